@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anycl_kernels::Setting;
 use anycl_runtime::{Cache, Context, Device, Queue};
 
-use crate::executor::{Call, Executor, Operand};
+use crate::executor::{Call, Executor};
+use crate::raw::Raw;
 use crate::tuning::Tuning;
-use crate::view::Place;
 use crate::{
-    Buffer, Element, Error, F32Mode, Number, Output, Problem, Result, Summary, View, ViewMut,
-    native,
+    Buffer, Element, Error, F32Mode, Field, Number, Output, Problem, Result, Summary, View,
+    ViewMut, native,
 };
 
 /// An OpenCL device with its queue, or the host's threads. Clones share everything.
@@ -40,6 +40,12 @@ impl Backend {
     /// The device of `queue`.
     pub fn on_queue(queue: Queue, cache: Cache, tuning: Tuning) -> Self {
         Self(Some(Arc::new(Executor::new(queue, cache, tuning))))
+    }
+
+    /// A back end on another queue of the same context and device, which shares this one's kernels
+    /// and plans. It has buffers and scratch memory of its own.
+    pub fn beside(&self, queue: Queue) -> Self {
+        Self(self.executor().map(|other| Arc::new(other.beside(queue))))
     }
 
     pub(crate) fn executor(&self) -> Option<&Executor> {
@@ -81,7 +87,7 @@ impl Backend {
     }
 
     /// A buffer that is just a matrix of this shape, holding `values` or else zeros.
-    pub fn dense<T: Element>(
+    pub fn dense<T: Field>(
         &self,
         rows: usize,
         cols: usize,
@@ -114,27 +120,53 @@ impl Backend {
         beta: T::Sum,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        let Some(problem) = self.product(method, alpha.to_f64(), &a, &b, beta.to_f64(), &c)? else {
+        // SAFETY: C is borrowed mutably, so it is not mapped and shares no element with A or B.
+        unsafe { self.multiply(method, alpha.to_f64(), a.raw, b.raw, beta.to_f64(), c.0.raw) }
+    }
+
+    /// As [`gemm`](Self::gemm). The views must be of real types that it takes.
+    ///
+    /// # Safety
+    /// C must be the caller's to write, with no element twice or in common with A or B.
+    pub(crate) unsafe fn multiply(
+        &self,
+        method: Method,
+        alpha: f64,
+        a: Raw<'_>,
+        b: Raw<'_>,
+        beta: f64,
+        c: Raw<'_>,
+    ) -> Result<()> {
+        let Some(problem) = self.product(method, alpha, &a, &b, beta, &c)? else {
             return Ok(());
         };
-        if problem.batch > 1 && !c.0.has_aligned_buffer() {
-            return (0..c.0.layout.count).try_for_each(|item| {
-                let c = ViewMut(c.0.item(item));
-                self.gemm(method, alpha, a.item(item), b.item(item), beta, c)
+        if problem.batch > 1 && !c.has_aligned_buffer() {
+            return (0..c.layout.count).try_for_each(|item| {
+                // SAFETY: as the caller promises.
+                unsafe {
+                    self.multiply(
+                        method,
+                        alpha,
+                        a.item(item),
+                        b.item(item),
+                        beta,
+                        c.item(item),
+                    )
+                }
             });
         }
-        let (alpha, beta) = (alpha.to_f64(), beta.to_f64());
         let Some(executor) = self.executor() else {
-            native::gemm(alpha, a, b, beta, c);
+            // SAFETY: the product is checked, and the caller answers for C.
+            unsafe { native::gemm(alpha, a, b, beta, c) };
             return Ok(());
         };
         let call = Call {
-            operands: [operand(&a), operand(&b), operand(&c.0)],
+            operands: [a.operand(), b.operand(), c.operand()],
             alpha,
             beta,
         };
-        // SAFETY: the problem was made from these views, which lie in their buffers. C is borrowed
-        // mutably, so it is not mapped and shares no element with A or B.
+        // SAFETY: the problem was made from these views, which lie in their buffers, and the caller
+        // answers for C.
         unsafe { executor.run(&problem, method.pinned, &call) }
     }
 
@@ -148,7 +180,8 @@ impl Backend {
         beta: T::Sum,
         c: ViewMut<'_, O>,
     ) -> Result<Summary> {
-        let problem = self.product(method, alpha.to_f64(), &a, &b, beta.to_f64(), &c)?;
+        let (a, b, c) = (&a.raw, &b.raw, &c.0.raw);
+        let problem = self.product(method, alpha.to_f64(), a, b, beta.to_f64(), c)?;
         match (problem, self.executor()) {
             (Some(problem), Some(executor)) => executor.prepare(&problem, method.pinned),
             (Some(_), None) => Ok(Summary::without_launches("native")),
@@ -158,41 +191,50 @@ impl Backend {
 
     /// Queues a copy of `from` to `to`.
     pub fn copy<T: Element>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
-        self.check_owns(&[("the source", from.backend), ("the output", to.0.backend)])?;
-        let Some(problem) = Problem::copy(T::TYPE.scalar(), from.layout, to.0.layout)? else {
+        // SAFETY: `to` is borrowed mutably.
+        unsafe { self.copy_real(from.raw, to.0.raw) }
+    }
+
+    /// As [`copy`](Self::copy). The views must be of one real type.
+    ///
+    /// # Safety
+    /// `to` must be as C is in [`multiply`](Self::multiply).
+    pub(crate) unsafe fn copy_real(&self, from: Raw<'_>, to: Raw<'_>) -> Result<()> {
+        assert!(from.domain == to.domain && !to.domain.complex);
+        self.check_owns(&[("the source", from.backend), ("the output", to.backend)])?;
+        let Some(problem) = Problem::copy(to.domain.scalar, from.layout, to.layout)? else {
             return Ok(());
         };
         let Some(executor) = self.executor() else {
-            native::copy(from, to);
+            // SAFETY: the copy is checked, and the caller answers for `to`.
+            unsafe { native::copy(from, to) };
             return Ok(());
         };
         let call = Call {
-            operands: [operand(&from), operand(&from), operand(&to.0)],
+            operands: [from.operand(), from.operand(), to.operand()],
             alpha: 1.0,
             beta: 0.0,
         };
-        // SAFETY: as in `gemm`.
+        // SAFETY: as in `multiply`.
         unsafe { executor.run(&problem, None, &call) }
     }
 
     /// Checks a product, and gives what there is to do.
-    fn product<T: Element, O: Output<T>>(
+    fn product(
         &self,
         method: Method,
         alpha: f64,
-        a: &View<'_, T>,
-        b: &View<'_, T>,
+        a: &Raw<'_>,
+        b: &Raw<'_>,
         beta: f64,
-        c: &ViewMut<'_, O>,
+        c: &Raw<'_>,
     ) -> Result<Option<Problem>> {
-        self.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.0.backend)])?;
-        let layouts = [a.layout, b.layout, c.0.layout];
-        let problem = Problem::gemm([T::TYPE, O::TYPE], method.mode, layouts)?;
-        let (a, b, c) = (
-            a.has_aligned_buffer(),
-            b.has_aligned_buffer(),
-            c.0.has_aligned_buffer(),
-        );
+        let input = a.domain;
+        assert!(!input.complex && b.domain == input && [input, input.sum()].contains(&c.domain));
+        self.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.backend)])?;
+        let layouts = [a.layout, b.layout, c.layout];
+        let problem = Problem::product([input.scalar, c.domain.scalar], method.mode, layouts)?;
+        let [a, b, c] = [a, b, c].map(Raw::has_aligned_buffer);
         Ok(match problem.map(|problem| problem.in_buffers([a, b, c])) {
             Some(problem) if alpha == 0.0 || problem.k == 0 => {
                 (beta != 1.0).then(|| problem.scale())
@@ -208,17 +250,5 @@ impl Backend {
             Some((name, _)) => Err(Error::invalid(format!("{name} belongs to another engine"))),
             None => Ok(()),
         }
-    }
-}
-
-/// The memory of a view whose back end has an executor.
-fn operand<'a, T: Element>(view: &View<'a, T>) -> Operand<'a> {
-    match view.place {
-        Place::Device(mem) => Operand {
-            mem,
-            offset: view.layout.offset as u64,
-            end: view.layout.end().unwrap_or(usize::MAX) as u64,
-        },
-        Place::Host(_) => unreachable!("an OpenCL back end makes only device buffers"),
     }
 }

@@ -3,8 +3,8 @@
 use std::fmt;
 use std::ops::{Deref, DerefMut};
 
-use crate::view::Place;
-use crate::{Backend, Element, Error, ErrorKind, Layout, Number, Result, View, ViewMut, overlap};
+use crate::raw::{Place, Raw};
+use crate::{Backend, Error, ErrorKind, Field, Layout, Number, Result, View, ViewMut, overlap};
 
 /// An array of `T` where an engine computes. Matrices are [views](Self::view) of it.
 ///
@@ -85,7 +85,7 @@ impl Backend {
     }
 }
 
-fn host_zeros<T: Number>(len: usize) -> Result<Vec<T>> {
+pub(crate) fn host_zeros<T: Number>(len: usize) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| {
         let message = format!("the host has no room for {len} elements of {}", T::NAME);
         Error::new(ErrorKind::OutOfMemory, message)
@@ -181,15 +181,29 @@ impl<T: Number> Buffer<T> {
     }
 }
 
-impl<T: Element> Buffer<T> {
+impl<T: Field> Buffer<T> {
+    /// The elements of `layout`, which must lie in the buffer, to read.
+    pub(crate) fn erase<L>(&self, layout: L) -> Raw<'_, L> {
+        let place = match &self.storage {
+            Storage::Host(host) => Place::Host(host.as_ptr().cast_mut().cast()),
+            Storage::Device(buffer) => Place::Device(buffer.mem()),
+        };
+        Raw::new(&self.backend, place, T::DOMAIN, layout)
+    }
+
+    /// As [`erase`](Self::erase), to write.
+    pub(crate) fn erase_mut<L>(&mut self, layout: L) -> Raw<'_, L> {
+        let place = match &mut self.storage {
+            Storage::Host(host) => Place::Host(host.as_mut_ptr().cast()),
+            Storage::Device(buffer) => Place::Device(buffer.mem()),
+        };
+        Raw::new(&self.backend, place, T::DOMAIN, layout)
+    }
+
     /// A matrix in the buffer, to read. Fails unless it lies inside the buffer.
     pub fn view(&self, layout: Layout) -> Result<View<'_, T>> {
         layout.check(self.len())?;
-        let place = match &self.storage {
-            Storage::Host(host) => Place::Host(host.as_ptr().cast_mut()),
-            Storage::Device(buffer) => Place::Device(buffer.mem()),
-        };
-        Ok(View::new(&self.backend, place, layout))
+        Ok(View::new(self.erase(layout)))
     }
 
     /// A matrix in the buffer, to write. Fails also if the matrices of a batch overlap.
@@ -214,11 +228,8 @@ impl<T: Element> Buffer<T> {
                 )));
             }
         }
-        let place = match &mut self.storage {
-            Storage::Host(host) => Place::Host(host.as_mut_ptr()),
-            Storage::Device(buffer) => Place::Device(buffer.mem()),
-        };
-        let view = |layout| View::new(&self.backend, place, layout);
+        let raw = self.erase_mut(());
+        let view = |layout| View::new(raw.with(layout));
         Ok((ViewMut(view(output)), inputs.map(view)))
     }
 }

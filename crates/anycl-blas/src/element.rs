@@ -6,8 +6,9 @@ use std::str::FromStr;
 use anycl_kernels::{Math, Scalar};
 use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 use half::{bf16, f16};
+use num_complex::{Complex32, Complex64};
 
-use crate::Error;
+use crate::{Error, Field};
 
 mod sealed {
     pub trait Sealed {}
@@ -26,9 +27,13 @@ pub trait Primitive:
     /// The type's name in Rust.
     #[doc(hidden)]
     const NAME: &str;
+
+    /// Whether it is a complex number, which buffers hold but Rust kernels do not.
+    #[doc(hidden)]
+    const IS_COMPLEX: bool = false;
 }
 
-/// A type that buffers hold: an [`Element`], or an integer of 8, 16, 32 or 64 bits.
+/// A type that buffers hold: a [`Field`], or an integer of 8, 16, 32 or 64 bits.
 ///
 /// `usize` and `isize` are not among them, because a device's may differ from the host's.
 #[diagnostic::on_unimplemented(
@@ -37,8 +42,8 @@ pub trait Primitive:
 )]
 pub trait Number: Pod + Primitive {}
 
-/// A type that matrices hold: [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
-pub trait Element: Number {
+/// A real type that matrices hold: [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
+pub trait Element: Field<Factor = <Self as Element>::Sum, Magnitude = Self> {
     /// The type in which products are summed, and in which alpha and beta are given.
     type Sum: Element;
 
@@ -80,6 +85,20 @@ macro_rules! primitives {
 }
 
 primitives!(numbers: i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64; others: isize usize bool);
+
+macro_rules! complex {
+    ($($type:ident $name:literal),*) => {$(
+        impl sealed::Sealed for $type {}
+        impl Number for $type {}
+
+        impl Primitive for $type {
+            const NAME: &str = $name;
+            const IS_COMPLEX: bool = true;
+        }
+    )*};
+}
+
+complex!(Complex32 "Complex<f32>", Complex64 "Complex<f64>");
 
 macro_rules! elements {
     ($($variant:ident $type:ident in $sum:ty, $widen:expr, $round:expr, $to_f32:expr, $from_f32:expr;)*) => {

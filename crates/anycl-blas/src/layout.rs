@@ -1,6 +1,7 @@
 //! Where a matrix lies in a buffer.
 
 use std::fmt;
+use std::ops::Range;
 
 use crate::{Error, Result};
 
@@ -109,6 +110,24 @@ impl Layout {
             false => self.index(item, 0, 0),
         };
         self.offset(offset).batch(1, 0)
+    }
+
+    /// These rows and columns, which must exist, of each matrix.
+    pub(crate) fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows() && cols.end <= self.cols());
+        let (lines, length) = match self.col_major {
+            true => (cols.len(), rows.len()),
+            false => (rows.len(), cols.len()),
+        };
+        let block = Self {
+            lines,
+            length,
+            ..*self
+        };
+        match block.is_empty() {
+            true => block,
+            false => block.offset(self.index(0, rows.start, cols.start)),
+        }
     }
 
     /// One past the last element; 0 if there is none, and `None` if no buffer is that long.

@@ -10,25 +10,36 @@
 //! appears twice. A [`Problem`] checks that shapes agree. Planning is pure, and checks that a
 //! kernel fits the device. The executor checks each kernel against the host before its first use.
 
+#![allow(dead_code)]
+
 mod backend;
 mod buffer;
 mod element;
 mod error;
 mod executor;
+mod field;
 mod layout;
 mod native;
 mod overlap;
 mod plan;
 mod problem;
+mod raw;
+mod structure;
 mod transfer;
 pub mod tuning;
+mod vector;
 mod view;
+mod workspace;
 
 pub use backend::{Backend, Method};
 pub use buffer::{Buffer, Mapped, MappedMut, Memory, MemoryMut};
 pub use element::{Element, ElementType, F32Mode, Number, Output, Primitive};
 pub use error::{Error, ErrorKind, Result, error, recast};
+pub use field::{Field, narrow, widen};
 pub use layout::Layout;
+pub use num_complex::{Complex, Complex32, Complex64};
 pub use plan::{Candidate, Class, Origin, Plan, Summary, Target, candidates};
 pub use problem::Problem;
+pub use structure::{Diagonal, Side, Triangle};
+pub use vector::{VectorLayout, VectorView, VectorViewMut};
 pub use view::{View, ViewMut};

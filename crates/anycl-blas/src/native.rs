@@ -4,25 +4,44 @@ use std::ops::Range;
 
 use anycl_kernels::Scalar;
 use gemm::Parallelism;
+use half::{bf16, f16};
 use rayon::prelude::*;
 
-use crate::view::Place;
-use crate::{Element, Layout, Output, View, ViewMut};
+use crate::field::with_field;
+use crate::raw::Raw;
+use crate::{Element, Layout};
 
 /// The side of the blocks in which 16-bit operands are widened, which bounds the extra memory.
 const BLOCK: usize = 1024;
 /// The rows that one task copies: enough to use whole cache lines of a transposed source.
 const BAND: usize = 32;
 
-/// The product must have passed [`Problem::gemm`](crate::Problem::gemm).
-pub(crate) fn gemm<T: Element, O: Output<T>>(
+/// # Safety
+/// The product must have passed [`Problem::gemm`](crate::Problem::gemm), and C must be the caller's
+/// to write.
+pub(crate) unsafe fn gemm(alpha: f64, a: Raw<'_>, b: Raw<'_>, beta: f64, c: Raw<'_>) {
+    let typed = match (a.domain.scalar, c.domain.scalar) {
+        (Scalar::F16, Scalar::F16) => typed_gemm::<f16, f16>,
+        (Scalar::F16, _) => typed_gemm::<f16, f32>,
+        (Scalar::Bf16, Scalar::Bf16) => typed_gemm::<bf16, bf16>,
+        (Scalar::Bf16, _) => typed_gemm::<bf16, f32>,
+        (Scalar::F32, _) => typed_gemm::<f32, f32>,
+        (Scalar::F64, _) => typed_gemm::<f64, f64>,
+    };
+    // SAFETY: as the caller promises, and these are the views' types.
+    unsafe { typed(alpha, a, b, beta, c) }
+}
+
+/// # Safety
+/// As for [`gemm`], with inputs of `T` and an output of `O`.
+unsafe fn typed_gemm<T: Element, O: Element>(
     alpha: f64,
-    a: View<'_, T>,
-    b: View<'_, T>,
+    a: Raw<'_>,
+    b: Raw<'_>,
     beta: f64,
-    c: ViewMut<'_, O>,
+    c: Raw<'_>,
 ) {
-    let (a, b, c) = (Host::of(&a), Host::of(&b), Host::of(&c.0));
+    let (a, b, c) = (Host::<T>::of(&a), Host::of(&b), Host::<O>::of(&c));
     let (rows, cols) = (0..c.layout.rows(), 0..c.layout.cols());
     (0..c.layout.count).into_par_iter().for_each(|item| {
         let (a, b, c) = (a.item(item), b.item(item), c.item(item));
@@ -40,13 +59,22 @@ pub(crate) fn gemm<T: Element, O: Output<T>>(
     });
 }
 
-/// The copy must have passed [`Problem::copy`](crate::Problem::copy).
-pub(crate) fn copy<T: Element>(from: View<'_, T>, to: ViewMut<'_, T>) {
-    let (from, to) = match to.layout().col_major {
+/// # Safety
+/// The copy must have passed [`Problem::copy`](crate::Problem::copy), and `to` must be the caller's
+/// to write.
+pub(crate) unsafe fn copy(from: Raw<'_>, to: Raw<'_>) {
+    // SAFETY: as the caller promises, and this is the views' type.
+    with_field!(to.domain, T => unsafe { typed_copy::<T>(from, to) })
+}
+
+/// # Safety
+/// As for [`copy`], with views of `T`.
+unsafe fn typed_copy<T: Copy>(from: Raw<'_>, to: Raw<'_>) {
+    let (from, to) = match to.layout.col_major {
         true => (from.t(), to.t()),
         false => (from, to),
     };
-    let (from, to) = (Host::of(&from), Host::of(&to.0));
+    let (from, to) = (Host::<T>::of(&from), Host::of(&to));
     let (rows, cols) = (to.layout.rows(), to.layout.cols());
     let bands = rows.div_ceil(BAND);
     (0..to.layout.count * bands).into_par_iter().for_each(|at| {
@@ -73,14 +101,11 @@ struct Host<T> {
 // SAFETY: the pointer is only followed in `unsafe` code, whose tasks write distinct elements.
 unsafe impl<T> Sync for Host<T> {}
 
-impl<T: Element> Host<T> {
-    fn of(view: &View<'_, T>) -> Self {
-        match view.place {
-            Place::Host(start) => Self {
-                start,
-                layout: view.layout,
-            },
-            Place::Device(_) => unreachable!("the native back end makes only host buffers"),
+impl<T> Host<T> {
+    fn of(view: &Raw<'_>) -> Self {
+        Self {
+            start: view.host(),
+            layout: view.layout,
         }
     }
 
@@ -106,7 +131,9 @@ impl<T: Element> Host<T> {
     fn at(&self, row: usize, col: usize) -> *mut T {
         self.start.wrapping_add(self.layout.index(0, row, col))
     }
+}
 
+impl<T: Element> Host<T> {
     /// Sets a block to `product` plus beta times itself, without reading it when beta is 0.
     /// `product` counts from the block's corner.
     ///

@@ -95,6 +95,15 @@ impl Problem {
     pub fn gemm(
         types: [ElementType; 2],
         mode: F32Mode,
+        layouts: [Layout; 3],
+    ) -> Result<Option<Self>> {
+        Self::product(types.map(ElementType::scalar), mode, layouts)
+    }
+
+    /// As [`gemm`](Self::gemm).
+    pub(crate) fn product(
+        [input, output]: [Scalar; 2],
+        mode: F32Mode,
         [a, b, c]: [Layout; 3],
     ) -> Result<Option<Self>> {
         if (a.cols(), a.rows(), b.cols()) != (b.rows(), c.rows(), c.cols()) {
@@ -105,7 +114,6 @@ impl Problem {
         }
         check_batch("A", &a, &c)?;
         check_batch("B", &b, &c)?;
-        let [input, output] = types.map(ElementType::scalar);
         Ok((!c.is_empty()).then(|| Self {
             math: mode.math(input),
             ..Self::multiply(input, output, [a, b, c])

@@ -70,11 +70,6 @@ impl KernelSpec {
         }
     }
 
-    /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
-    pub fn takes_smaller_groups(&self) -> bool {
-        matches!(self, Self::Reduce(_))
-    }
-
     /// The kernel's text, which starts with a comment that names it.
     pub fn source(&self) -> Result<Source, Invalid> {
         self.footprint()?;

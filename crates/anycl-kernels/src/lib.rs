@@ -6,16 +6,20 @@
 #![forbid(unsafe_code)]
 
 mod copy;
+mod domain;
 mod family;
 mod form;
+mod generated;
 mod kernel;
 mod ptx;
 mod render;
 mod setting;
 
 pub use copy::{Convert, CopyKernel};
+pub use domain::Domain;
 pub use family::{Family, Footprint, Invalid, Requirement};
 pub use form::{Access, Form, Major, Math, Scalar};
+pub use generated::Generated;
 pub use kernel::{KernelSpec, ReduceKernel, Source};
 pub use ptx::PtxEdit;
 pub use setting::{Blocked, Gemv, Mma, Packed, Params, Repack, Schedule, Setting, Tiled, Wgmma};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
-use crate::{Form, Invalid, Source, ptx};
+use crate::{Domain, Form, Invalid, Source, ptx};
 
 macro_rules! templates {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
@@ -23,6 +23,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
     env.add_function("operands", operands);
     for (name, text) in templates!(
         "types.cl",
+        "field.cl",
         "gemm.cl",
         "packed.cl",
         "tiled.cl",
@@ -66,23 +67,43 @@ fn operands(first: u32, count: u32) -> String {
     format!("{{{}}}", names.join(", "))
 }
 
+fn broken(error: &minijinja::Error) -> Invalid {
+    Invalid(format!("{error:#}"))
+}
+
+fn templates() -> Result<&'static Environment<'static>, Invalid> {
+    TEMPLATES.as_ref().map_err(broken)
+}
+
+fn plain(text: String, entry: &'static str) -> Source {
+    let ptx = None;
+    Source { text, entry, ptx }
+}
+
 pub(crate) fn kernel(
     template: &str,
     entry: &'static str,
     values: Value,
 ) -> Result<Source, Invalid> {
-    let broken = |error: &minijinja::Error| Invalid(format!("{error:#}"));
-    let text = TEMPLATES
-        .as_ref()
-        .map_err(broken)?
-        .get_template(template)
-        .and_then(|template| template.render(values))
-        .map_err(|error| broken(&error))?;
-    Ok(Source {
-        text,
-        entry,
-        ptx: None,
-    })
+    let text = (templates()?.get_template(template)).and_then(|template| template.render(values));
+    Ok(plain(text.map_err(|error| broken(&error))?, entry))
+}
+
+/// Renders a template of a routine's own, which may include `field.cl` and `types.cl`. They get
+/// accessors for single elements and for vectors of these widths.
+#[allow(dead_code)]
+pub(crate) fn routine(
+    template: &str,
+    entry: &'static str,
+    (domain, wide): (Domain, bool),
+    widths: &[u32],
+    values: Value,
+) -> Result<Source, Invalid> {
+    let widths: BTreeSet<u32> = widths.iter().copied().chain([1, domain.parts()]).collect();
+    let Domain { scalar, complex } = domain;
+    let values = context! { input => scalar, output => scalar, complex, wide, widths, ..values };
+    let text = templates()?.render_str(template, values);
+    Ok(plain(text.map_err(|error| broken(&error))?, entry))
 }
 
 /// Renders a GEMM family, with the accessors for scalars and for vectors of these widths.

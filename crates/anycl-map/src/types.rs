@@ -23,6 +23,7 @@ pub(crate) struct Type {
 
 impl Type {
     pub fn of<T: Primitive>() -> Self {
+        const { assert!(!T::IS_COMPLEX, "a kernel cannot use complex numbers") };
         let class = match T::NAME {
             "bool" => Class::Bool,
             "f16" | "bf16" => Class::Half,

@@ -84,8 +84,9 @@ fn holds(scalar: Scalar, name: &str) -> bool {
     named(name) == Some(scalar) || (scalar == Scalar::Ushort && matches!(name, "f16" | "bf16"))
 }
 
-/// Any buffer may hold structs, or stand for `void`.
+/// Any buffer may hold structs, or stand for `void`. Complex numbers are pairs of their parts.
 fn points_to(target: Type, name: &str) -> bool {
+    let name = name.trim_start_matches("Complex<").trim_end_matches('>');
     match target {
         Type::Number(scalar, _) => holds(scalar, name),
         _ => true,

@@ -9,8 +9,8 @@ use anycl_runtime::{Needs, Request};
 
 use crate::builder::Folders;
 use crate::{
-    Buffer, DeviceInfo, Element, EngineBuilder, F32Mode, Matrix, Number, Output, Plan, Result,
-    Tuner, View, ViewMut,
+    Buffer, DeviceInfo, Element, EngineBuilder, F32Mode, Field, Matrix, Number, Output, Plan,
+    Result, Tuner, View, ViewMut,
 };
 
 /// A device and its queue.
@@ -91,13 +91,13 @@ impl Engine {
     }
 
     /// A matrix that holds `values`, row after row.
-    pub fn matrix<T: Element>(&self, rows: usize, cols: usize, values: &[T]) -> Result<Matrix<T>> {
+    pub fn matrix<T: Field>(&self, rows: usize, cols: usize, values: &[T]) -> Result<Matrix<T>> {
         let buffer = self.backend.dense(rows, cols, Some(values))?;
         Ok(Matrix::new(buffer, rows, cols))
     }
 
     /// A matrix of zeros.
-    pub fn zeros<T: Element>(&self, rows: usize, cols: usize) -> Result<Matrix<T>> {
+    pub fn zeros<T: Field>(&self, rows: usize, cols: usize) -> Result<Matrix<T>> {
         Ok(Matrix::new(
             self.backend.dense(rows, cols, None)?,
             rows,
@@ -158,7 +158,7 @@ impl Engine {
         self.backend.finish()
     }
 
-    fn method(&self) -> Method {
+    pub(crate) fn method(&self) -> Method {
         Method {
             mode: self.mode,
             pinned: None,

@@ -28,8 +28,9 @@ mod plan;
 mod tuner;
 
 pub use anycl_blas::{
-    Buffer, Element, ElementType, Error, ErrorKind, F32Mode, Layout, Mapped, MappedMut, Number,
-    Output, Result, View, ViewMut,
+    Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
+    Mapped, MappedMut, Number, Output, Result, Side, Triangle, VectorLayout, VectorView,
+    VectorViewMut, View, ViewMut,
 };
 pub use anycl_map::{Call, Input};
 pub use builder::EngineBuilder;

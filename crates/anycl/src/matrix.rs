@@ -1,18 +1,18 @@
 //! A matrix that owns its memory.
 
-use crate::{Buffer, Element, Input, Layout, Result, View, ViewMut};
+use crate::{Buffer, Field, Input, Layout, Result, View, ViewMut};
 
 const FITS: &str = "a matrix fills its buffer";
 
 /// A row-major matrix where an engine computes. [`Engine::matrix`](crate::Engine::matrix) and
 /// [`Engine::zeros`](crate::Engine::zeros) make one.
 #[derive(Debug)]
-pub struct Matrix<T: Element> {
+pub struct Matrix<T: Field> {
     buffer: Buffer<T>,
     layout: Layout,
 }
 
-impl<T: Element> Matrix<T> {
+impl<T: Field> Matrix<T> {
     pub(crate) fn new(buffer: Buffer<T>, rows: usize, cols: usize) -> Self {
         let layout = Layout::row_major(rows, cols);
         Self { buffer, layout }
@@ -55,7 +55,7 @@ impl<T: Element> Matrix<T> {
 }
 
 /// A kernel reads the elements row after row.
-impl<'a, T: Element> From<&'a Matrix<T>> for Input<'a, T> {
+impl<'a, T: Field> From<&'a Matrix<T>> for Input<'a, T> {
     fn from(matrix: &'a Matrix<T>) -> Self {
         Self::from(&matrix.buffer)
     }

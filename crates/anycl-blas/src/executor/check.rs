@@ -4,8 +4,10 @@
 //! bit. Every element outside the matrices is NaN in the inputs and a guard value in the output.
 
 use anycl_kernels::{Access, KernelSpec, Major, Math, Params, Scalar};
-use anycl_runtime::{Buffer, Queue};
+use anycl_runtime::{Buffer, Context, Queue};
 
+use super::Scratch;
+use super::kernels::Kernels;
 use super::launcher::{Call, Launcher, Operand};
 use crate::element::{decode, encode};
 use crate::plan::{Product, Recipe};
@@ -19,15 +21,15 @@ const BATCH: usize = 2;
 /// Builds the plan's kernels, and checks them unless the cache has a verdict.
 pub(super) fn run(
     target: &Target,
-    queue: &Queue,
-    launcher: &mut Launcher,
+    context: &Context,
+    kernels: &mut Kernels,
     plan: &Plan,
 ) -> Result<()> {
     let _alone = target.quirks.lock_first_calls();
 
     let specs: Vec<KernelSpec> = plan.launches.iter().map(|launch| launch.kernel).collect();
-    let key = launcher.kernels.key(VERDICT, &specs)?;
-    let known = launcher.kernels.cache.get(&key);
+    let key = kernels.key(VERDICT, &specs)?;
+    let known = kernels.cache.get(&key);
     let wrong = |why| {
         Error::new(
             ErrorKind::Driver,
@@ -38,18 +40,25 @@ pub(super) fn run(
         return Err(wrong(String::from_utf8_lossy(why).into_owned()));
     }
     for spec in &specs {
-        launcher.kernels.get(spec)?;
+        kernels.get(spec)?;
     }
     if known.is_none() {
+        // A queue of its own, because the caller's may be waiting for the caller.
+        let mut launcher = Launcher {
+            target,
+            queue: &Queue::new(context)?,
+            kernels,
+            scratch: &mut Scratch::default(),
+        };
         for tidy in [true, false] {
-            if let Some(why) = Case::new(&plan.recipe, tidy)?.run(target, queue, launcher, plan)? {
+            if let Some(why) = Case::new(&plan.recipe, tidy)?.run(&mut launcher, plan)? {
                 launcher.kernels.cache.put(&key, why.as_bytes());
                 return Err(wrong(why));
             }
         }
-        launcher.kernels.cache.put(&key, &[]);
+        kernels.cache.put(&key, &[]);
     }
-    specs.iter().for_each(|spec| launcher.kernels.save(spec));
+    specs.iter().for_each(|spec| kernels.save(spec));
     Ok(())
 }
 
@@ -200,13 +209,8 @@ impl Case {
     }
 
     /// What is wrong with the kernels' result, if anything.
-    fn run(
-        &self,
-        target: &Target,
-        queue: &Queue,
-        launcher: &mut Launcher,
-        like: &Plan,
-    ) -> Result<Option<String>> {
+    fn run(&self, launcher: &mut Launcher<'_>, like: &Plan) -> Result<Option<String>> {
+        let (target, queue) = (launcher.target, launcher.queue);
         let mut recipe = like.recipe;
         let mut slices = 1;
         if let Recipe::Multiply(product) = &mut recipe {
@@ -244,7 +248,7 @@ impl Case {
             beta: self.beta,
         };
         // SAFETY: the buffers were made to hold the problem's layouts, and are used nowhere else.
-        unsafe { launcher.launch(queue, &plan, &call) }?;
+        unsafe { launcher.launch(&plan, &call) }?;
         let mut bytes = vec![0; buffers[2].len()];
         match queue.read(&buffers[2], 0, &mut bytes).map_err(Error::from) {
             // The uploads worked, so the kernels broke the context. Later processes must know.

@@ -1,9 +1,10 @@
 //! Builds kernels, or loads them from the cache on disk.
 
+use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use anycl_kernels::{Invalid, KernelSpec, Source};
+use anycl_kernels::{Generated, Invalid, KernelSpec, Source};
 use anycl_runtime::{Cache, Context, Kernel, Key, Program, Quirks};
 
 use crate::{Error, ErrorKind, Result};
@@ -14,12 +15,19 @@ const OPTIONS: &str = "-w";
 pub(super) struct Kernels {
     context: Context,
     pub cache: Cache,
-    built: HashMap<KernelSpec, Built>,
+    /// A [`Shelf`] for each type of [`Generated`].
+    shelves: HashMap<TypeId, Box<dyn Any + Send>>,
 }
 
-struct Built {
-    kernel: Kernel,
-    items: usize,
+/// Kernels, and why those that failed did.
+type Shelf<K> = HashMap<K, Result<Built>>;
+
+pub(super) struct Built {
+    pub kernel: Kernel,
+    /// The size of its work-groups.
+    pub items: usize,
+    /// Whether it has been launched outside a plan.
+    pub launched: bool,
     /// A program that the cache does not have yet.
     unsaved: Option<(Key, Program)>,
 }
@@ -29,7 +37,7 @@ impl Kernels {
         Self {
             context: context.clone(),
             cache,
-            built: HashMap::new(),
+            shelves: HashMap::new(),
         }
     }
 
@@ -42,20 +50,41 @@ impl Kernels {
         Ok(key(&self.context, what, &sources?))
     }
 
-    /// A kernel, and the size of its work-groups.
-    pub fn get(&mut self, spec: &KernelSpec) -> Result<(&mut Kernel, usize)> {
-        let built = match self.built.entry(*spec) {
-            Entry::Occupied(entry) => entry.into_mut(),
-            Entry::Vacant(entry) => entry.insert(load_or_build(&self.context, &self.cache, spec)?),
-        };
-        Ok((&mut built.kernel, built.items))
+    /// What came of building a kernel, if that was tried.
+    pub fn known<K: Generated>(&self, spec: &K) -> Option<&Result<Built>> {
+        let shelf = self.shelves.get(&TypeId::of::<K>())?;
+        shelf.downcast_ref::<Shelf<K>>()?.get(spec)
     }
 
-    /// Puts a kernel's binary in the cache. Call it after a launch: some drivers finish compiling
-    /// only then.
-    pub fn save(&mut self, spec: &KernelSpec) {
-        let unsaved = self.built.get_mut(spec).and_then(|b| b.unsaved.take());
-        let Some((key, program)) = unsaved.filter(|_| self.cache.folder().is_some()) else {
+    /// A kernel, which is built if it is new.
+    pub fn get<K: Generated>(&mut self, spec: &K) -> Result<&mut Built> {
+        let shelf = (self.shelves.entry(TypeId::of::<K>()))
+            .or_insert_with(|| Box::new(Shelf::<K>::new()))
+            .downcast_mut::<Shelf<K>>();
+        let built = match shelf.expect("it is kept under its type").entry(*spec) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                // A routine's small kernel is not worth a second build for the sake of its binary.
+                let slow = Quirks::of(self.context.device().profile()).slow_binaries;
+                let cache = match slow && TypeId::of::<K>() != TypeId::of::<KernelSpec>() {
+                    true => &Cache::disabled(),
+                    false => &self.cache,
+                };
+                match load_or_build(&self.context, cache, spec) {
+                    // That says nothing about the kernel.
+                    Err(error) if error.kind() == ErrorKind::OutOfMemory => return Err(error),
+                    built => entry.insert(built),
+                }
+            }
+        };
+        built.as_mut().map_err(|error| error.clone())
+    }
+
+    /// Puts a built kernel's binary in the cache. Call it after a launch: some drivers finish
+    /// compiling only then.
+    pub fn save(&mut self, spec: &impl Generated) {
+        let unsaved = self.get(spec).ok().and_then(|built| built.unsaved.take());
+        let Some((key, program)) = unsaved else {
             return;
         };
         match program.binary() {
@@ -69,7 +98,7 @@ fn failure(reason: Invalid) -> Error {
     Error::new(ErrorKind::Driver, reason.0)
 }
 
-fn source(context: &Context, spec: &KernelSpec) -> Result<Source> {
+fn source(context: &Context, spec: &impl Generated) -> Result<Source> {
     let source = spec.source().map_err(failure)?;
     match Quirks::of(context.device().profile()).aborts_on_vload {
         true => source.without_vload().map_err(failure),
@@ -84,7 +113,7 @@ fn key(context: &Context, what: &str, sources: &[Source]) -> Key {
     Key::new(context.device().profile(), &parts)
 }
 
-fn load_or_build(context: &Context, cache: &Cache, spec: &KernelSpec) -> Result<Built> {
+fn load_or_build(context: &Context, cache: &Cache, spec: &impl Generated) -> Result<Built> {
     let source = source(context, spec)?;
     let key = key(context, "binary", std::slice::from_ref(&source));
     let load = |binary: Vec<u8>| {
@@ -106,10 +135,13 @@ fn load_or_build(context: &Context, cache: &Cache, spec: &KernelSpec) -> Result<
                 let binary = edit.apply(&program.binary()?).map_err(failure)?;
                 program = Program::from_binary(context, &binary, OPTIONS)?;
             }
-            (program.kernel(source.entry)?, Some((key, program)))
+            (
+                program.kernel(source.entry)?,
+                cache.folder().map(|_| (key, program)),
+            )
         }
     };
-    let mut items = spec.footprint().map_err(failure)?.items as usize;
+    let mut items = spec.items() as usize;
     let allowed = kernel.max_work_group().max(1);
     if items > allowed && !Quirks::of(context.device().profile()).understates_work_group {
         if !spec.takes_smaller_groups() {
@@ -122,6 +154,7 @@ fn load_or_build(context: &Context, cache: &Cache, spec: &KernelSpec) -> Result<
     Ok(Built {
         kernel,
         items,
+        launched: false,
         unsaved,
     })
 }

@@ -1,14 +1,12 @@
 //! Queues a plan's launches.
 
-use anycl_kernels::{KernelSpec, Scalar};
-use anycl_runtime::{Arg, Buffer, Cache, Context, Mem, Queue};
+use anycl_kernels::{Domain, KernelSpec, Scalar};
+use anycl_runtime::{Mem, Queue};
 
 use super::kernels::Kernels;
+use super::{Arguments, Scratch};
 use crate::plan::Argument;
-use crate::{Plan, Result};
-
-/// More than any kernel takes.
-const MAX_ARGUMENTS: usize = 32;
+use crate::{Plan, Result, Target};
 
 /// A matrix in device memory. The numbers count elements.
 #[derive(Clone, Copy)]
@@ -26,106 +24,51 @@ pub(crate) struct Call<'a> {
     pub beta: f64,
 }
 
-pub(super) struct Launcher {
-    pub kernels: Kernels,
-    /// One buffer that grows to the largest need so far. Plans keep that within a limit.
-    scratch: Option<Buffer<u8>>,
+/// All that a launch uses. The scratch memory is used by this queue alone.
+pub(super) struct Launcher<'a> {
+    pub target: &'a Target,
+    pub queue: &'a Queue,
+    pub kernels: &'a mut Kernels,
+    pub scratch: &'a mut Scratch,
 }
 
-impl Launcher {
-    pub fn new(context: &Context, cache: Cache) -> Self {
-        Self {
-            kernels: Kernels::new(context, cache),
-            scratch: None,
-        }
-    }
-
+impl Launcher<'_> {
     /// # Safety
-    /// The call must hold the operands of the plan's problem, as [`Executor::run`] describes, and
-    /// `queue` must be the same every time.
+    /// The call must hold the operands of the plan's problem, as [`Executor::run`] describes.
     ///
     /// [`Executor::run`]: super::Executor::run
-    pub unsafe fn launch(&mut self, queue: &Queue, plan: &Plan, call: &Call<'_>) -> Result<()> {
-        let needed = plan.scratch_bytes as usize;
-        if needed > self.scratch.as_ref().map_or(0, Buffer::len) {
-            // Queued work keeps a released buffer alive, so a run of growing calls would hold many.
-            if self.scratch.take().is_some() {
-                queue.finish()?;
-            }
-            self.scratch = Some(Buffer::new(queue.context(), needed)?);
-        }
+    pub unsafe fn launch(&mut self, plan: &Plan, call: &Call<'_>) -> Result<()> {
+        let (needed, limit) = (plan.scratch_bytes as usize, self.target.scratch_limit());
+        self.scratch.reserve(self.queue.context(), needed, limit)?;
         for launch in &plan.launches {
-            let mut list = List::new(&launch.kernel);
+            let (scalar, wide) = match launch.kernel {
+                KernelSpec::Gemm(_, form) => (form.input, form.wide),
+                KernelSpec::Reduce(reduce) => (reduce.output, reduce.wide),
+                KernelSpec::Copy(copy) => (Scalar::F32, copy.wide),
+            };
+            let mut list = Arguments::new(Domain::real(scalar), wide);
             for argument in &launch.arguments {
-                match (*argument, &self.scratch) {
-                    (Argument::Int(value), _) => list.push(Arg::I32(value)),
-                    (Argument::Index(value), _) => list.index(value),
-                    (Argument::Number(value), _) => list.number(value),
-                    (Argument::Alpha, _) => list.number(call.alpha),
-                    (Argument::Beta, _) => list.number(call.beta),
-                    (Argument::Operand(position), _) => {
+                match *argument {
+                    Argument::Int(value) => list.int(value),
+                    Argument::Index(value) => list.index(value),
+                    Argument::Number(value) => list.real(value),
+                    Argument::Alpha => list.real(call.alpha),
+                    Argument::Beta => list.real(call.beta),
+                    Argument::Operand(position) => {
                         let Operand { mem, offset, .. } = call.operands[position];
-                        list.place(mem, offset);
+                        list.place(mem, offset)
                     }
-                    (Argument::Scratch(offset), Some(scratch)) => list.place(scratch.mem(), offset),
-                    (Argument::Scratch(_), None) => unreachable!("a plan states its scratch size"),
-                }
+                    Argument::Scratch(offset) => list.place(self.scratch.mem(), offset),
+                };
             }
-            let (kernel, items) = self.kernels.get(&launch.kernel)?;
-            let (global, local) = ([launch.groups * launch.items], [items]);
+            let built = self.kernels.get(&launch.kernel)?;
+            let (global, local) = ([launch.groups * launch.items], [built.items]);
             // SAFETY: the plan has the arguments that the kernel declares, and keeps it inside the
             // operands and the scratch buffer. Only this queue uses them.
-            unsafe { queue.launch(kernel, &list.arguments[..list.len], &global, Some(&local)) }?;
+            unsafe {
+                (self.queue).launch(&mut built.kernel, list.as_slice(), &global, Some(&local))
+            }?;
         }
         Ok(())
-    }
-}
-
-/// One launch's arguments, on the stack.
-struct List<'a> {
-    arguments: [Arg<'a>; MAX_ARGUMENTS],
-    len: usize,
-    wide: bool,
-    double: bool,
-}
-
-impl<'a> List<'a> {
-    fn new(kernel: &KernelSpec) -> Self {
-        let (wide, double) = match kernel {
-            KernelSpec::Gemm(_, form) => (form.wide, form.input == Scalar::F64),
-            KernelSpec::Reduce(reduce) => (reduce.wide, reduce.output == Scalar::F64),
-            KernelSpec::Copy(copy) => (copy.wide, false),
-        };
-        Self {
-            arguments: [Arg::I32(0); MAX_ARGUMENTS],
-            len: 0,
-            wide,
-            double,
-        }
-    }
-
-    fn push(&mut self, argument: Arg<'a>) {
-        self.arguments[self.len] = argument;
-        self.len += 1;
-    }
-
-    /// Without wide offsets, a stride that does not fit is one that is never stepped.
-    fn index(&mut self, value: u64) {
-        self.push(match self.wide {
-            true => Arg::U64(value),
-            false => Arg::U32(value as u32),
-        });
-    }
-
-    fn number(&mut self, value: f64) {
-        self.push(match self.double {
-            true => Arg::F64(value),
-            false => Arg::F32(value as f32),
-        });
-    }
-
-    fn place(&mut self, mem: Mem<'a>, offset: u64) {
-        self.push(Arg::Mem(mem));
-        self.index(offset);
     }
 }

@@ -1,8 +1,11 @@
 //! Runs problems on an OpenCL device, stepping down from kernels that fail.
 
+mod arguments;
 mod check;
+mod direct;
 mod kernels;
 mod launcher;
+mod scratch;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -14,8 +17,11 @@ use crate::plan::Recipe;
 use crate::problem::Operation;
 use crate::tuning::Tuning;
 use crate::{Candidate, Error, ErrorKind, Plan, Problem, Result, Summary, Target, candidates};
+pub(crate) use arguments::Arguments;
+use kernels::Kernels;
 use launcher::Launcher;
 pub(crate) use launcher::{Call, Operand};
+pub(crate) use scratch::Scratch;
 
 /// The plans that are remembered. Past this, all are forgotten: planning is quick.
 const MAX_PLANS: usize = 4096;
@@ -25,14 +31,17 @@ pub(crate) struct Executor {
     target: Target,
     queue: Queue,
     cache: Cache,
-    /// Held while a plan is queued. The queue runs in order, so plans take turns at the scratch
-    /// memory without waiting for each other.
-    state: Mutex<State>,
+    /// Held while a plan is queued. Executors on other queues of the context may share it.
+    state: Arc<Mutex<State>>,
+    /// The queue runs in order, so plans take turns at this without waiting for each other.
+    scratch: Mutex<Scratch>,
+    /// The same for routines of several steps. It is taken before `state`, and `scratch` after.
+    workspace: Mutex<Scratch>,
 }
 
 struct State {
     tuning: Tuning,
-    launcher: Launcher,
+    kernels: Kernels,
     verdicts: HashMap<Recipe, Result<()>>,
     chosen: HashMap<(Problem, Option<Setting>), Arc<Chosen>>,
 }
@@ -49,13 +58,39 @@ impl Executor {
             target: Target::new(context.device().profile()),
             queue,
             cache: cache.clone(),
-            state: Mutex::new(State {
+            state: Arc::new(Mutex::new(State {
                 tuning,
-                launcher: Launcher::new(context, cache),
+                kernels: Kernels::new(context, cache),
                 verdicts: HashMap::new(),
                 chosen: HashMap::new(),
-            }),
+            })),
+            scratch: Mutex::default(),
+            workspace: Mutex::default(),
         }
+    }
+
+    /// An executor with the same kernels and plans, on another queue of the context and device.
+    pub fn beside(&self, queue: Queue) -> Self {
+        assert!(queue.context() == self.queue.context());
+        Self {
+            target: self.target.clone(),
+            queue,
+            cache: self.cache.clone(),
+            state: Arc::clone(&self.state),
+            scratch: Mutex::default(),
+            workspace: Mutex::default(),
+        }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Takes the workspace, with room for `bytes`.
+    pub fn workspace(&self, bytes: usize) -> Result<MutexGuard<'_, Scratch>> {
+        let mut workspace = lock(&self.workspace);
+        workspace.reserve(self.queue.context(), bytes, self.target.scratch_limit())?;
+        Ok(workspace)
     }
 
     pub fn queue(&self) -> &Queue {
@@ -67,7 +102,7 @@ impl Executor {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     /// Uses these settings from now on.
@@ -96,16 +131,20 @@ impl Executor {
         pinned: Option<Setting>,
         call: &Call<'_>,
     ) -> Result<()> {
-        if !self.target.wide() && call.operands.iter().any(|x| x.end > u32::MAX.into()) {
-            return Err(self.unsupported("cannot address more than 2^32 elements"));
-        }
+        (call.operands.iter()).try_for_each(|operand| self.check_reach(operand.end))?;
         let state = &mut *self.lock();
         let mut no_scratch = false;
         loop {
             let chosen = self.choose(state, problem, pinned, no_scratch)?;
             let plan = &chosen.plan;
+            let mut launcher = Launcher {
+                target: &self.target,
+                queue: &self.queue,
+                kernels: &mut state.kernels,
+                scratch: &mut lock(&self.scratch),
+            };
             // SAFETY: the plan is this problem's, and the caller answers for the operands.
-            let Err(error) = (unsafe { state.launcher.launch(&self.queue, plan, call) }) else {
+            let Err(error) = (unsafe { launcher.launch(plan, call) }) else {
                 return Ok(());
             };
             // A failed plan has not touched C, so another may start afresh.
@@ -134,11 +173,8 @@ impl Executor {
         if let Some(chosen) = state.chosen.get(&key).filter(|_| !no_scratch) {
             return Ok(Arc::clone(chosen));
         }
-        if problem.input == Scalar::F64
-            && problem.operation != Operation::Copy
-            && !self.target.profile.fp64
-        {
-            return Err(self.unsupported("has no f64 (it lacks cl_khr_fp64)"));
+        if problem.operation != Operation::Copy {
+            self.check_has(problem.input)?;
         }
         let candidates = match pinned {
             Some(setting) if problem.k > 0 => vec![Candidate::pinned(setting)],
@@ -183,7 +219,7 @@ impl Executor {
         if let Some(verdict) = state.verdicts.get(&plan.recipe) {
             return verdict.clone();
         }
-        let verdict = check::run(&self.target, &self.queue, &mut state.launcher, plan);
+        let verdict = check::run(&self.target, self.queue.context(), &mut state.kernels, plan);
         match &verdict {
             // That says nothing about the kernels.
             Err(error) if error.kind() == ErrorKind::OutOfMemory => return verdict,
@@ -196,8 +232,28 @@ impl Executor {
         verdict
     }
 
-    fn unsupported(&self, why: &str) -> Error {
+    /// Fails unless the device computes in this type.
+    pub fn check_has(&self, scalar: Scalar) -> Result<()> {
+        match scalar == Scalar::F64 && !self.target.profile.fp64 {
+            true => Err(self.unsupported("has no f64 (it lacks cl_khr_fp64)")),
+            false => Ok(()),
+        }
+    }
+
+    /// Fails unless kernels can count this many elements.
+    pub fn check_reach(&self, end: u64) -> Result<()> {
+        match !self.target.wide() && end > u32::MAX.into() {
+            true => Err(self.unsupported("cannot address more than 2^32 elements")),
+            false => Ok(()),
+        }
+    }
+
+    pub fn unsupported(&self, why: &str) -> Error {
         let name = &self.target.profile.name;
         Error::new(ErrorKind::Unsupported, format!("{name} {why}"))
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

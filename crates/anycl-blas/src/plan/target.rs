@@ -1,6 +1,6 @@
 //! What the planner knows about a device.
 
-use anycl_kernels::{Footprint, Invalid, KernelSpec, Requirement};
+use anycl_kernels::{Footprint, Generated, Invalid, KernelSpec, Requirement};
 use anycl_runtime::{DeviceKind, Profile, Quirks, Version};
 
 use super::ensure;

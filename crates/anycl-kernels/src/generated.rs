@@ -1,0 +1,34 @@
+//! What the executor needs to know of any kernel.
+
+use std::fmt::Display;
+use std::hash::Hash;
+
+use crate::{Invalid, KernelSpec, Source};
+
+/// The identity of a kernel. Equal values have equal text, and it prints as a name for logs.
+pub trait Generated: Copy + Eq + Hash + Display + Send + 'static {
+    /// The kernel's text.
+    fn source(&self) -> Result<Source, Invalid>;
+
+    /// The work-items in a work-group.
+    fn items(&self) -> u32;
+
+    /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
+    fn takes_smaller_groups(&self) -> bool {
+        false
+    }
+}
+
+impl Generated for KernelSpec {
+    fn source(&self) -> Result<Source, Invalid> {
+        Self::source(self)
+    }
+
+    fn items(&self) -> u32 {
+        self.footprint().map_or(1, |footprint| footprint.items)
+    }
+
+    fn takes_smaller_groups(&self) -> bool {
+        matches!(self, Self::Reduce(_))
+    }
+}
