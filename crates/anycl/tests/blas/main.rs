@@ -1,0 +1,4 @@
+//! The BLAS routines against a plain `f64` reference, through the public API.
+#![cfg(target_os = "linux")]
+
+pub mod common;
