@@ -14,6 +14,7 @@
 
 mod backend;
 mod buffer;
+mod convolution;
 mod element;
 mod error;
 mod executor;
@@ -33,6 +34,7 @@ mod workspace;
 
 pub use backend::{Backend, Method};
 pub use buffer::{Buffer, Mapped, MappedMut, Memory, MemoryMut};
+pub use convolution::Convolution;
 pub use element::{Element, ElementType, F32Mode, Number, Output, Primitive};
 pub use error::{Error, ErrorKind, Result, error, recast};
 pub use field::{Field, narrow, widen};

@@ -27,6 +27,7 @@ mod matrix;
 mod plan;
 mod tuner;
 
+pub use anycl_blas::Convolution;
 pub use anycl_blas::{
     Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
     Mapped, MappedMut, Number, Output, Result, Side, Triangle, VectorLayout, VectorView,
