@@ -19,6 +19,7 @@ mod element;
 mod error;
 mod executor;
 mod field;
+mod im2col;
 mod layout;
 mod native;
 mod overlap;

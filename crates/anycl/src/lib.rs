@@ -22,6 +22,7 @@ mod builder;
 pub mod cl;
 mod device;
 mod engine;
+mod im2col;
 mod map;
 mod matrix;
 mod plan;

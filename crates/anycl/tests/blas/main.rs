@@ -2,3 +2,4 @@
 #![cfg(target_os = "linux")]
 
 pub mod common;
+mod im2col;
