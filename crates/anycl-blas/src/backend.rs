@@ -7,10 +7,11 @@ use anycl_runtime::{Cache, Context, Device, Queue};
 
 use crate::executor::{Call, Executor};
 use crate::raw::Raw;
+use crate::stage::Stage;
 use crate::tuning::Tuning;
 use crate::{
-    Buffer, Element, Error, F32Mode, Field, Number, Output, Problem, Result, Summary, View,
-    ViewMut, native,
+    Buffer, Element, Error, F32Mode, Field, Number, Output, OutputStage, Problem, Result, Summary,
+    View, ViewMut, native,
 };
 
 /// An OpenCL device with its queue, or the host's threads. Clones share everything.
@@ -137,33 +138,57 @@ impl Backend {
         beta: f64,
         c: Raw<'_>,
     ) -> Result<()> {
-        let Some(problem) = self.product(method, alpha, &a, &b, beta, &c)? else {
+        // SAFETY: as the caller promises.
+        unsafe { self.multiply_staged(method, [alpha, beta], [a, b, c], &Stage::default()) }
+    }
+
+    /// Queues C = alpha·A·B + beta·C, through an output stage.
+    #[allow(clippy::too_many_arguments)]
+    pub fn gemm_fused<T: Element, O: Output<T>>(
+        &self,
+        method: Method,
+        alpha: T::Sum,
+        a: View<'_, T>,
+        b: View<'_, T>,
+        beta: T::Sum,
+        stage: OutputStage<'_, O>,
+        c: ViewMut<'_, O>,
+    ) -> Result<()> {
+        let stage = stage.check(self, &c.layout())?;
+        let factors = [alpha, beta].map(Element::to_f64);
+        // SAFETY: C is borrowed mutably, so it is not mapped and shares no element with the rest.
+        unsafe { self.multiply_staged(method, factors, [a.raw, b.raw, c.0.raw], &stage) }
+    }
+
+    /// # Safety
+    /// As for [`multiply`](Self::multiply). The stage must be checked against C.
+    unsafe fn multiply_staged(
+        &self,
+        method: Method,
+        [alpha, beta]: [f64; 2],
+        views: [Raw<'_>; 3],
+        stage: &Stage<'_>,
+    ) -> Result<()> {
+        let staged = !stage.is_empty();
+        let Some(problem) = self.product(method, [alpha, beta], &views, staged)? else {
             return Ok(());
         };
-        if problem.batch > 1 && !c.has_aligned_buffer() {
+        let [a, b, c] = views;
+        if problem.batch > 1 && !c.has_aligned_buffer() && !staged {
             return (0..c.layout.count).try_for_each(|item| {
+                let views = views.map(|view| view.item(item));
                 // SAFETY: as the caller promises.
-                unsafe {
-                    self.multiply(
-                        method,
-                        alpha,
-                        a.item(item),
-                        b.item(item),
-                        beta,
-                        c.item(item),
-                    )
-                }
+                unsafe { self.multiply_staged(method, [alpha, beta], views, stage) }
             });
         }
         let Some(executor) = self.executor() else {
             // SAFETY: the product is checked, and the caller answers for C.
-            unsafe { native::gemm(alpha, a, b, beta, c) };
+            unsafe { native::gemm(alpha, a, b, beta, stage, c) };
             return Ok(());
         };
         let call = Call {
-            operands: [a.operand(), b.operand(), c.operand()],
-            alpha,
-            beta,
+            stage: staged.then_some(stage),
+            ..Call::new(views.each_ref().map(Raw::operand), alpha, beta)
         };
         // SAFETY: the problem was made from these views, which lie in their buffers, and the caller
         // answers for C.
@@ -180,8 +205,8 @@ impl Backend {
         beta: T::Sum,
         c: ViewMut<'_, O>,
     ) -> Result<Summary> {
-        let (a, b, c) = (&a.raw, &b.raw, &c.0.raw);
-        let problem = self.product(method, alpha.to_f64(), a, b, beta.to_f64(), c)?;
+        let factors = [alpha, beta].map(Element::to_f64);
+        let problem = self.product(method, factors, &[a.raw, b.raw, c.0.raw], false)?;
         match (problem, self.executor()) {
             (Some(problem), Some(executor)) => executor.prepare(&problem, method.pinned),
             (Some(_), None) => Ok(Summary::without_launches("native")),
@@ -210,11 +235,7 @@ impl Backend {
             unsafe { native::copy(from, to) };
             return Ok(());
         };
-        let call = Call {
-            operands: [from.operand(), from.operand(), to.operand()],
-            alpha: 1.0,
-            beta: 0.0,
-        };
+        let call = Call::new([from.operand(), from.operand(), to.operand()], 1.0, 0.0);
         // SAFETY: as in `multiply`.
         unsafe { executor.run(&problem, None, &call) }
     }
@@ -223,11 +244,9 @@ impl Backend {
     fn product(
         &self,
         method: Method,
-        alpha: f64,
-        a: &Raw<'_>,
-        b: &Raw<'_>,
-        beta: f64,
-        c: &Raw<'_>,
+        [alpha, beta]: [f64; 2],
+        [a, b, c]: &[Raw<'_>; 3],
+        staged: bool,
     ) -> Result<Option<Problem>> {
         let input = a.domain;
         assert!(!input.complex && b.domain == input && [input, input.sum()].contains(&c.domain));
@@ -235,9 +254,10 @@ impl Backend {
         let layouts = [a.layout, b.layout, c.layout];
         let problem = Problem::product([input.scalar, c.domain.scalar], method.mode, layouts)?;
         let [a, b, c] = [a, b, c].map(Raw::has_aligned_buffer);
+        let problem = problem.map(|problem| Problem { staged, ..problem });
         Ok(match problem.map(|problem| problem.in_buffers([a, b, c])) {
             Some(problem) if alpha == 0.0 || problem.k == 0 => {
-                (beta != 1.0).then(|| problem.scale())
+                (beta != 1.0 || staged).then(|| problem.scale())
             }
             other => other,
         })

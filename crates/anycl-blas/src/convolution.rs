@@ -2,8 +2,8 @@
 
 use crate::{Error, Layout, Result};
 
-/// No size of a convolution, padding included, may exceed this. Kernels count in `int`.
-const MAX_SIZE: usize = (1 << 31) - (1 << 16);
+/// No size of a convolution, padding included, may exceed what a kernel can count.
+pub(crate) const MAX_SIZE: usize = crate::plan::MAX_SIZE as usize;
 
 /// The shapes of a two-dimensional convolution. Pairs are a height and then a width.
 ///

@@ -1,6 +1,7 @@
 //! The back end that needs no driver: the `gemm` crate on the host's threads.
 
-use std::ops::Range;
+mod blocks;
+mod output;
 
 use anycl_kernels::Scalar;
 use gemm::Parallelism;
@@ -9,54 +10,127 @@ use rayon::prelude::*;
 
 use crate::field::with_field;
 use crate::raw::Raw;
+use crate::stage::Stage;
+use crate::window::Window;
 use crate::{Element, Layout};
+use output::Target;
 
-/// The side of the blocks in which 16-bit operands are widened, which bounds the extra memory.
-const BLOCK: usize = 1024;
 /// The rows that one task copies: enough to use whole cache lines of a transposed source.
 const BAND: usize = 32;
 
 /// # Safety
-/// The product must have passed [`Problem::gemm`](crate::Problem::gemm), and C must be the caller's
-/// to write.
-pub(crate) unsafe fn gemm(alpha: f64, a: Raw<'_>, b: Raw<'_>, beta: f64, c: Raw<'_>) {
-    let typed = match (a.domain.scalar, c.domain.scalar) {
-        (Scalar::F16, Scalar::F16) => typed_gemm::<f16, f16>,
-        (Scalar::F16, _) => typed_gemm::<f16, f32>,
-        (Scalar::Bf16, Scalar::Bf16) => typed_gemm::<bf16, bf16>,
-        (Scalar::Bf16, _) => typed_gemm::<bf16, f32>,
-        (Scalar::F32, _) => typed_gemm::<f32, f32>,
-        (Scalar::F64, _) => typed_gemm::<f64, f64>,
-    };
-    // SAFETY: as the caller promises, and these are the views' types.
-    unsafe { typed(alpha, a, b, beta, c) }
-}
-
-/// # Safety
-/// As for [`gemm`], with inputs of `T` and an output of `O`.
-unsafe fn typed_gemm<T: Element, O: Element>(
+/// The product must have passed [`Problem::gemm`](crate::Problem::gemm), the stage must be checked
+/// against C, and C must be the caller's to write.
+pub(crate) unsafe fn gemm(
     alpha: f64,
     a: Raw<'_>,
     b: Raw<'_>,
     beta: f64,
+    stage: &Stage<'_>,
     c: Raw<'_>,
 ) {
-    let (a, b, c) = (Host::<T>::of(&a), Host::of(&b), Host::<O>::of(&c));
-    let (rows, cols) = (0..c.layout.rows(), 0..c.layout.cols());
-    (0..c.layout.count).into_par_iter().for_each(|item| {
-        let (a, b, c) = (a.item(item), b.item(item), c.item(item));
-        // SAFETY: the shapes agree, each view lies in its buffer, and this item of C shares no
-        // element with another or with A or B.
-        unsafe {
-            if alpha == 0.0 || a.layout.cols() == 0 {
-                c.update(rows.clone(), cols.clone(), beta, |_, _| 0.0);
-            } else if matches!(T::TYPE.scalar(), Scalar::F32 | Scalar::F64) {
-                direct(alpha, a, b, beta, c.cast());
-            } else {
-                widened(alpha, a, b, beta, c);
+    let (window, cols) = (None, c.layout.cols());
+    let product = Product {
+        alpha,
+        beta,
+        views: [a, b, c],
+        window,
+        stage,
+        cols,
+    };
+    // SAFETY: as the caller promises.
+    unsafe { product.run() }
+}
+
+/// The views are those of [`Problem::convolution`](crate::Problem::convolution). Without a window
+/// the sums are 0.
+///
+/// # Safety
+/// As for [`gemm`], and the window's and the stage's images must lie in their buffers.
+pub(crate) unsafe fn convolve(
+    a: Raw<'_>,
+    b: Raw<'_>,
+    window: Option<&Window>,
+    stage: &Stage<'_>,
+    c: Raw<'_>,
+    cols: usize,
+) {
+    let (alpha, beta) = (window.map_or(0.0, |_| 1.0), 0.0);
+    let product = Product {
+        alpha,
+        beta,
+        views: [a, b, c],
+        window,
+        stage,
+        cols,
+    };
+    // SAFETY: as the caller promises.
+    unsafe { product.run() }
+}
+
+struct Product<'a> {
+    alpha: f64,
+    beta: f64,
+    views: [Raw<'a>; 3],
+    window: Option<&'a Window>,
+    stage: &'a Stage<'a>,
+    cols: usize,
+}
+
+impl Product<'_> {
+    /// # Safety
+    /// As for [`gemm`] or [`convolve`].
+    unsafe fn run(&self) {
+        let typed = match (self.views[0].domain.scalar, self.views[2].domain.scalar) {
+            (Scalar::F16, Scalar::F16) => Self::typed::<f16, f16>,
+            (Scalar::F16, _) => Self::typed::<f16, f32>,
+            (Scalar::Bf16, Scalar::Bf16) => Self::typed::<bf16, bf16>,
+            (Scalar::Bf16, _) => Self::typed::<bf16, f32>,
+            (Scalar::F32, _) => Self::typed::<f32, f32>,
+            (Scalar::F64, _) => Self::typed::<f64, f64>,
+        };
+        // SAFETY: as the caller promises, and these are the views' types.
+        unsafe { typed(self) }
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run), with inputs of `T` and an output of `O`.
+    unsafe fn typed<T: Element, O: Element>(&self) {
+        let Self {
+            alpha,
+            beta,
+            views: [a, b, c],
+            window,
+            stage,
+            cols,
+        } = *self;
+        let (a, b, c) = (Host::<T>::of(&a), Host::of(&b), Host::<O>::of(&c));
+        let rows = c.layout.rows();
+        (0..c.layout.count).into_par_iter().for_each(|item| {
+            let (a, b, matrix) = (a.item(item), b.item(item), c.item(item));
+            let c = Target {
+                matrix,
+                item,
+                cols,
+                beta,
+                stage,
+            };
+            // SAFETY: the shapes agree, each view lies in its buffer, and this item of C shares no
+            // element with another or with an input.
+            unsafe {
+                if alpha == 0.0 || a.layout.cols() == 0 {
+                    c.update(0..rows, 0..cols, |_, _| 0.0);
+                } else if T::TYPE != T::Sum::TYPE || window.is_some() {
+                    blocks::multiply(alpha, a, b, window, &c);
+                } else {
+                    direct(alpha, a, b, beta, matrix.cast());
+                    if !stage.is_empty() {
+                        Target { beta: 1.0, ..c }.update(0..rows, 0..cols, |_, _| 0.0);
+                    }
+                }
             }
-        }
-    });
+        });
+    }
 }
 
 /// # Safety
@@ -133,62 +207,6 @@ impl<T> Host<T> {
     }
 }
 
-impl<T: Element> Host<T> {
-    /// Sets a block to `product` plus beta times itself, without reading it when beta is 0.
-    /// `product` counts from the block's corner.
-    ///
-    /// # Safety
-    /// The block must be inside the matrix, and the caller's to write.
-    unsafe fn update(
-        &self,
-        rows: Range<usize>,
-        cols: Range<usize>,
-        beta: f64,
-        product: impl Fn(usize, usize) -> f64 + Sync,
-    ) {
-        rows.clone().into_par_iter().for_each(|row| {
-            for col in cols.clone() {
-                // SAFETY: as the caller promises, and each task has a row of its own.
-                let element = unsafe { &mut *self.at(row, col) };
-                let mut value = product(row - rows.start, col - cols.start);
-                if beta != 0.0 {
-                    value += beta * element.to_f64();
-                }
-                *element = T::from_f64(value);
-            }
-        });
-    }
-
-    /// A block as `f32`, in `room`, in the matrix's own order.
-    ///
-    /// # Safety
-    /// The block must be inside the matrix, and not empty.
-    unsafe fn widen(
-        &self,
-        rows: Range<usize>,
-        cols: Range<usize>,
-        room: &mut Vec<f32>,
-    ) -> Host<f32> {
-        let layout = match self.layout.col_major {
-            true => Layout::col_major(rows.len(), cols.len()),
-            false => Layout::row_major(rows.len(), cols.len()),
-        };
-        room.resize(rows.len() * cols.len(), 0.0);
-        let lines = room.par_chunks_mut(layout.length).enumerate();
-        lines.for_each(|(line, to)| {
-            let corner = self.at(rows.start, cols.start);
-            // SAFETY: this is one line of the block, which nothing writes.
-            let from = unsafe {
-                std::slice::from_raw_parts(corner.add(line * self.layout.leading), to.len())
-            };
-            for (to, from) in to.iter_mut().zip(from) {
-                *to = from.to_f64() as f32;
-            }
-        });
-        Host::dense(room, layout)
-    }
-}
-
 /// # Safety
 /// `T` must be `f32` or `f64`. The shapes must agree, with no size zero, and C must be the
 /// caller's to write.
@@ -223,40 +241,5 @@ unsafe fn direct<T: Element>(alpha: f64, a: Host<T>, b: Host<T>, beta: f64, c: H
             false,
             Parallelism::Rayon(0),
         );
-    }
-}
-
-/// # Safety
-/// As for [`direct`], but with any types.
-unsafe fn widened<T: Element, O: Element>(
-    alpha: f64,
-    a: Host<T>,
-    b: Host<T>,
-    beta: f64,
-    c: Host<O>,
-) {
-    let blocks = |size: usize| {
-        (0..size)
-            .step_by(BLOCK)
-            .map(move |at| at..size.min(at + BLOCK))
-    };
-    let (mut left, mut right, mut sums) = (Vec::new(), Vec::new(), Vec::new());
-    for rows in blocks(c.layout.rows()) {
-        for cols in blocks(c.layout.cols()) {
-            sums.resize(rows.len() * cols.len(), 0.0f32);
-            let block = Host::dense(&mut sums, Layout::row_major(rows.len(), cols.len()));
-            for depth in blocks(a.layout.cols()) {
-                let keep = if depth.start == 0 { 0.0 } else { 1.0 };
-                // SAFETY: each block is inside its matrix, and `block` is all of `sums`.
-                unsafe {
-                    let left = a.widen(rows.clone(), depth.clone(), &mut left);
-                    let right = b.widen(depth, cols.clone(), &mut right);
-                    direct(1.0, left, right, keep, block);
-                }
-            }
-            let product = |row, col| alpha * f64::from(sums[row * cols.len() + col]);
-            // SAFETY: the block is inside C.
-            unsafe { c.update(rows.clone(), cols.clone(), beta, product) };
-        }
     }
 }

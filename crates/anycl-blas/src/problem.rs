@@ -87,6 +87,10 @@ pub struct Problem {
     pub(crate) c: Strided,
     /// Whether this is the caller's product transposed, so that `a` is the caller's B.
     pub(crate) swapped: bool,
+    /// Whether B is a convolution's images. Its leading dimension is the distance between channels.
+    pub(crate) gathered: bool,
+    /// Whether C has an output stage.
+    pub(crate) staged: bool,
 }
 
 impl Problem {
@@ -148,11 +152,44 @@ impl Problem {
                 ..Strided::new(c)
             },
             swapped,
+            gathered: false,
+            staged: false,
         };
         if problem.k == 0 {
             problem.scale()
         } else {
             problem
+        }
+    }
+
+    /// A convolution with `cols` output pixels in all. The layouts are batches of groups: of the
+    /// weights, and of the first input and output images. C must not be empty.
+    pub(crate) fn convolution(
+        [input, output]: [Scalar; 2],
+        mode: F32Mode,
+        [a, b, c]: [Layout; 3],
+        cols: usize,
+    ) -> Self {
+        let image = |layout: Layout, major| Strided {
+            major,
+            leading: layout.strides().0 as u64,
+            ..Strided::new(layout)
+        };
+        Self {
+            operation: Operation::Multiply,
+            input,
+            output,
+            math: mode.math(input),
+            m: a.rows() as u64,
+            n: cols as u64,
+            k: a.cols() as u64,
+            batch: c.count as u64,
+            a: Strided::new(a),
+            b: image(b, Major::Edge),
+            c: image(c, Major::Depth),
+            swapped: false,
+            gathered: true,
+            staged: true,
         }
     }
 
@@ -175,6 +212,7 @@ impl Problem {
             k: 0,
             a: self.c,
             b: self.c,
+            gathered: false,
             ..self
         }
     }
@@ -202,12 +240,14 @@ impl Problem {
             b: Strided::new(from),
             c: Strided::new(to),
             swapped: false,
+            gathered: false,
+            staged: false,
         }))
     }
 
     /// The transposed product, where C is a column with no gaps and so is also a row.
     pub(crate) fn as_row(&self) -> Option<Self> {
-        (self.n == 1 && self.m > 1 && self.c.leading == 1).then(|| Self {
+        (self.n == 1 && self.m > 1 && self.c.leading == 1 && !self.gathered).then(|| Self {
             m: 1,
             n: self.m,
             a: self.b,

@@ -31,6 +31,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         math,
         a,
         b,
+        gathered: false,
+        staged: false,
         wide: true,
         hopper: true,
     };

@@ -32,6 +32,8 @@ impl Source {
 pub struct ReduceKernel {
     /// The type of C.
     pub output: Scalar,
+    /// Whether C goes through the output stage.
+    pub staged: bool,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
 }
@@ -59,6 +61,9 @@ impl KernelSpec {
             Self::Gemm(params, form) if !params.family().computes(form.input, form.math) => Err(
                 Invalid(format!("it does not multiply {} in this way", form.input)),
             ),
+            Self::Gemm(params, form) if form.gathered && !params.family().gathers() => {
+                Err(Invalid("it does not convolve".into()))
+            }
             Self::Gemm(params, form) => params.family().footprint(form),
             Self::Reduce(_) => Ok(Footprint {
                 tile: [1, ReduceKernel::WIDTH, 1],
@@ -75,9 +80,13 @@ impl KernelSpec {
         self.footprint()?;
         let mut source = match self {
             Self::Gemm(params, form) => params.family().source(form)?,
-            Self::Reduce(ReduceKernel { output, wide, .. }) => {
+            Self::Reduce(ReduceKernel {
+                output,
+                staged,
+                wide,
+            }) => {
                 let widths = [1, ReduceKernel::WIDTH];
-                let values = context! { input => output.sum(), output, wide, widths };
+                let values = context! { input => output.sum(), output, staged, wide, widths };
                 render::kernel("reduce.cl", "anycl_reduce", values)?
             }
             Self::Copy(copy) => copy.source()?,
@@ -90,6 +99,7 @@ impl KernelSpec {
 impl fmt::Display for KernelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let solo = |solo| if solo { " solo" } else { "" };
+        let staged = |staged| if staged { ", staged" } else { "" };
         match self {
             Self::Gemm(params, form) => {
                 let math = match form.math {
@@ -102,18 +112,17 @@ impl fmt::Display for KernelSpec {
                 } else {
                     't'
                 };
-                let b = if form.b.major == Major::Edge {
-                    'n'
-                } else {
-                    't'
+                let b = match form.b.major {
+                    _ if form.gathered => ", gathered",
+                    Major::Edge => "n",
+                    Major::Depth => "t",
                 };
-                write!(
-                    f,
-                    "{params} ({}{math} to {}, {a}{b})",
-                    form.input, form.output
-                )
+                let (input, output, staged) = (form.input, form.output, staged(form.staged));
+                write!(f, "{params} ({input}{math} to {output}, {a}{b}{staged})")
             }
-            Self::Reduce(reduce) => write!(f, "reduce ({})", reduce.output),
+            Self::Reduce(reduce) => {
+                write!(f, "reduce ({}{})", reduce.output, staged(reduce.staged))
+            }
             Self::Copy(copy) => {
                 let name = if copy.transpose { "transpose" } else { "copy" };
                 write!(f, "{name}{} ({} bytes)", solo(copy.solo), copy.bytes)

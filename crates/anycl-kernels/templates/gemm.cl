@@ -1,5 +1,13 @@
 {# What every GEMM family shares: its arguments, and the numbering of its jobs. #}
 {% include "types.cl" %}
+{% if form.staged %}
+
+{% include "stage.cl" %}
+{% endif %}
+{% if form.gathered %}
+
+{% include "window.cl" %}
+{% endif %}
 
 // C is row-major. There are `batch` products, each cut along K in `slices` of `depth`;
 // slice s of product i writes matrix i * slices + s of C. Offsets and strides count elements.
@@ -8,7 +16,7 @@
   const sum1 alpha, const sum1 beta, \
   __global const in_t *restrict a, const index_t a_at, const index_t lda, const index_t a_step, \
   __global const in_t *restrict b, const index_t b_at, const index_t ldb, const index_t b_step, \
-  __global out_t *restrict c, const index_t c_at, const index_t ldc, const index_t c_step
+  __global out_t *restrict c, const index_t c_at, const index_t ldc, const index_t c_step{{ " STAGE_ARGUMENTS" if form.staged else "" }}{{ " WINDOW_ARGUMENTS" if form.gathered else "" }}
 
 // The offset of an operand's element at row or column e and depth p.
 {% for x, access in [("a", form.a), ("b", form.b)] %}

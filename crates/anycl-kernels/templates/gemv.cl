@@ -1,4 +1,5 @@
 {% include "gemm.cl" %}
+{% from "finish.cl" import finish %}
 {% set W = p.width %}
 {% set items = p.across * p.down %}
 {% set along = form.a.major == "depth" %}
@@ -64,7 +65,14 @@ void anycl_gemm(GEMM_ARGUMENTS) {
 
   if (lane == 0) {
 {% for e in range(rows) %}
+{% if form.staged %}
+    sum1 v{{ e }}_0 = total{{ part(rows, e) }};
+{% else %}
     put1(C_ORIGIN(job) + (row + {{ e }}) * ldc, total{{ part(rows, e) }}, m - row - {{ e }}, 0, alpha, beta);
+{% endif %}
 {% endfor %}
+{% if form.staged %}
+{{ finish(["job.item", "row", "0"], range(rows), [0], 1) -}}
+{% endif %}
   }
 }

@@ -1,10 +1,12 @@
 {% include "gemm.cl" %}
+{% from "finish.cl" import finish %}
 {% set rows = p.m // p.down // 16 %}
 {% set cols = p.n // p.across // 8 %}
 {% set steps = p.k // p.step %}
 {# Registers in a fragment of B; one of A has twice as many. #}
 {% set regs = 2 if bytes == 2 else p.step // 4 %}
 {% set sides = [("a", a, a_pitch, "m", "job.row"), ("b", b, b_pitch, "n", "job.col")] %}
+{% set stored = sides[:1] if form.gathered else sides %}
 {% set kind, sum_kind = ("d", "d") if bytes == 8 else ("r", "f") %}
 
 #define bits_t {{ {2: "ushort", 4: "float", 8: "double"}[bytes] }}
@@ -25,10 +27,27 @@
   asm volatile("cp.async.wait_group {{ p.stages - 2 }};" ::: "memory"); \
   barrier(CLK_LOCAL_MEM_FENCE);
 
+{% if form.gathered %}
+{% set letter = {2: "h", 4: "f", 8: "d"}[bytes] %}
+// B passes through registers, where each tile waits for one round so that its loads can land. The
+// assembly keeps them free of branches.
+#define TAKE(to, corner, tap) \
+  asm volatile("{\n\t.reg .pred p;\n\tsetp.lt.u32 p, %2, %3;\n\tsetp.lt.and.u32 p, %4, %5, p;\n\t" \
+               "mov.b{{ 8 * bytes }} %0, {{ {2: "0", 4: "0f00000000", 8: "0d0000000000000000"}[bytes] }};\n\t@p ld.global.nc.b{{ 8 * bytes }} %0, [%1];\n\t}" \
+               : "={{ letter }}"(to) : "l"((ulong)(images + (corner.at + tap.at))), \
+                 "r"(corner.y + tap.y), "r"(w_height), "r"(corner.x + tap.x), "r"(w_width));
+#define GATHER(p) { \
+{% for q in range(0, b.lines, b.down) %}
+  const spot_t tap{{ q }} = TAP((p) + b_line + {{ q }}); \
+ {% for e in range(0, b.length, b.across) %} TAKE(b_next{{ e }}_{{ q }}, corner{{ e }}, tap{{ q }}){% endfor %} \
+{% endfor %}
+}
+
+{% endif %}
 // Starts to copy the next tiles, of which `ahead` steps of K exist, into a stage.
 #define LOAD(stage) \
   if (ahead > 0) { \
-{% for x, s, pitch, size, origin in sides %}
+{% for x, s, pitch, size, origin in stored %}
 {% set plain = s.vector * bytes == 2 %}
 {% set line_limit, place_limit = (x ~ "_left", "ahead") if s.depth_major else ("ahead", x ~ "_left") %}
     if ({{ "id < " ~ s.across * s.down if s.idle else "true" }}) { \
@@ -51,6 +70,14 @@
     } \
     {{ x }}_from += {{ x }}_index(0, {{ p.k }}); \
 {% endfor %}
+{% if form.gathered %}
+    if ({{ "id < " ~ b.across * b.down if b.idle else "true" }}) { \
+{% for q in range(0, b.lines, b.down) %}
+     {% for e in range(0, b.length, b.across) %} tiles[(stage) * STAGE + b_to + {{ q * b_pitch + e }}] = b_next{{ e }}_{{ q }};{% endfor %} \
+{% endfor %}
+      GATHER(job.depth - ahead + {{ p.k }}) \
+    } \
+{% endif %}
   } \
   ahead -= {{ p.k }}; \
   asm volatile("cp.async.commit_group;" ::: "memory");
@@ -115,7 +142,17 @@ void anycl_gemm(GEMM_ARGUMENTS) {
 
   const int {{ x }}_line = id / {{ s.across }}, {{ x }}_place = id % {{ s.across }} * {{ s.vector }};
   const int {{ x }}_left = {{ size }} - {{ origin }}, {{ x }}_to = {{ x }}_slot({{ e }}, {{ q }});
+{% if x == "b" and form.gathered %}
+  __global const bits_t *images = (__global const bits_t *)IMAGES(job);
+{% for e in range(0, b.length, b.across) %}
+  const spot_t corner{{ e }} = CORNER(job.col + b_place + {{ e }});
+  bits_t {% for q in range(0, b.lines, b.down) %}b_next{{ e }}_{{ q }}{{ ";" if loop.last else ", " }}{% endfor %}
+
+{% endfor %}
+  GATHER(0)
+{% else %}
   __global const bits_t *{{ x }}_from = (__global const bits_t *){{ x | upper }}_ORIGIN(job) + {{ x }}_index({{ origin }} + {{ e }}, {{ q }});
+{% endif %}
 {% endfor %}
 
 {% if bytes == 2 %}
@@ -160,6 +197,14 @@ void anycl_gemm(GEMM_ARGUMENTS) {
     MULTIPLY(1)
   }
 
+{% if form.staged %}
+{% for i in range(2 * rows) %}
+{% for j in range(cols) %}
+  sum2 v{{ i }}_{{ j }} = (sum2)(c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 }}, c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 + 1 }});
+{% endfor %}
+{% endfor %}
+{{ finish(["job.item", "job.row + top + lane / 4", "job.col + left + lane % 4 * 2"], range(0, 16 * rows, 8), range(0, 8 * cols, 8), 2) -}}
+{% else %}
   const int row = job.row + top + lane / 4, col = job.col + left + lane % 4 * 2, aligned = C_ALIGNED(2);
   __global out_t *to = C_ORIGIN(job) + row * ldc + col;
 {% for i in range(2 * rows) %}
@@ -170,4 +215,5 @@ void anycl_gemm(GEMM_ARGUMENTS) {
 {% endfor %}
   }
 {% endfor %}
+{% endif %}
 }

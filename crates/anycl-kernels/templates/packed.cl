@@ -1,6 +1,7 @@
 {% include "gemm.cl" %}
+{% from "finish.cl" import apply %}
 {% set W = p.width %}
-{% set narrow = output in ["f16", "bf16"] %}
+{% set holds = output in ["f16", "bf16"] or form.staged %}
 
 #define MR {{ p.rows }}
 #define NR {{ p.vectors * W }}
@@ -28,6 +29,9 @@
 #endif
 #define LINE (64 / {{ {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}[input] }})
 
+{% if form.gathered %}
+{% include "patches.cl" %}
+{% else %}
 // Packs kc by cols of B into strips of NR columns, the last one padded with zeros.
 void pack_b(__local sum1 *panel, __global const in_t *b, index_t ldb, int kc, int cols) {
   const int whole = cols / NR * NR;
@@ -74,6 +78,7 @@ void pack_b(__local sum1 *panel, __global const in_t *b, index_t ldb, int kc, in
     PLAIN for (int j = whole; j < cols; ++j) to[j - whole] = in_load1(b + b_index(j, p));
   }
 }
+{% endif %}
 
 // Packs kc of the next strips of A, of which `left` rows exist. Missing rows repeat the last.
 void pack_a(__local sum1 *strips, __global const in_t *a, index_t lda, int kc, int left) {
@@ -111,9 +116,9 @@ void pack_a(__local sum1 *strips, __global const in_t *a, index_t lda, int kc, i
 }
 
 // Each job is a block of C. Between passes over K its sums wait in C itself, or, where C is too
-// narrow to hold them, in the work-group's share of `work`.
+// narrow to hold them{{ " or has an output stage" if form.staged else "" }}, in the work-group's share of `work`.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", __global sum1 *work, const index_t work_at" if narrow else "" }}) {
+void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", __global sum1 *work, const index_t work_at" if holds else "" }}) {
   __local sum{{ W }} panel_vectors[{{ p.panel }} * NR * KC / W];
   __local sum{{ [W, lane] | max }} strip_vectors[{{ strips * strip // ([W, lane] | max) }}];
   __local sum1 *panel = (__local sum1 *)panel_vectors, *strips = (__local sum1 *)strip_vectors;
@@ -127,8 +132,12 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
 
     for (int first = 0; first < job.depth; first += pass) {
       const int kc = min(pass, job.depth - first);
-      const sum1 beta = {{ "first_beta" if narrow else "first == 0 ? first_beta : 1" }};
+      const sum1 beta = {{ "first_beta" if holds else "first == 0 ? first_beta : 1" }};
+{% if form.gathered %}
+      gather_b(panel, IMAGES(job), ldb, job.first + first, kc, job.col, cols WINDOW);
+{% else %}
       pack_b(panel, B_ORIGIN(job) + b_index(job.col, first), ldb, kc, cols);
+{% endif %}
 
       for (int i = 0; i < rows; i += MR) {
         __global const in_t *from = A_ORIGIN(job) + a_index(job.row + i, first);
@@ -140,7 +149,16 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
 {% endif %}
 
         for (int j = 0; j < cols; j += NR) {
+{% if form.staged %}
+          // The last pass fetches the tile of the residual, or else of C, while it sums.
+          const uint top = job.row + i, image = (job.col + j) / period, pixel = job.col + j - image * period;
+          const index_t apart = first + kc < job.depth ? 0 : terms & RESIDUAL ? residual_down : ldc;
+          __global const out_t *ahead = terms & RESIDUAL
+              ? residual + (residual_at + job.item * residual_step + image * residual_image + top * apart + pixel)
+              : C_ORIGIN(job) + (image * c_image + top * apart + pixel);
+{% else %}
           __global out_t *to = C_ORIGIN(job) + (job.row + i) * ldc + job.col + j;
+{% endif %}
 {% if form.a.major == "depth" %}
           // The next strip of A is fetched a few lines at a time.
           PLAIN for (const int end = min(line + share, lines); line < end; ++line) {
@@ -150,7 +168,11 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
           }
 {% endif %}
 {% for r in range(p.rows) %}
+{% if form.staged %}
+          PREFETCH(ahead + {{ r }} * apart); PREFETCH(ahead + {{ r }} * apart + NR - 1);
+{% else %}
           PREFETCH(to + {{ r }} * ldc + NR - 1);
+{% endif %}
           sum{{ W }} {% for v in range(p.vectors) %}c{{ r }}_{{ v }} = 0{{ ";" if loop.last else ", " }}{% endfor %}
 
 {% endfor %}
@@ -158,7 +180,7 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
           int p = kc;
           PLAIN for (; p >= 4; p -= 4, left += A_AT(0, 4), right += 4 * NR) { STEP(0) STEP(1) STEP(2) STEP(3) }
           PLAIN for (; p > 0; --p, left += A_AT(0, 1), right += NR) STEP(0)
-{% if narrow %}
+{% if holds %}
 
           __global sum1 *held = work + work_at + ((index_t)get_group_id(0) * block_rows + i) * block_cols + j * MR;
           if (first > 0) {
@@ -182,6 +204,22 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
          {% for v in range(p.vectors) %} tile.vectors[{{ r }}][{{ v }}] = c{{ r }}_{{ v }};{% endfor %}
 
 {% endfor %}
+{% if form.staged %}
+          PLAIN for (int v = 0; v < NR / W; ++v) {
+            const int col = job.col + j + v * W;
+            if (!(ragged & STRIDED) && col % period + W <= period) {
+              sum{{ W }} {% for r in range(p.rows) %}v{{ r }}_0 = tile.vectors[{{ r }}][v]{{ ";" if loop.last else ", " }}{% endfor %}
+
+{{ apply(["job.item", "job.row + i", "col"], range(p.rows), [0], W, W, "") -}}
+              continue;
+            }
+            PLAIN for (int e = 0; e < W; ++e) {
+              sum1 {% for r in range(p.rows) %}v{{ r }}_0 = tile.sums[{{ r }}][v * W + e]{{ ";" if loop.last else ", " }}{% endfor %}
+
+{{ apply(["job.item", "job.row + i", "col + e"], range(p.rows), [0], 1, 1, "") -}}
+            }
+          }
+{% else %}
           const int height = min(MR, rows - i), width = min(NR, cols - j);
           PLAIN for (int r = 0; r < height; ++r, to += ldc) {
             if (width == NR) {
@@ -192,6 +230,7 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
               PLAIN for (int e = 0; e < width; ++e) UPDATE(out_load1, out_store1, to + e, tile.sums[r][e]);
             }
           }
+{% endif %}
         }
       }
     }

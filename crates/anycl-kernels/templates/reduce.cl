@@ -1,9 +1,14 @@
 {% include "types.cl" %}
+{% from "finish.cl" import finish %}
+{% if staged %}
+
+{% include "stage.cl" %}
+{% endif %}
 
 // `parts` holds `slices` matrices for each of `batch` products, with rows padded to 4 elements.
 __kernel void anycl_reduce(const int m, const int n, const int batch, const int slices,
     const sum1 alpha, const sum1 beta, __global const sum1 *parts, const index_t parts_at,
-    __global out_t *c, const index_t c_at, const index_t ldc, const index_t c_step) {
+    __global out_t *c, const index_t c_at, const index_t ldc, const index_t c_step{{ " STAGE_ARGUMENTS" if staged else "" }}) {
   const index_t across = (n + 3) / 4, size = m * across, id = get_global_id(0);
   if (id >= size * batch) return;
   const index_t item = id / size, place = id - item * size, row = place / across;
@@ -15,5 +20,10 @@ __kernel void anycl_reduce(const int m, const int n, const int batch, const int 
   for (; left >= 4; left -= 4, from += 4 * size)
     total += (from[0] + from[size]) + (from[2 * size] + from[3 * size]);
   for (; left > 0; --left, from += size) total += *from;
+{% if staged %}
+  sum4 v0_0 = total;
+{{ finish(["item", "(int)row", "col"], [0], [0], 4) -}}
+{% else %}
   put4(c + c_at + item * c_step + row * ldc + col, total, n - col, (c_at | ldc | c_step) % 4 == 0, alpha, beta);
+{% endif %}
 }

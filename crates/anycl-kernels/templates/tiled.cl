@@ -1,7 +1,9 @@
 {% include "gemm.cl" %}
+{% from "finish.cl" import finish %}
 {% set down = p.m // p.rows %}
 {% set across = p.n // p.cols %}
 {% set sides = [("a", a, a_pitch, a_width, p.rows, down, "m", "job.row"), ("b", b, b_pitch, b_width, p.cols, across, "n", "job.col")] %}
+{% set stored = sides[:1] if form.gathered else sides %}
 {# The offsets, from a work-item's first vector, of the others that it copies. #}
 {% macro each(s) %}
 {% set lines = range(0, s.lines, s.down) %}
@@ -39,6 +41,18 @@
 {% endfor %}
 {% endfor %}
 
+{% if form.gathered %}
+// Reads the tile of B at depth p into registers.
+#define GATHER(p) { \
+{% for q in range(0, b.lines, b.down) %}
+  const spot_t tap{{ q }} = TAP((p) + b_depth + {{ q }}); \
+{% for e in range(0, b.length, b.across) %}
+  b_next{{ e }}_{{ q }} = PIXEL(corner{{ e }}, tap{{ q }}); \
+{% endfor %}
+{% endfor %}
+}
+
+{% endif %}
 #define MULTIPLY(set) \
 {% for r, j in products %}
   c{{ r }}_{{ j }} += a##set##_{{ r // a_width }}{{ part(a_width, r % a_width) }} * b##set##_{{ j // b_width }}{{ part(b_width, j % b_width) }}; \
@@ -69,6 +83,16 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   __local const sum1 *{{ x }}_from = (__local const sum1 *){{ x }}_tiles + {{ x }}_place;
   sum{{ w }} {% for v in range(count // w) %}{{ x }}0_{{ v }}, {{ x }}1_{{ v }}{{ ";" if loop.last else ", " }}{% endfor %}
 
+{% if x == "b" and form.gathered %}
+  __global const in_t *images = IMAGES(job);
+{% call(e, q, first) each(s) %}
+{% if first %}
+  const spot_t corner{{ e }} = CORNER(job.col + b_edge + {{ e }});
+{% endif %}
+  sum1 b_next{{ e }}_{{ q }};
+{% endcall %}
+  GATHER(last)
+{% else %}
 {% call(e, q, first) each(s) %}
 {% if first %}
   __global const in_t *{{ x }}_line{{ e }} = {{ x | upper }}_ORIGIN(job) + {{ x }}_index(min({{ origin }} + {{ x }}_edge + {{ e }}, {{ x }}_limit), {{ x }}_depth);
@@ -82,6 +106,7 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   if (last + {{ x }}_depth + {{ q }} < job.depth) {{ x }}_next{{ e }}_{{ q }} = in_loada{{ s.vector }}({{ x }}_line{{ e }} + {{ x }}_index(0, last + {{ q }}));
 {% endif %}
 {% endcall %}
+{% endif %}
 {% endfor %}
 
 {% for r in range(p.rows) %}
@@ -93,13 +118,16 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   FETCH(0, 0)
   do {
     if (tiles > 0) {
-{% for x, s, pitch, w, count, threads, size, origin in sides %}
+{% for x, s, pitch, w, count, threads, size, origin in stored %}
 {% call(e, q, first) each(s) %}
       {{ x }}_next{{ e }}_{{ q }} = in_loada{{ s.vector }}({{ x }}_line{{ e }} + {{ x }}_index(0, {{ q }}));
 {% endcall %}
 {% endfor %}
+{% if form.gathered %}
+      GATHER(last - tiles * DEPTH)
+{% endif %}
     }
-{% for x, s, pitch, w, count, threads, size, origin in sides %}
+{% for x, s, pitch, w, count, threads, size, origin in stored %}
 {% call(e, q, first) each(s) %}
 {% if first %}
     {{ x }}_line{{ e }} += {{ x }}_index(0, DEPTH);
@@ -114,14 +142,23 @@ void anycl_gemm(GEMM_ARGUMENTS) {
     FETCH(0, 0) MULTIPLY(1)
   } while (--tiles >= 0);
 
+{% if form.staged %}
+{% for r in range(p.rows) %}
+{% for j in range(0, p.cols, b_width) %}
+  sum{{ b_width }} v{{ r }}_{{ j // b_width }} = (sum{{ b_width }})({% for e in range(b_width) %}c{{ r }}_{{ j + e }}{{ "" if loop.last else ", " }}{% endfor %});
+{% endfor %}
+{% endfor %}
+{{ finish(["job.item", "job.row + a_place", "job.col + b_place"], offsets, range(0, p.n, across * b_width), b_width) -}}
+{% else %}
   const int row = job.row + a_place, col = job.col + b_place, aligned = C_ALIGNED({{ b_width }});
   __global out_t *to = C_ORIGIN(job) + row * ldc + col;
 {% for r in range(p.rows) %}
-{% set i = r // a_width * down * a_width + r % a_width %}
+{% set i = offsets[r] %}
   if (row + {{ i }} < m) {
 {% for j in range(0, p.cols, b_width) %}
     put{{ b_width }}(to + {{ i }} * ldc + {{ j * across }}, (sum{{ b_width }})({% for e in range(b_width) %}c{{ r }}_{{ j + e }}{{ "" if loop.last else ", " }}{% endfor %}), n - col - {{ j * across }}, aligned, alpha, beta);
 {% endfor %}
   }
 {% endfor %}
+{% endif %}
 }

@@ -1,4 +1,5 @@
 {% include "gemm.cl" %}
+{% from "finish.cl" import apply %}
 
 {% include "hopper.cl" %}
 {% set count = p.n // 2 %}
@@ -6,6 +7,7 @@
 {% set type = "tf32" if bytes == 4 else input %}
 {% set split = parts == 2 %}
 {% set sums = "s" if split else "d" %}
+{% set scale = "1.0f" if form.staged else "alpha" %}
 {% set sides = [("a", form.a, p.m, "m"), ("b", form.b, p.n, "n")] %}
 
 #define DEPTH {{ 128 // bytes }}
@@ -63,6 +65,7 @@ uint pair(float low, float high) {
 }
 
 {% endif %}
+{% if not form.staged %}
 // Updates one column of C from an outlet of f32, for any alignment and any beta.
 void drain(uint outlet, uint lane, __global out_t *to, index_t ldc, int rows, float alpha, float beta) {
   float sums[16];
@@ -81,6 +84,7 @@ void drain(uint outlet, uint lane, __global out_t *to, index_t ldc, int rows, fl
     if (row < rows) out_store1(sums[row], to + row * ldc);
 }
 
+{% endif %}
 // Work-groups stay for job after job. The last warp loads; each other one sums 16 rows.
 __kernel __attribute__((reqd_work_group_size({{ 32 * warps + 32 }}, 1, 1)))
 void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
@@ -91,7 +95,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
   const ulong maps = (ulong)(work + work_at) + get_group_id(0) * 3 * 128;
   const uint lane = get_local_id(0) % 32;
   const uint jobs = JOBS({{ p.m }}, {{ p.n }});
-  const bool boxed = beta == 0 && C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0;
+  const bool boxed = beta == 0 && C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0{{ " && STAGE_ALIGNED(2)" if form.staged else "" }};
   // The shuffle shows the compiler that a warp's lanes agree.
   uint warp;
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
@@ -203,15 +207,27 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% set width = 128 // out_bytes %}
 {% for chunk in range(p.n // width) %}
 {% set at = "outlet + " ~ chunk % outlets ~ " * OUTLET" %}
+{% if form.staged %}
+{% set first = chunk * width // 2 %}
+        {
+{% for i in range(width // 4) %}
+          sum2 v{{ i % 2 }}_{{ i // 2 }} = (sum2)({{ sums }}{{ first + 2 * i }}, {{ sums }}{{ first + 2 * i + 1 }});
+{% endfor %}
+{{ apply(["job.item", "row + (int)lane / 4", "job.col + (int)lane % 4 * 2 + " ~ chunk * width], [0, 8], range(0, width, 8), 2, 2, "a", false) -}}
+{% for i in range(width // 2) %}
+          {{ sums }}{{ first + i }} = v{{ i // 2 % 2 }}_{{ i // 4 }}.s{{ i % 2 }};
+{% endfor %}
+        }
+{% endif %}
         if (lane == 0) asm volatile("cp.async.bulk.wait_group.read {{ outlets - 1 }};" ::: "memory");
         SYNC_WARP();
 {% if out_bytes == 2 %}
 {% for j in range(4) %}
         asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {{ operands(1, 4) }};"
-                     :: "r"(CELL({{ at }}, lane % 16, lane / 16 + {{ 2 * j }})){% for i in range(32 * chunk + 8 * j, 32 * chunk + 8 * j + 8, 2) %}, "r"(pair(alpha * d{{ i }}, alpha * d{{ i + 1 }})){% endfor %} : "memory");
+                     :: "r"(CELL({{ at }}, lane % 16, lane / 16 + {{ 2 * j }})){% for i in range(32 * chunk + 8 * j, 32 * chunk + 8 * j + 8, 2) %}, "r"(pair({{ scale }} * d{{ i }}, {{ scale }} * d{{ i + 1 }})){% endfor %} : "memory");
 {% endfor %}
 {% else %}
-        LAY_SUMS({{ at }}, alpha{% for i in range(16) %}, {{ sums }}{{ 16 * chunk + i }}{% endfor %})
+        LAY_SUMS({{ at }}, {{ scale }}{% for i in range(16) %}, {{ sums }}{{ 16 * chunk + i }}{% endfor %})
 {% endif %}
         FENCE_ASYNC();
         SYNC_WARP();
@@ -227,7 +243,15 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% endfor %}
           }
           SYNC_WARP();
+{% if form.staged %}
+{% for i in range(16) %}
+          float v{{ i }}_0;
+          asm volatile("ld.shared.f32 %0, [%1];" : "=f"(v{{ i }}_0) : "r"(CELL(outlet, {{ i }}, lane / 4) + lane % 4 * 4) : "memory");
+{% endfor %}
+{{ apply(["job.item", "row", "job.col + col + (int)lane"], range(16), [0], 1, 1, "") -}}
+{% else %}
           drain(outlet, lane, to + col, ldc, job.col + col + (int)lane < n ? m - row : 0, alpha, beta);
+{% endif %}
           SYNC_WARP();
         }
       }

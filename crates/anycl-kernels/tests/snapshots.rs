@@ -16,10 +16,22 @@ fn gemm(setting: &str, input: Scalar, math: Math, b: Major) -> KernelSpec {
         math,
         a,
         b,
+        gathered: false,
+        staged: false,
         wide: true,
         hopper: true,
     };
     KernelSpec::Gemm(setting.parse::<Setting>().unwrap().params, form)
+}
+
+/// The same kernel with an output stage, and as a convolution if its family has one.
+fn fused(kernel: KernelSpec) -> KernelSpec {
+    let KernelSpec::Gemm(params, mut form) = kernel else {
+        panic!("{kernel} is no product");
+    };
+    (form.staged, form.gathered) = (true, params.family().gathers());
+    form.b.aligned = !form.gathered;
+    KernelSpec::Gemm(params, form)
 }
 
 #[test]
@@ -34,7 +46,12 @@ fn sources_are_as_reviewed() {
         solo: false,
         wide,
     };
-    let reduce = ReduceKernel { output: Bf16, wide };
+    let (output, staged) = (Bf16, false);
+    let reduce = ReduceKernel {
+        output,
+        staged,
+        wide,
+    };
     let tiled = "tiled m=32 n=32 k=8 rows=4 cols=4";
     for (name, kernel) in [
         ("packed", gemm("packed rows=2 width=4", F32, Exact, edge)),
@@ -47,6 +64,11 @@ fn sources_are_as_reviewed() {
         (
             "wgmma-split",
             gemm("wgmma m=64 n=64", F32, SplitTf32, depth),
+        ),
+        ("mma-fused", fused(gemm(&mma_f16, F16, Exact, edge))),
+        (
+            "wgmma-fused",
+            fused(gemm("wgmma m=64 n=64", F16, Exact, edge)),
         ),
         ("copy", KernelSpec::Copy(copy)),
         ("reduce", KernelSpec::Reduce(reduce)),

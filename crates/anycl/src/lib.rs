@@ -25,15 +25,16 @@ mod engine;
 mod im2col;
 mod map;
 mod matrix;
+mod network;
 mod plan;
 mod tuner;
 
-pub use anycl_blas::Convolution;
 pub use anycl_blas::{
     Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
     Mapped, MappedMut, Number, Output, Result, Side, Triangle, VectorLayout, VectorView,
     VectorViewMut, View, ViewMut,
 };
+pub use anycl_blas::{Convolution, OutputStage, Weights};
 pub use anycl_map::{Call, Input};
 pub use builder::EngineBuilder;
 pub use device::{DeviceInfo, DeviceKind};

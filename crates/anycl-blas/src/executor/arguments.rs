@@ -7,7 +7,7 @@ use num_complex::Complex64;
 use crate::raw::{Raw, RawVector};
 
 /// More than any kernel takes.
-const MAX_ARGUMENTS: usize = 48;
+const MAX_ARGUMENTS: usize = 64;
 
 /// Arguments on the stack, in the types of `types.cl` and `field.cl`.
 pub(crate) struct Arguments<'a> {

@@ -6,6 +6,8 @@ use anycl_runtime::{Mem, Queue};
 use super::kernels::Kernels;
 use super::{Arguments, Scratch};
 use crate::plan::Argument;
+use crate::stage::Stage;
+use crate::window::Window;
 use crate::{Plan, Result, Target};
 
 /// A matrix in device memory. The numbers count elements.
@@ -22,6 +24,23 @@ pub(crate) struct Call<'a> {
     pub operands: [Operand<'a>; 3],
     pub alpha: f64,
     pub beta: f64,
+    /// That of a staged problem.
+    pub stage: Option<&'a Stage<'a>>,
+    /// That of a gathered problem.
+    pub window: Option<&'a Window>,
+}
+
+impl<'a> Call<'a> {
+    /// With no stage and no window.
+    pub fn new(operands: [Operand<'a>; 3], alpha: f64, beta: f64) -> Self {
+        Self {
+            operands,
+            alpha,
+            beta,
+            stage: None,
+            window: None,
+        }
+    }
 }
 
 /// All that a launch uses. The scratch memory is used by this queue alone.
@@ -59,6 +78,18 @@ impl Launcher<'_> {
                         list.place(mem, offset)
                     }
                     Argument::Scratch(offset) => list.place(self.scratch.mem(), offset),
+                    Argument::Stage { cols, swapped } => {
+                        let stage = *call.stage.expect("the problem is staged");
+                        let stage = if swapped { stage.t() } else { stage };
+                        stage.push(&mut list, call.operands[2].mem, cols as usize);
+                        continue;
+                    }
+                    Argument::Window => {
+                        call.window
+                            .expect("the problem is gathered")
+                            .push(&mut list);
+                        continue;
+                    }
                 };
             }
             let built = self.kernels.get(&launch.kernel)?;

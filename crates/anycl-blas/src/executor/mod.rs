@@ -1,6 +1,7 @@
 //! Runs problems on an OpenCL device, stepping down from kernels that fail.
 
 mod arguments;
+mod case;
 mod check;
 mod direct;
 mod kernels;
@@ -132,6 +133,8 @@ impl Executor {
         call: &Call<'_>,
     ) -> Result<()> {
         (call.operands.iter()).try_for_each(|operand| self.check_reach(operand.end))?;
+        let mut terms = call.stage.iter().flat_map(|x| x.terms.iter().flatten());
+        terms.try_for_each(|term| self.check_reach(term.end as u64))?;
         let state = &mut *self.lock();
         let mut no_scratch = false;
         loop {

@@ -17,7 +17,7 @@ const SIMPLEST: [&str; 3] = [
 pub(super) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     let class = Class::of(problem);
     let mut texts = Vec::new();
-    if class == Class::Vector && problem.math == Math::Exact {
+    if class == Class::Vector && problem.math == Math::Exact && !problem.gathered {
         texts.extend(vector(target, problem));
     }
     if class != Class::Vector && target.nvidia.is_some() {

@@ -11,7 +11,7 @@ use crate::Problem;
 use crate::problem::Strided;
 
 /// Kernels count rows, columns and depth in `int`, and step up to one tile past the end.
-const MAX_SIZE: u64 = (1 << 31) - (1 << 16);
+pub(crate) const MAX_SIZE: u64 = (1 << 31) - (1 << 16);
 /// Pieces of scratch memory start on a multiple of this many bytes, as do repacked lines.
 const SCRATCH_ALIGNMENT: u64 = 128;
 
@@ -99,6 +99,8 @@ impl Builder<'_> {
         let mut arguments = [m, n, k, batch, slices, depth].map(int).to_vec();
         arguments.extend(scales);
         arguments.extend([a, b, c].iter().flat_map(|matrix| matrix.0));
+        arguments.extend(product.form.staged.then(|| self.stage()));
+        arguments.extend(product.form.gathered.then_some(Argument::Window));
 
         let jobs = |rows, cols| {
             let jobs = product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch, slices]);
@@ -106,16 +108,17 @@ impl Builder<'_> {
         };
         let groups = match product.params {
             Params::Packed(packed) => {
-                let narrow = product.form.output.bytes() == 2;
-                let holds_sums = narrow && depth > step;
+                let has_work = product.form.output.bytes() == 2 || product.form.staged;
+                let holds_sums = has_work && depth > step;
                 let units = self.target.units();
                 let blocks = Blocks::new(&packed, [m, n], batch * slices, units, holds_sums);
                 arguments.extend([int(blocks.rows), int(blocks.cols)]);
                 let mut groups = jobs(blocks.rows, blocks.cols)?;
                 if holds_sums {
                     groups = groups.min(2 * units);
-                    arguments.push(self.reserve(&[groups, blocks.rows, blocks.cols], 4)?);
-                } else if narrow {
+                    let bytes = problem.input.sum().bytes();
+                    arguments.push(self.reserve(&[groups, blocks.rows, blocks.cols], bytes)?);
+                } else if has_work {
                     arguments.push(Operand(2));
                 }
                 groups
@@ -132,6 +135,11 @@ impl Builder<'_> {
             Some(kernel) => self.reduce(kernel, slices, Alpha, c.0[0]),
             None => Ok(()),
         }
+    }
+
+    fn stage(&self) -> Argument {
+        let (cols, swapped) = (self.problem.n, self.problem.swapped);
+        Argument::Stage { cols, swapped }
     }
 
     /// The work-groups of a persistent kernel that fit on one of Hopper's compute units at once.
@@ -191,12 +199,14 @@ impl Builder<'_> {
         parts: Argument,
     ) -> Result<(), Invalid> {
         let Problem { m, n, batch, .. } = *self.problem;
+        let stage = kernel.staged.then(|| self.stage());
         let kernel = KernelSpec::Reduce(kernel);
         let items = product_of(&[batch, m, n.div_ceil(ReduceKernel::WIDTH.into())]);
         let groups = items.div_ceil(kernel.footprint()?.items.into());
         let mut arguments = [m, n, batch, slices].map(int).to_vec();
         arguments.extend([alpha, Beta, parts]);
         arguments.extend(Matrix::caller(2, &self.problem.c).0);
+        arguments.extend(stage);
         self.launch(kernel, groups, arguments)
     }
 

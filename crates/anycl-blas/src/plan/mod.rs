@@ -16,6 +16,7 @@ use anycl_kernels::{Invalid, KernelSpec};
 
 pub use candidates::{Candidate, Origin, candidates};
 pub use class::Class;
+pub(crate) use launches::MAX_SIZE;
 pub(crate) use recipe::{Product, Recipe, occupancy};
 pub use summary::Summary;
 pub(crate) use target::Style;
@@ -55,6 +56,13 @@ pub(crate) enum Argument {
     Operand(usize),
     /// The scratch buffer and then this offset, in elements of the kernel's type for it.
     Scratch(u64),
+    /// The caller's output stage, for a C of this many columns that may be the caller's transposed.
+    Stage {
+        cols: u64,
+        swapped: bool,
+    },
+    /// The caller's window.
+    Window,
 }
 
 impl Plan {

@@ -114,13 +114,19 @@ impl Product {
             math,
         };
         let (a, pack_a) = reader.access(&problem.a, problem.m, repack(problem.n));
-        let (b, pack_b) = reader.access(&problem.b, problem.n, repack(problem.m));
+        let (major, aligned) = (Major::Edge, false);
+        let (b, pack_b) = match problem.gathered {
+            true => (Access { major, aligned }, None),
+            false => reader.access(&problem.b, problem.n, repack(problem.m)),
+        };
         let mut form = Form {
             input: problem.input,
             output: problem.output,
             math,
             a,
             b,
+            gathered: problem.gathered,
+            staged: problem.staged,
             wide: target.wide(),
             hopper: target.nvidia >= Some(Version::new(9, 0)),
         };
@@ -141,6 +147,7 @@ impl Product {
         let slices = wanted.min(worthwhile).max(problem.k.div_ceil(longest));
         if slices > 1 {
             form.output = problem.input.sum();
+            form.staged = false;
         }
         let product = Self {
             params,
@@ -235,6 +242,7 @@ fn copy(target: &Target, problem: &Problem, transpose: bool, convert: Convert) -
 fn reduce(target: &Target, problem: &Problem) -> ReduceKernel {
     ReduceKernel {
         output: problem.output,
+        staged: problem.staged,
         wide: target.wide(),
     }
 }

@@ -108,6 +108,10 @@ impl Target {
         }
     }
 
+    pub(crate) fn has_matrix_units(&self) -> bool {
+        self.meets(Requirement::Ampere)
+    }
+
     pub(crate) fn max_items(&self) -> usize {
         let along_x = self.profile.max_work_items.first().copied();
         self.profile.max_work_group.min(along_x.unwrap_or(1))

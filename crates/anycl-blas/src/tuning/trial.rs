@@ -137,15 +137,12 @@ impl Operands {
     }
 
     fn call(&self) -> Call<'_> {
-        Call {
-            operands: self.buffers.each_ref().map(|buffer| Operand {
-                mem: buffer.mem(),
-                offset: 0,
-                end: buffer.len() as u64 / u64::from(self.workload.element.bytes()),
-            }),
-            alpha: 1.0,
-            beta: 0.0,
-        }
+        let operands = self.buffers.each_ref().map(|buffer| Operand {
+            mem: buffer.mem(),
+            offset: 0,
+            end: buffer.len() as u64 / u64::from(self.workload.element.bytes()),
+        });
+        Call::new(operands, 1.0, 0.0)
     }
 
     fn row_bytes(&self) -> usize {

@@ -1,12 +1,13 @@
 //! One product, run and compared with the reference.
 
 use anycl_blas::{Backend, Element, ElementType, F32Mode, Layout, Method, Output, Summary};
-use anycl_testkit::reference::{self, Placement};
+use anycl_testkit::reference::{self, Expected, Placement};
 use fastrand::Rng;
-use half::{bf16, f16};
+
+use crate::stage::Stage;
 
 /// Fills C's buffer around the matrices. It is exact in every type.
-const GUARD: f64 = -93.0;
+pub const GUARD: f64 = -93.0;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
@@ -16,6 +17,8 @@ pub struct Case {
     pub beta: f64,
     /// A, B and C.
     pub places: [Placement; 3],
+    /// Whether it has an output stage.
+    pub fused: bool,
     pub seed: u64,
 }
 
@@ -85,6 +88,25 @@ fn roundoff(element: ElementType) -> f64 {
     }
 }
 
+/// The instance of a generic function for the types of the inputs and of the output.
+macro_rules! typed {
+    ($types:expr, $type:ident::$function:ident) => {{
+        use anycl_blas::ElementType::{Bf16, F16, F32, F64};
+        use half::{bf16, f16};
+        match $types {
+            [F16, F16] => $type::$function::<f16, f16>,
+            [F16, F32] => $type::$function::<f16, f32>,
+            [Bf16, Bf16] => $type::$function::<bf16, bf16>,
+            [Bf16, F32] => $type::$function::<bf16, f32>,
+            [F32, F32] => $type::$function::<f32, f32>,
+            [F64, F64] => $type::$function::<f64, f64>,
+            other => panic!("there is no product of {other:?}"),
+        }
+    }};
+}
+
+pub(crate) use typed;
+
 impl Case {
     /// The same product, asked for as Cᵀ = Bᵀ·Aᵀ.
     pub fn transposed(self) -> Self {
@@ -98,16 +120,7 @@ impl Case {
     /// Runs the product, checks it, and gives its plan.
     #[track_caller]
     pub fn check(&self, backend: &Backend) -> Summary {
-        use ElementType::{Bf16, F16, F32, F64};
-        let check = match self.types {
-            [F16, F16] => Self::check_as::<f16, f16>,
-            [F16, F32] => Self::check_as::<f16, f32>,
-            [Bf16, Bf16] => Self::check_as::<bf16, bf16>,
-            [Bf16, F32] => Self::check_as::<bf16, f32>,
-            [F32, F32] => Self::check_as::<f32, f32>,
-            [F64, F64] => Self::check_as::<f64, f64>,
-            other => panic!("there is no product of {other:?}"),
-        };
+        let check = typed!(self.types, Self::check_as);
         check(self, backend).unwrap_or_else(|fault| panic!("{fault}\nin {self:?}"))
     }
 
@@ -134,14 +147,14 @@ impl Case {
         let (a_view, b_view) = (a_buffer.view(layout(&of_a))?, b_buffer.view(layout(&of_b))?);
         let mut c_buffer = backend.upload(&c)?;
         let (alpha, beta) = (T::Sum::from_f64(self.alpha), T::Sum::from_f64(self.beta));
-        backend.gemm(
-            self.method,
-            alpha,
-            a_view,
-            b_view,
-            beta,
-            c_buffer.view_mut(layout(&of_c))?,
-        )?;
+        let to = c_buffer.view_mut(layout(&of_c))?;
+        let mut stage = Stage::none();
+        if self.fused {
+            stage = Stage::draw(&mut rng, backend, &of_c);
+            backend.gemm_fused(self.method, alpha, a_view, b_view, beta, stage.bind()?, to)?;
+        } else {
+            backend.gemm(self.method, alpha, a_view, b_view, beta, to)?;
+        }
         let plan = backend.plan(
             self.method,
             alpha,
@@ -151,41 +164,53 @@ impl Case {
             c_buffer.view_mut(layout(&of_c))?,
         )?;
 
-        // Each of K additions rounds once in the sum type; a few more cover alpha, beta and the
-        // truncating adders of matrix units. Then the result is rounded to C's type.
-        let shortened = match (T::TYPE, self.method.mode) {
-            (ElementType::F32, F32Mode::Tf32) => 2f64.powi(-10),
-            (ElementType::F32, F32Mode::SplitTf32) => 2f64.powi(-20),
-            _ => 0.0,
-        };
-        let relative =
-            (of_a.cols as f64 + 8.0) * (roundoff(T::Sum::TYPE) + 2f64.powi(-53)) + shortened;
-        let mut found = widen(&c_buffer.to_vec()?);
         let operands = [
             (&widen(&a)[..], of_a),
             (&widen(&b), of_b),
             (&widen(&c), of_c),
         ];
-        for expected in reference::gemm(self.alpha, self.beta, operands) {
-            let summed = relative * expected.magnitude;
-            // f16 has no finer steps below 2^-14.
-            let bound =
-                summed + roundoff(O::TYPE) * (expected.value.abs() + summed).max(2f64.powi(-14));
-            let found = std::mem::replace(&mut found[expected.index], GUARD);
-            let right = (found - expected.value).abs() <= bound;
-            if !right {
-                return Err(
-                    format!("{found} is not within {bound:e} of {expected:?}\n{plan}").into(),
-                );
-            }
-        }
-        match found.iter().position(|&value| value != GUARD) {
-            Some(index) => Err(format!("element {index}, outside C, was changed\n{plan}").into()),
-            None => Ok(plan),
+        let mut expected = reference::gemm(self.alpha, self.beta, operands);
+        stage.apply(&of_c, &mut expected);
+        match compare::<T, O>(self.method.mode, of_a.cols, &c_buffer.to_vec()?, &expected) {
+            Ok(()) => Ok(plan),
+            Err(fault) => Err(format!("{fault}\n{plan}").into()),
         }
     }
 }
 
-fn widen<T: Element>(values: &[T]) -> Vec<f64> {
+/// Checks an output's whole buffer, whose elements are sums of `depth` products of `T`.
+pub fn compare<T: Element, O: Element>(
+    mode: F32Mode,
+    depth: usize,
+    found: &[O],
+    expected: &[Expected],
+) -> Result<(), String> {
+    // Each of K additions rounds once in the sum type; a few more cover alpha, beta and the
+    // truncating adders of matrix units. Then the result is rounded to C's type.
+    let shortened = match (T::TYPE, mode) {
+        (ElementType::F32, F32Mode::Tf32) => 2f64.powi(-10),
+        (ElementType::F32, F32Mode::SplitTf32) => 2f64.powi(-20),
+        _ => 0.0,
+    };
+    let relative = (depth as f64 + 8.0) * (roundoff(T::Sum::TYPE) + 2f64.powi(-53)) + shortened;
+    let mut found = widen(found);
+    for expected in expected {
+        let summed = relative * expected.magnitude;
+        // f16 has no finer steps below 2^-14.
+        let bound =
+            summed + roundoff(O::TYPE) * (expected.value.abs() + summed).max(2f64.powi(-14));
+        let found = std::mem::replace(&mut found[expected.index], GUARD);
+        let right = (found - expected.value).abs() <= bound;
+        if !right {
+            return Err(format!("{found} is not within {bound:e} of {expected:?}"));
+        }
+    }
+    match found.iter().position(|&value| value != GUARD) {
+        Some(index) => Err(format!("element {index}, outside C, was changed")),
+        None => Ok(()),
+    }
+}
+
+pub fn widen<T: Element>(values: &[T]) -> Vec<f64> {
     values.iter().map(|value| value.to_f64()).collect()
 }

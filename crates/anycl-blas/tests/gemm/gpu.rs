@@ -3,7 +3,9 @@
 use anycl_blas::{Backend, Element, F32Mode, Layout, Method, Output};
 use half::f16;
 
+use crate::convolution::check_random;
 use crate::families::{BLOCKED, GEMV, SIZES, TILED};
+use crate::networks::{CONVOLUTIONS, LAYERS, STAGES, check_layers};
 use crate::shapes::Stream;
 use crate::{copy, open};
 
@@ -36,6 +38,31 @@ fn defaults(types: &str) {
     ];
     Stream::new(&format!("{types} nn aligned")).check_sizes(&backend, &[SIZES, &large].concat());
     Stream::new(&format!("{types} tt odd")).check_sizes(&backend, &[SIZES, &large].concat());
+}
+
+fn convolutions(streams: &[&str]) {
+    let backend = open("gpu");
+    for text in streams.iter().filter(|text| !text.contains("packed")) {
+        check_random(&backend, text, 40, 60);
+    }
+}
+
+fn stages(streams: &[&str]) {
+    let backend = open("gpu");
+    for text in streams.iter().filter(|text| !text.contains("packed")) {
+        Stream::new(text).fused().check_edges(&backend, 100, 600);
+    }
+}
+
+fn default_convolutions(types: &str) {
+    let (backend, text) = (open("gpu"), format!("{types} n odd"));
+    let large = [
+        [8, 1, 3, 64, 224, 7, 2],
+        [24, 1, 16, 128, 28, 3, 1],
+        [32, 1, 64, 512, 7, 3, 1],
+    ];
+    check_layers(&backend, &text, &[LAYERS, &large].concat());
+    check_random(&backend, &text, 12, 60);
 }
 
 /// A of over 2³² elements, all zero but for a 1 at the end of its last row.
@@ -138,6 +165,14 @@ suite! {
         repeatable::<f64>(F32Mode::Exact);
     };
     tf32_keeps_special_values: special_values();
+    convolutions_portable: convolutions(CONVOLUTIONS);
+    convolutions_f16: default_convolutions("f16");
+    convolutions_f32: default_convolutions("f32");
+    stages_portable: stages(STAGES);
+    nvidia_convolutions_16: convolutions(&["f16 n aligned mma", "bf16>f32 t odd mma m=32 n=64 k=64 stages=2 fill=2 slice=64"]);
+    nvidia_convolutions_wide: convolutions(&["tf32 n odd mma m=64 k=16 step=8", "f64 t aligned mma m=16 n=16 k=8 down=1 step=4"]);
+    nvidia_stages_mma: stages(&["f16 nt aligned mma", "f64 nn odd mma m=32 n=32 step=8"]);
+    nvidia_stages_wgmma: stages(&["f16 nn aligned wgmma", "bf16>f32 nt odd wgmma m=64 n=64", "split nn aligned wgmma n=128 stages=3"]);
     nvidia_tiled: edges_transposed(&["f32 * aligned tiled m=128 n=128 rows=8 cols=8 resident=2"]);
     nvidia_mma_f16: edges_transposed(&["f16 * aligned mma", "f16>f32 * odd mma m=32 n=64 k=64 fill=2 slice=64"]);
     nvidia_mma_bf16: edges_transposed(&["bf16 * odd mma m=64 n=64 stages=2 repack=1"]);

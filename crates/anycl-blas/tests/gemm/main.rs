@@ -1,11 +1,14 @@
-//! Products and copies against an `f64` reference, on real drivers and on native threads.
+//! Products, convolutions and copies against an `f64` reference, on real drivers and on native threads.
 #![cfg(target_os = "linux")]
 
 mod case;
+mod convolution;
 mod copy;
 mod families;
 mod gpu;
+mod networks;
 mod shapes;
+mod stage;
 
 use anycl_blas::Backend;
 use anycl_blas::tuning::Tuning;

@@ -9,10 +9,11 @@ use crate::case::{Case, place};
 /// What the cases of a stream share, so that they share kernels too.
 #[derive(Clone, Copy, Debug)]
 pub struct Stream {
-    types: [ElementType; 2],
-    method: Method,
-    transposes: [bool; 2],
-    aligned: bool,
+    pub types: [ElementType; 2],
+    pub method: Method,
+    pub transposes: [bool; 2],
+    pub aligned: bool,
+    fused: bool,
 }
 
 impl Stream {
@@ -33,7 +34,14 @@ impl Stream {
             },
             transposes: [words[1].starts_with('t'), words[1].ends_with('t')],
             aligned: words[2] == "aligned",
+            fused: false,
         }
+    }
+
+    /// The same, with output stages.
+    pub fn fused(self) -> Self {
+        let fused = true;
+        Self { fused, ..self }
     }
 
     /// A product of this size, with everything else drawn at random.
@@ -55,6 +63,7 @@ impl Stream {
                 place(rng, [k, n, b_count], self.transposes[1], self.aligned),
                 place(rng, [m, n, batch], false, c_aligned),
             ],
+            fused: self.fused,
             seed: rng.u64(..),
         };
         if rng.bool() { case.transposed() } else { case }
@@ -115,6 +124,8 @@ impl Stream {
             math: Math::Exact,
             a: access,
             b: access,
+            gathered: false,
+            staged: false,
             wide: true,
             hopper: true,
         };

@@ -16,6 +16,10 @@ impl Gemv {
 }
 
 impl Family for Gemv {
+    fn gathers(&self) -> bool {
+        false
+    }
+
     fn alignment(&self, _input: Scalar) -> u32 {
         self.width
     }

@@ -14,7 +14,11 @@ impl Mma {
     fn spreads(&self, form: &Form) -> Result<[Spread; 2], Invalid> {
         let width = self.alignment(form.input);
         let spread = |access, extent| Spread::new(access, extent, self.k, width, self.items());
-        Ok([spread(form.a, self.m)?, spread(form.b, self.n)?])
+        let b = match form.gathered {
+            true => Spread::gathered(self.n, self.k, 4, self.items()),
+            false => spread(form.b, self.n)?,
+        };
+        Ok([spread(form.a, self.m)?, b])
     }
 
     /// Elements between lines in local memory, padded so that a fragment's loads meet no bank

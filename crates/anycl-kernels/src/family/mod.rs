@@ -61,6 +61,11 @@ pub trait Family {
         math == Math::Exact
     }
 
+    /// Whether the family can gather B from images.
+    fn gathers(&self) -> bool {
+        true
+    }
+
     /// The multiple of elements that an operand's offset and strides must have to count as
     /// aligned.
     fn alignment(&self, _input: Scalar) -> u32 {

@@ -55,6 +55,24 @@ impl Spread {
         })
     }
 
+    /// For a gathered tile. Finding a column takes registers, and finding a depth takes time, so a
+    /// work-item keeps `columns` columns where it can, and neighbours keep neighbouring ones.
+    pub fn gathered(extent: u32, depth: u32, columns: u32, items: u32) -> Self {
+        let across = (extent / columns).max(32).max(items / depth);
+        let across = across.min(extent).min(items);
+        let down = depth.min(items / across);
+        Self {
+            depth_major: false,
+            extent,
+            vector: 1,
+            lines: depth,
+            length: extent,
+            across,
+            down,
+            idle: across * down < items,
+        }
+    }
+
     /// Elements that one work-item copies.
     pub fn share(&self) -> u32 {
         self.lines / self.down * self.length / self.across

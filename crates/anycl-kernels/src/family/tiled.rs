@@ -17,7 +17,11 @@ impl Tiled {
             "a work-item's tile must fit in the work-group's",
         )?;
         let spread = |access, extent| Spread::new(access, extent, self.k, self.width, self.items());
-        Ok([spread(form.a, self.m)?, spread(form.b, self.n)?])
+        let b = match form.gathered {
+            true => Spread::gathered(self.n, self.k, 2, self.items()),
+            false => spread(form.b, self.n)?,
+        };
+        Ok([spread(form.a, self.m)?, b])
     }
 
     /// Elements between steps of K in local memory. A tile that is transposed on its way in is
@@ -84,9 +88,12 @@ impl Family for Tiled {
     fn source(&self, form: &Form) -> Result<Source, Invalid> {
         let [a, b] = self.spreads(form)?;
         let (a_width, b_width) = (self.width.min(self.rows), self.width.min(self.cols));
+        // A work-item's rows, from its first, come in vectors that are spread over the tile.
+        let offset = |row| row / a_width * (self.m / self.rows) * a_width + row % a_width;
+        let offsets = Vec::from_iter((0..self.rows).map(offset));
         let values = context! {
             p => self, items => self.items(), products => self.products(),
-            a, b, a_width, b_width, a_pitch => Self::pitch(&a), b_pitch => Self::pitch(&b),
+            a, b, offsets, a_width, b_width, a_pitch => Self::pitch(&a), b_pitch => Self::pitch(&b),
         };
         let mut source = render::gemm("tiled.cl", form, &[self.width, a_width, b_width], values)?;
         source.ptx = (self.resident > 0).then(|| PtxEdit::resident(self.resident));

@@ -55,6 +55,10 @@ impl Family for Wgmma {
         }
     }
 
+    fn gathers(&self) -> bool {
+        false
+    }
+
     fn alignment(&self, input: Scalar) -> u32 {
         16 / input.bytes()
     }
@@ -85,7 +89,8 @@ impl Family for Wgmma {
             local_bytes => self.local_bytes(form),
             bytes => form.input.bytes(), out_bytes => form.output.bytes(),
         };
-        let mut source = render::gemm("wgmma.cl", form, &[], values)?;
+        let widths: &[u32] = if form.staged { &[2] } else { &[] };
+        let mut source = render::gemm("wgmma.cl", form, widths, values)?;
         source.ptx = Some(PtxEdit::HOPPER);
         Ok(source)
     }

@@ -1,0 +1,304 @@
+//! A small problem for the self-check.
+//!
+//! The numbers are so short that every sum is exact in any order, so results must match bit for
+//! bit. Every element outside the matrices is NaN in the inputs and a guard value in the output.
+
+use anycl_kernels::{Access, Major, Math, Params, Scalar};
+use anycl_runtime::Buffer;
+
+use super::launcher::{Call, Launcher, Operand};
+use crate::element::{decode, encode};
+use crate::plan::{Product, Recipe};
+use crate::raw::Place;
+use crate::stage::{Images, Stage, Term};
+use crate::window::Window;
+use crate::{Convolution, Error, ErrorKind, F32Mode, Layout, Plan, Problem, Result};
+
+const GUARD: f64 = -77.0;
+const BATCH: usize = 2;
+const IMAGES: usize = 2;
+
+/// A small problem that a recipe suits, with more than one tile each way and ragged edges.
+pub(super) struct Case {
+    problem: Problem,
+    /// With a window, each row of B is one channel of images that lie side by side.
+    layouts: [Layout; 3],
+    window: Option<Window>,
+    /// Whether the output stage, if there is one, has ReLU. It always has every term.
+    relu: bool,
+    alpha: f64,
+    beta: f64,
+    /// Whether the sums have room for a fraction, which TF32 would lose.
+    fractions: bool,
+}
+
+/// A batch with `rows` and `cols`, with gaps all round it.
+fn spaced(rows: usize, cols: usize, col_major: bool, aligned: bool) -> Layout {
+    let layout = match col_major {
+        true => Layout::col_major(rows, cols),
+        false => Layout::row_major(rows, cols),
+    };
+    let odd = usize::from(!aligned);
+    let leading = (layout.length + 1).next_multiple_of(16) + odd;
+    (layout.leading(leading).offset(16 + odd)).batch(BATCH, layout.lines * leading + 16)
+}
+
+/// A, B and C for a product.
+fn layouts(recipe: &Recipe, product: &Product, tidy: bool) -> [Layout; 3] {
+    let tile = recipe.main().footprint().map_or([1; 3], |f| f.tile);
+    let [rows, cols, depth] = tile.map(|size| size as usize);
+    let family = product.params.family();
+    let vector = match family.reads_whole_vectors() {
+        true => family.alignment(product.form.input) as usize,
+        false => 1,
+    };
+    let m = (rows + 11).next_multiple_of(vector);
+    let n = match product.params {
+        Params::Gemv(_) => 1,
+        _ if tidy => cols + 8,
+        _ => (cols + 5).next_multiple_of(vector),
+    };
+    // Pipelines must wrap around, and so must the passes of a deep panel.
+    let k = (9 * depth).min(depth + 512).min(2 * depth.max(256)) + 3;
+    let input = |side: usize, access: Access, extent| {
+        let turned = product.packs[side].is_some_and(|pack| pack.transpose);
+        let aligned = access.aligned && product.packs[side].is_none();
+        spaced(extent, k, (access.major == Major::Edge) != turned, aligned)
+    };
+    [
+        input(0, product.form.a, m),
+        input(1, product.form.b, n).t(),
+        spaced(m, n, false, tidy),
+    ]
+}
+
+/// A convolution about as large as this product, whose layouts become its own.
+fn convolution([a, b, c]: &mut [Layout; 3], tidy: bool) -> Window {
+    let (width, stride) = if tidy { (8, 1) } else { (37, 2) };
+    let across = (width - 1) / stride + 1;
+    let down = c.cols().div_ceil(IMAGES * across) | 1;
+    let (channels, height) = (a.cols().div_ceil(9), down * stride);
+    let convolution = Convolution::new([channels, height, width], a.rows(), [3, 3]);
+    *a = spaced(a.rows(), 9 * channels, a.col_major, a.offset % 16 == 0);
+    *b = spaced(channels, IMAGES * height * width, false, tidy);
+    *c = spaced(c.rows(), IMAGES * down * across, false, tidy);
+    Window {
+        convolution: convolution.stride([stride; 2]).padding([1; 2]),
+        output: [down, across],
+        image: height * width,
+        end: (channels - 1) * b.leading + b.cols(),
+    }
+}
+
+impl Case {
+    /// A tidy case has an aligned C that must not be read; the other, a misaligned one that must.
+    pub fn new(recipe: &Recipe, tidy: bool) -> Result<Self> {
+        let (alpha, beta) = if tidy { (1.0, 0.0) } else { (2.0, -1.0) };
+        let plain = |[m, n, k]: [usize; 3], col_major| {
+            let [a, b] = [(m, k, col_major), (k, n, false)].map(|(r, c, t)| spaced(r, c, t, tidy));
+            [a, b, spaced(m, n, false, tidy)]
+        };
+        let mut window = None;
+        let (problem, layouts) = match *recipe {
+            Recipe::Multiply(product) => {
+                let (input, mut layouts) = (product.form.input, layouts(recipe, &product, tidy));
+                let output = product.reduce.map_or(product.form.output, |r| r.output);
+                let mut problem = Problem::multiply(input, output, layouts);
+                if product.form.gathered {
+                    window = Some(convolution(&mut layouts, tidy));
+                    let cols = layouts[2].cols();
+                    problem = Problem::convolution([input, output], F32Mode::Exact, layouts, cols);
+                }
+                problem.staged = product.reduce.map_or(product.form.staged, |r| r.staged);
+                (problem, layouts)
+            }
+            Recipe::Scale(kernel) => {
+                let layouts = plain([9, 37, 0], false);
+                let mut problem = Problem::multiply(kernel.output, kernel.output, layouts);
+                problem.staged = kernel.staged;
+                (problem, layouts)
+            }
+            Recipe::Copy(kernel) => {
+                let layouts = plain([70, 67, 67], kernel.transpose);
+                let scalar = match kernel.bytes {
+                    2 => Scalar::F16,
+                    4 => Scalar::F32,
+                    _ => Scalar::F64,
+                };
+                let problem = Problem::copy(scalar, layouts[0], layouts[2])?;
+                (problem.expect("the matrices are not empty"), layouts)
+            }
+        };
+        let fractions = problem.input.bytes() >= 4
+            && !matches!(recipe, Recipe::Multiply(product) if product.form.math == Math::Tf32);
+        Ok(Self {
+            problem,
+            layouts,
+            window,
+            relu: !tidy,
+            alpha,
+            beta,
+            fractions,
+        })
+    }
+
+    /// A, B and C before the call, and a residual that lies as C does. Its first column and its
+    /// first row are the biases.
+    fn data(&self) -> [Vec<f64>; 4] {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let taps = self.window.map_or(1, |window| window.taps());
+        [0, 1, 2, 3].map(|position| {
+            let layout = &self.layouts[position.min(2)];
+            let outside = if position == 2 { GUARD } else { f64::NAN };
+            let mut values = vec![outside; layout.end().unwrap_or(0) + 16];
+            for (item, row, col) in elements(layout) {
+                // At each depth only one operand has a fraction, so that products stay short.
+                let turns = [col / taps % 2 == 0, row % 2 == 1, false, false];
+                let fraction = self.fractions && turns[position];
+                values[layout.index(item, row, col)] = match position {
+                    2 if self.beta == 0.0 => f64::NAN,
+                    _ => f64::from(rng.i8(-2..=2)) + if fraction { 1.0 / 2048.0 } else { 0.0 },
+                };
+            }
+            values
+        })
+    }
+
+    fn expected(&self, recipe: &Recipe, [a, b, c, terms]: &[Vec<f64>; 4]) -> Vec<f64> {
+        let [of_a, of_b, of_c] = &self.layouts;
+        let rows_of = |values: &[f64], layout: &Layout| -> Vec<f64> {
+            let value = |(item, row, col)| values[layout.index(item, row, col)];
+            elements(layout).map(value).collect()
+        };
+        let (a, mut b) = (rows_of(a, of_a), rows_of(b, of_b));
+        let (m, n, k) = (of_c.rows(), of_c.cols(), of_a.cols());
+        if let Some(window) = &self.window {
+            let mut gathered = Vec::new();
+            for channel in b.chunks(of_b.cols()) {
+                let places = (0..window.taps()).flat_map(|tap| window.row(tap, 0).take(n));
+                gathered.extend(places.map(|at| at.map_or(0.0, |at| channel[at])));
+            }
+            b = gathered;
+        }
+        let pixels = self.window.map_or(n, |window| window.pixels());
+        let mut expected = c.clone();
+        for line in 0..BATCH * m {
+            let (item, row) = (line / m, &a[line * k..][..k]);
+            let to = &mut expected[of_c.index(item, line % m, 0)..][..n];
+            if matches!(recipe, Recipe::Copy(_)) {
+                to.copy_from_slice(row);
+                continue;
+            }
+            for value in to.iter_mut() {
+                *value = if self.beta == 0.0 {
+                    0.0
+                } else {
+                    self.beta * *value
+                };
+            }
+            for (x, ys) in row.iter().zip(b[item * k * n..].chunks(n)) {
+                to.iter_mut()
+                    .zip(ys)
+                    .for_each(|(sum, y)| *sum += self.alpha * x * y);
+            }
+            for (col, sum) in to.iter_mut().enumerate().filter(|_| self.problem.staged) {
+                let places = [
+                    (item, line % m, 0),
+                    (0, 0, col % pixels),
+                    (item, line % m, col),
+                ];
+                *sum += places
+                    .map(|(i, r, c)| terms[of_c.index(i, r, c)])
+                    .iter()
+                    .sum::<f64>();
+                *sum = if self.relu { sum.max(0.0) } else { *sum };
+            }
+        }
+        decode(self.problem.output, &encode(self.problem.output, &expected))
+    }
+
+    fn stage<'a>(&self, terms: &'a Buffer<u8>) -> Stage<'a> {
+        let pixels = self.window.map(|window| window.pixels());
+        let mut residual = Term::new(Place::Device(terms.mem()), &self.layouts[2]);
+        residual.image = pixels.unwrap_or(0);
+        Stage {
+            // Each bias ignores the strides that it does not need.
+            terms: [Some(residual); 3],
+            relu: self.relu,
+            images: pixels.map(|pixels| Images {
+                pixels,
+                step: pixels,
+            }),
+        }
+    }
+
+    /// What is wrong with the kernels' result, if anything.
+    pub fn run(&self, launcher: &mut Launcher<'_>, like: &Plan) -> Result<Option<String>> {
+        let (target, queue) = (launcher.target, launcher.queue);
+        let mut recipe = like.recipe;
+        let mut slices = 1;
+        if let Recipe::Multiply(product) = &mut recipe {
+            product.as_row = false;
+            slices += u64::from(product.reduce.is_some());
+        }
+        let plan = Plan::following(target, &self.problem, like.candidate, recipe, slices).map_err(
+            |why| {
+                Error::new(
+                    ErrorKind::Unsupported,
+                    format!("it cannot be checked: {why}"),
+                )
+            },
+        )?;
+        let data = self.data();
+        let Problem { input, output, .. } = self.problem;
+        let upload = |scalar, values| -> Result<Buffer<u8>> {
+            let bytes = encode(scalar, values);
+            let buffer = Buffer::new(queue.context(), bytes.len())?;
+            queue.write(&buffer, 0, &bytes)?;
+            Ok(buffer)
+        };
+        let buffers = [
+            upload(input, &data[0])?,
+            upload(input, &data[1])?,
+            upload(output, &data[2])?,
+        ];
+        let terms = self.problem.staged.then(|| upload(output, &data[3]));
+        let terms = terms.transpose()?;
+        let stage = terms.as_ref().map(|terms| self.stage(terms));
+        let operands = [0, 1, 2].map(|position| Operand {
+            mem: buffers[position].mem(),
+            offset: self.layouts[position].offset as u64,
+            end: data[position].len() as u64,
+        });
+        let call = Call {
+            stage: stage.as_ref(),
+            window: self.window.as_ref(),
+            ..Call::new(operands, self.alpha, self.beta)
+        };
+        // SAFETY: the buffers were made to hold the problem's layouts, and are used nowhere else.
+        unsafe { launcher.launch(&plan, &call) }?;
+        let mut bytes = vec![0; buffers[2].len()];
+        match queue.read(&buffers[2], 0, &mut bytes).map_err(Error::from) {
+            // The uploads worked, so the kernels broke the context. Later processes must know.
+            Err(error) if error.kind() == ErrorKind::Driver => return Ok(Some(error.to_string())),
+            other => other?,
+        }
+        let pairs = decode(output, &bytes)
+            .into_iter()
+            .zip(self.expected(&recipe, &data));
+        let wrong = pairs
+            .enumerate()
+            .find(|(_, (got, expected))| got != expected);
+        Ok(wrong.map(|(at, (got, expected))| {
+            let c = &self.layouts[2];
+            format!("element {at} of the buffer of {c} is {got}, not {expected}")
+        }))
+    }
+}
+
+/// The item, row and column of every element, row after row.
+fn elements(layout: &Layout) -> impl Iterator<Item = (usize, usize, usize)> {
+    let (rows, cols) = (layout.rows(), layout.cols());
+    (0..layout.count * rows)
+        .flat_map(move |line| (0..cols).map(move |col| (line / rows, line % rows, col)))
+}
