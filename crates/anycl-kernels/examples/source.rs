@@ -1,12 +1,12 @@
 //! Prints a GEMM kernel's text, to read or to feed to an offline compiler:
-//! `cargo run -p anycl-kernels --example source -- 'tiled m=128' f32 nt [unaligned]`.
+//! `cargo run -p anycl-kernels --example source -- 'tiled m=128' f32 nt [OPTION...]`.
 
 use anycl_kernels::{Access, Form, KernelSpec, Major, Math, Scalar, Setting};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [setting, kind, transposes, rest @ ..] = args.as_slice() else {
-        return Err("usage: source SETTING TYPE nn|nt|tn|tt [unaligned]".into());
+        return Err("usage: source SETTING TYPE nn|nt|tn|tt [unaligned] [gathered] [staged]".into());
     };
     let (input, math) = match kind.as_str() {
         "f16" => (Scalar::F16, Math::Exact),
@@ -17,9 +17,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         "split-tf32" => (Scalar::F32, Math::SplitTf32),
         _ => return Err(format!("there is no type {kind}").into()),
     };
+    let has = |option| rest.iter().any(|word| word == option);
     let access = |along_k| Access {
         major: if along_k { Major::Depth } else { Major::Edge },
-        aligned: rest.is_empty(),
+        aligned: !has("unaligned"),
     };
     let (a, b) = (
         access(transposes.starts_with('n')),
@@ -31,8 +32,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         math,
         a,
         b,
-        gathered: false,
-        staged: false,
+        gathered: has("gathered"),
+        staged: has("staged"),
         wide: true,
         hopper: true,
     };

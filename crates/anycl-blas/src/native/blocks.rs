@@ -102,9 +102,8 @@ unsafe fn gather<T: Element>(
         let _ = (window.row(p % window.taps(), cols.start)).try_for_each(|at| {
             let to = to.next()?;
             // SAFETY: the window names only pixels of the images, which nothing writes.
-            *to = at.map_or(zero, |at| {
-                T::Sum::from_f64(unsafe { *channel.add(at) }.to_f64())
-            });
+            let value = at.map(|at| unsafe { *channel.add(at) });
+            *to = value.map_or(zero, |value| T::Sum::from_f64(value.to_f64()));
             Some(())
         });
     });
