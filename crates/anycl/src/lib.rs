@@ -23,12 +23,16 @@ pub mod cl;
 mod device;
 mod engine;
 mod im2col;
+mod level2;
 mod map;
 mod matrix;
 mod network;
 mod plan;
 mod tuner;
 
+pub use anycl_blas::{
+    BandLayout, BandView, PackedLayout, PackedView, PackedViewMut, Stored, StoredMut,
+};
 pub use anycl_blas::{
     Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
     Mapped, MappedMut, Number, Output, Result, Side, Triangle, VectorLayout, VectorView,

@@ -3,3 +3,4 @@
 
 pub mod common;
 mod im2col;
+mod level2;

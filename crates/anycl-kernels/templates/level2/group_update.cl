@@ -1,0 +1,31 @@
+// A group takes `tile` neighbouring elements of several lines. Each work-item loads all of its
+// elements before it stores one, so that the loads overlap.
+KERNEL anycl_update(OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), const int tile, const int height) {
+  const uint group = get_group_id(0), tiles = (uint)(width + tile - 1) / tile;
+  const int id = get_local_id(0), shift = 31 - clz(tile), apart = ITEMS >> shift;
+  const int j = group % tiles * tile + (id & (tile - 1)), top = group / tiles * height + (id >> shift);
+  if (j >= width) return;
+  const int first = FIRST_LINE(j), end = END_LINE(j);
+  if (top >= end || top + height <= first) return;
+{% for r in range(update_lines) %}
+  const int i{{ r }} = top + {{ r }} * apart;
+  const bool has{{ r }} = i{{ r }} >= first && i{{ r }} < end;
+  const index_t at{{ r }} = LINE(i{{ r }}) + j;
+  value_t v{{ r }} = has{{ r }} ? GET(a, at{{ r }}) : (value_t)(0);
+  const value_t x{{ r }} = has{{ r }} ? X(i{{ r }}) : (value_t)(0);
+{% endfor %}
+  const value_t factor = scale(FACTOR(alpha), MIRROR(Y(j)));
+{% for r in range(update_lines) %}
+  v{{ r }} += mul(x{{ r }}, factor);
+{% endfor %}
+  if (flags & TWICE) {
+    const value_t mirrored = MIRROR(scale(FACTOR(alpha), X(j)));
+{% for r in range(update_lines) %}
+    if (has{{ r }}) v{{ r }} += mul(Y(i{{ r }}), mirrored);
+{% endfor %}
+  }
+{% for r in range(update_lines) %}
+  if (flags & HERMITIAN && i{{ r }} == j) v{{ r }} = from_real(real_part(v{{ r }}));
+  if (has{{ r }}) SET(a, at{{ r }}, v{{ r }});
+{% endfor %}
+}
