@@ -6,13 +6,15 @@ use std::ptr::{null, null_mut};
 use anycl_driver::{EventId, QueueId, Status, shim, sys};
 use bytemuck::Pod;
 
-use crate::{Arg, Buffer, Context, Error, Event, Kernel, Mapped, MappedMut, Result};
+use crate::{Arg, Buffer, Context, Error, Event, Kernel, Mapped, MappedMut, Quirks, Result};
 
 /// An in-order command queue. Dropping it waits for its commands.
 #[derive(Debug)]
 pub struct Queue {
     id: QueueId,
     context: Context,
+    /// See [`Quirks::forgets_flushed_commands`].
+    forgetful: bool,
 }
 
 impl Queue {
@@ -37,8 +39,11 @@ impl Queue {
 
     /// Takes over one reference to an in-order queue of `context`.
     pub(crate) fn adopt(context: &Context, id: QueueId) -> Self {
-        let context = context.clone();
-        Self { id, context }
+        Self {
+            id,
+            context: context.clone(),
+            forgetful: Quirks::of(context.device().profile()).forgets_flushed_commands,
+        }
     }
 
     /// The context that the queue belongs to.
@@ -64,6 +69,9 @@ impl Queue {
 
     /// Waits for every queued command.
     pub fn finish(&self) -> Result<()> {
+        if self.forgetful {
+            self.marker()?.wait()?;
+        }
         // SAFETY: the queue is alive.
         let status = unsafe { (self.context.api().clFinish)(self.id) };
         self.context.device().check("clFinish", status)
@@ -260,8 +268,9 @@ impl Drop for Queue {
     fn drop(&mut self) {
         let (api, device) = (self.context.api(), self.context.device());
         // Work left running would race with the driver's own tear-down when the process exits.
-        // SAFETY: the queue is alive.
-        device.log_failure("clFinish", unsafe { (api.clFinish)(self.id) });
+        if let Err(error) = self.finish() {
+            tracing::warn!("{error}");
+        }
         // SAFETY: this value owns one reference to the queue.
         let status = unsafe { (api.clReleaseCommandQueue)(self.id) };
         device.log_failure("clReleaseCommandQueue", status);

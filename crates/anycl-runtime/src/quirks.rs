@@ -30,6 +30,8 @@ pub struct Quirks {
     /// Mesa's Clover on LLVM 15 aborts the process when it compiles `vload`, `vstore` or an atomic
     /// function.
     pub aborts_on_vload: bool,
+    /// In rusticl 22.3, `clFinish` returns at once if every command has already been flushed.
+    pub forgets_flushed_commands: bool,
 }
 
 impl Quirks {
@@ -46,6 +48,7 @@ impl Quirks {
             races_for_binaries: pocl,
             slow_binaries: pocl,
             aborts_on_vload: profile.platform_name == "Clover",
+            forgets_flushed_commands: profile.platform_name == "rusticl",
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),
             misreads_optimised_code: profile.platform_name == "Oclgrind",
