@@ -20,6 +20,7 @@ typedef void (*error_callback)(const char *, const void *, size_t, void *);
 
 enum {
     DEVICE_NOT_AVAILABLE = -2,
+    MEM_OBJECT_ALLOCATION_FAILURE = -4,
     OUT_OF_RESOURCES = -5,
     BUILD_PROGRAM_FAILURE = -11,
     INVALID_VALUE = -30,
@@ -225,6 +226,8 @@ handle clCreateCommandQueue(handle context, handle device, u64 properties, int *
 handle clCreateBuffer(handle context, u64 flags, size_t size, void *host, int *status) {
     const char *limit = device_override(0x1010 /* CL_DEVICE_MAX_MEM_ALLOC_SIZE */);
     if (limit && size > strtoull(limit + 1, NULL, 10)) return refuse(status, INVALID_BUFFER_SIZE);
+    if (size > number("FAULTY_FAIL_BUFFERS_OVER", UINT64_MAX))
+        return refuse(status, MEM_OBJECT_ALLOCATION_FAILURE);
     handle buffer = POCL(clCreateBuffer, 14)(context, flags, size, host, status);
     if (buffer) record("create buffer %zu%s", size, flags & MEM_ALLOC_HOST_PTR ? " host" : "");
     return buffer;
@@ -319,6 +322,9 @@ int clGetProgramBuildInfo(handle program, handle device, u32 name, QUERY) {
 
 /* ---- Kernels ---- */
 
+/* The queue of the last launch, until that queue is finished. */
+static _Atomic handle launching_queue;
+
 handle clCreateKernel(handle program, const char *name, int *status) {
     return created("kernel", POCL(clCreateKernel, 34)(program, name, status));
 }
@@ -356,6 +362,7 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const si
     int status = POCL(clEnqueueNDRangeKernel, 59)(queue, kernel, dimensions, offset, global, local,
                                                   PASS_EVENTS);
     if (!status && event) created("event", *event);
+    launching_queue = queue;
     return status;
 }
 
@@ -388,15 +395,33 @@ int clGetEventProfilingInfo(handle event, u32 name, QUERY) {
 
 int clFlush(handle queue) { return POCL(clFlush, 46)(queue); }
 
-int clFinish(handle queue) { return POCL(clFinish, 47)(queue); }
+int clFinish(handle queue) {
+    handle finished = queue;
+    atomic_compare_exchange_strong(&launching_queue, &finished, NULL);
+    return POCL(clFinish, 47)(queue);
+}
+
+/* Whether a transfer goes through. */
+static int transfers(handle queue, const char *kind, u32 blocking) {
+    static _Atomic u64 count;
+    handle other = launching_queue;
+    if (blocking) return 1;
+    record("%s%s", kind, other && other != queue ? " overlapped" : "");
+    return count++ < number("FAULTY_ALLOWED_TRANSFERS", UINT64_MAX);
+}
 
 int clEnqueueReadBuffer(handle queue, handle buffer, u32 blocking, size_t offset, size_t size,
                         void *host, EVENTS) {
+    if (!transfers(queue, "read", blocking)) {
+        memset(host, 0x7f, size);
+        return OUT_OF_RESOURCES;
+    }
     return POCL(clEnqueueReadBuffer, 48)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
 }
 
 int clEnqueueWriteBuffer(handle queue, handle buffer, u32 blocking, size_t offset, size_t size,
                          const void *host, EVENTS) {
+    if (!transfers(queue, "write", blocking)) return OUT_OF_RESOURCES;
     return POCL(clEnqueueWriteBuffer, 49)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
 }
 

@@ -137,6 +137,17 @@ impl Faulty {
         self.device_u64(0x1010, bytes)
     }
 
+    /// Has no memory for a buffer of more than `bytes`, whatever it reports.
+    pub fn fail_buffers_over(self, bytes: u64) -> Self {
+        self.set("FAIL_BUFFERS_OVER", bytes)
+    }
+
+    /// Fails non-blocking reads and writes with `CL_OUT_OF_RESOURCES`, once `allowed` of them in
+    /// the process have gone through. A read that fails leaves rubbish.
+    pub fn fail_transfers_after(self, allowed: usize) -> Self {
+        self.set("ALLOWED_TRANSFERS", allowed)
+    }
+
     /// Hides `cl_khr_fp64`, and fails to build source that names a `double` type.
     pub fn hide_fp64(self) -> Self {
         self.set("HIDE_FP64", 1)
@@ -263,6 +274,7 @@ impl Faulty {
 /// | `load` | A binary is offered |
 /// | `binary` | A binary is fetched |
 /// | `launch NAME` | A launch is tried |
+/// | `read`, `write`, and `overlapped` after it if another queue has not finished a launch | A non-blocking transfer is tried |
 /// | `create buffer BYTES`, and `host` after it for `CL_MEM_ALLOC_HOST_PTR` | A buffer is made |
 /// | `create KIND` | A `context`, `queue`, `program`, `kernel` or `event` is made |
 /// | `release KIND` | One of those, or a `buffer`, is released |
