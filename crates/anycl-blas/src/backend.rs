@@ -29,7 +29,7 @@ pub struct Method {
 
 impl Backend {
     /// The host's threads.
-    pub fn native() -> Self {
+    pub const fn native() -> Self {
         Self(None)
     }
 

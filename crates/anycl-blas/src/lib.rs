@@ -20,6 +20,7 @@ mod element;
 mod error;
 mod executor;
 mod field;
+pub mod host;
 mod im2col;
 mod layout;
 mod level2;

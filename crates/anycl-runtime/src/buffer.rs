@@ -48,6 +48,11 @@ impl<T: Pod> Buffer<T> {
     ///
     /// Where the device shares the host's memory, mapping the buffer copies nothing.
     pub fn new(context: &Context, len: usize) -> Result<Self> {
+        Self::placed(context, len, context.device().profile().unified_memory)
+    }
+
+    /// As [`new`](Self::new), in the host's memory or in the device's.
+    pub(crate) fn placed(context: &Context, len: usize, on_host: bool) -> Result<Self> {
         let device = context.device();
         let profile = device.profile();
         // A mapped buffer is a slice, and no slice is longer than `isize::MAX` bytes.
@@ -62,7 +67,7 @@ impl<T: Pod> Buffer<T> {
         }
         // OpenCL has no empty buffers.
         let size = (bytes as usize).max(1);
-        let placement = if profile.unified_memory {
+        let placement = if on_host {
             sys::CL_MEM_ALLOC_HOST_PTR
         } else {
             0

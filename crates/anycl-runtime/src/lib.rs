@@ -27,6 +27,7 @@ mod quirks;
 mod ranking;
 mod request;
 mod self_test;
+mod staging;
 mod transfer;
 
 pub use anycl_driver::{Attempt, Entry, Failure, Origin, Outcome, Settings, Status};
@@ -52,4 +53,5 @@ pub use quirks::Quirks;
 pub use ranking::Needs;
 pub use request::Request;
 pub use self_test::Stage;
+pub use staging::Staging;
 pub use transfer::Corner;

@@ -22,6 +22,7 @@ mod builder;
 pub mod cl;
 mod device;
 mod engine;
+mod host;
 mod im2col;
 mod level2;
 mod map;

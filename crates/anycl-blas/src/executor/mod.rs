@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anycl_kernels::{Scalar, Setting};
 use anycl_runtime::{Cache, Queue};
 
+use crate::host::Room;
 use crate::plan::Recipe;
 use crate::problem::Operation;
 use crate::tuning::Tuning;
@@ -38,6 +39,8 @@ pub(crate) struct Executor {
     scratch: Mutex<Scratch>,
     /// The same for routines of several steps. It is taken before `state`, and `scratch` after.
     workspace: Mutex<Scratch>,
+    /// What the last call on the host's matrices left for the next.
+    room: Mutex<Room>,
 }
 
 struct State {
@@ -67,6 +70,7 @@ impl Executor {
             })),
             scratch: Mutex::default(),
             workspace: Mutex::default(),
+            room: Mutex::default(),
         }
     }
 
@@ -80,6 +84,7 @@ impl Executor {
             state: Arc::clone(&self.state),
             scratch: Mutex::default(),
             workspace: Mutex::default(),
+            room: Mutex::default(),
         }
     }
 
@@ -92,6 +97,11 @@ impl Executor {
         let mut workspace = lock(&self.workspace);
         workspace.reserve(self.queue.context(), bytes, self.target.scratch_limit())?;
         Ok(workspace)
+    }
+
+    /// Keeps `room`, and gives the one that was kept.
+    pub fn swap_room(&self, room: Room) -> Room {
+        std::mem::replace(&mut lock(&self.room), room)
     }
 
     pub fn queue(&self) -> &Queue {

@@ -31,4 +31,9 @@ impl Scratch {
     pub fn mem(&self) -> Mem<'_> {
         self.0.as_ref().expect("its size is stated first").mem()
     }
+
+    /// The same, for transfers.
+    pub fn buffer(&mut self) -> &mut Buffer<u8> {
+        self.0.as_mut().expect("its size is stated first")
+    }
 }

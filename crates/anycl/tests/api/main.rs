@@ -1,6 +1,7 @@
 //! The public API, as a program uses it.
 #![cfg(target_os = "linux")]
 
+mod host;
 mod refusals;
 mod resources;
 mod step_down;
