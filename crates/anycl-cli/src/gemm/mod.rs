@@ -1,14 +1,15 @@
 //! `anycl gemm`.
 
 mod job;
+mod product;
 mod report;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anycl::{Element, ElementType, Engine, Output, bf16, f16};
-use anycl_bench::{Arithmetic, Reference, Shape, Transposes, median, time_calls};
-use anyhow::{Context, Result, bail};
+use anycl_bench::{Arithmetic, Reference, Shape, Transposes};
+use anyhow::{Result, bail};
 use clap::Args;
 
 use crate::device::{self, Identity};
@@ -16,6 +17,7 @@ use crate::files::{Destination, npy};
 use crate::values::{self, F32Mode};
 use crate::{Common, console};
 use job::Job;
+use product::Product;
 use report::{Check, Report};
 
 /// How long a quick product of random matrices is repeated, to get past the cold first call.
@@ -94,29 +96,14 @@ fn multiply<T: Element, O: Output<T>>(
     options: &Options,
     destination: Option<&Destination>,
 ) -> Result<Report> {
-    let [a_len, b_len, c_len] = job.lengths;
-    let mut a = engine.buffer::<T>(a_len).context("cannot allocate A")?;
-    let mut b = engine.buffer::<T>(b_len).context("cannot allocate B")?;
-    let mut c = engine
-        .buffer::<O>(c_len)
-        .context("cannot allocate the product")?;
-    job.a.fill(&mut a.map_mut()?)?;
-    job.b.fill(&mut b.map_mut()?)?;
-
-    let (alpha, beta) = (T::Sum::from_f64(options.alpha), T::Sum::from_f64(0.0));
-    let Shape { m, n, k } = job.shape;
-    let (a_view, b_view) = (a.view(job.a.layout())?, b.view(job.b.layout())?);
-    let c_layout = anycl::Layout::row_major(m, n);
-    // This builds the kernels, which is not to be timed.
-    engine.plan(alpha, a_view, b_view, beta, c.view_mut(c_layout)?)?;
-    engine.finish()?;
+    let alpha = T::Sum::from_f64(options.alpha);
     let repeat_for = options.random.map_or(Duration::ZERO, |_| REPEAT_FOR);
-    let seconds = median(&mut time_calls(repeat_for, || {
-        engine.gemm(alpha, a_view, b_view, beta, c.view_mut(c_layout)?)?;
-        engine.finish()
-    })?);
-    // A launch may have stepped down from the first plan.
-    let plan = engine.plan(alpha, a_view, b_view, beta, c.view_mut(c_layout)?)?;
+    let Product {
+        operands: (a, b, c),
+        seconds,
+        plan,
+        panel,
+    } = Product::<T, O>::compute(engine, job, alpha, repeat_for)?;
 
     let mut check = None;
     if options.check {
@@ -133,7 +120,8 @@ fn multiply<T: Element, O: Output<T>>(
     Ok(Report {
         device: Identity::of(engine),
         kernel: plan.kernel().to_string(),
-        shape: [m, n, k],
+        shape: [job.shape.m, job.shape.n, job.shape.k],
+        panel,
         element: T::TYPE.to_string(),
         output_type: O::TYPE.to_string(),
         seconds,

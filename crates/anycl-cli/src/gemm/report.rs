@@ -14,6 +14,7 @@ pub struct Report {
     pub device: Identity,
     pub kernel: String,
     pub shape: [usize; 3],
+    pub panel: Option<[usize; 3]>,
     #[serde(rename = "type")]
     pub element: String,
     pub output_type: String,
@@ -48,6 +49,9 @@ impl fmt::Display for Report {
         write!(f, "product: {m}x{n}x{k}, {}", self.element)?;
         if self.output_type != self.element {
             write!(f, " to {}", self.output_type)?;
+        }
+        if let Some([m, n, k]) = self.panel {
+            write!(f, ", from the host's memory in panels of {m}x{n}x{k}")?;
         }
         let (rate, millis) = (figure(self.gflops), figure(self.seconds * 1e3));
         writeln!(f, "\nspeed:   {rate} GFLOP/s ({millis} ms)")?;

@@ -20,7 +20,7 @@ fn the_report_names_device_kernel_and_speed() {
 fn the_json_report_has_fixed_fields() {
     let sandbox = Sandbox::native();
     let report = sandbox.json("gemm --random 3x4x5 --type f16 --output-type f32 --check");
-    let fields = "device kernel shape type output_type seconds gflops check plan";
+    let fields = "device kernel shape panel type output_type seconds gflops check plan";
     assert_fields(&report, fields);
     assert_fields(&report["check"], "passed relative_error failure");
     let device = json!({"index": null, "name": "host threads", "kind": "native"});
@@ -28,7 +28,26 @@ fn the_json_report_has_fixed_fields() {
     assert_eq!(report["shape"], json!([3, 4, 5]));
     assert_eq!([&report["type"], &report["output_type"]], ["f16", "f32"]);
     assert_eq!(report["check"]["passed"], true);
-    assert!(report["plan"].is_null());
+    assert!(report["plan"].is_null() && report["panel"].is_null());
+}
+
+#[test]
+fn operands_that_do_not_fit_go_in_panels() {
+    const GLOBAL_MEMORY: u32 = 0x101F;
+    // One is too large, all three are, or the device has less room than it says.
+    for driver in [
+        Faulty::new().max_allocation(2 << 20),
+        Faulty::new().device_u64(GLOBAL_MEMORY, 3 << 20),
+        Faulty::new().fail_buffers_over(2 << 20),
+    ] {
+        let sandbox = Sandbox::new(driver.env());
+        sandbox.numpy("np.save('a', np.arange(6e5, dtype='f4').reshape(600, 1000) % 7)");
+        let report = sandbox.json("gemm a.npy a.npy --transpose nt --check --explain -o c.npy");
+        assert!(report["panel"][2].as_u64() > Some(0), "{report}");
+        assert_eq!(report["plan"]["kernel"], report["kernel"]);
+        assert!(driver.calls().count("read") > 0);
+        sandbox.numpy("a = np.load('a.npy')\nassert (np.load('c.npy') == a @ a.T).all()");
+    }
 }
 
 #[test]
