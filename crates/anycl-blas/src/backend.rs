@@ -215,9 +215,9 @@ impl Backend {
     }
 
     /// Queues a copy of `from` to `to`.
-    pub fn copy<T: Element>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
+    pub fn copy<T: Field>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
         // SAFETY: `to` is borrowed mutably.
-        unsafe { self.copy_real(from.raw, to.0.raw) }
+        unsafe { self.copy_scaled(1.0.into(), from.raw, to.0.raw) }
     }
 
     /// As [`copy`](Self::copy). The views must be of one real type.

@@ -23,12 +23,14 @@ mod field;
 pub mod host;
 mod im2col;
 mod layout;
+mod level1;
 mod level2;
 mod native;
 mod overlap;
 mod plan;
 mod problem;
 mod raw;
+mod scalar;
 mod stage;
 mod storage;
 mod structure;
@@ -47,10 +49,12 @@ pub use element::{Element, ElementType, F32Mode, Number, Output, Primitive};
 pub use error::{Error, ErrorKind, Result, error, recast};
 pub use field::{Field, narrow, widen};
 pub use layout::Layout;
+pub use level1::Extreme;
 pub use level2::Symmetry;
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use plan::{Candidate, Class, Origin, Plan, Summary, Target, candidates};
 pub use problem::Problem;
+pub use scalar::ScalarMut;
 pub use stage::OutputStage;
 pub use storage::{
     BandLayout, BandView, PackedLayout, PackedView, PackedViewMut, Stored, StoredMut,

@@ -12,6 +12,7 @@ mod form;
 mod generated;
 mod im2col;
 mod kernel;
+pub mod level1;
 mod level2;
 mod ptx;
 mod render;

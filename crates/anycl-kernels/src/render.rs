@@ -38,6 +38,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "wgmma.cl",
         "reduce.cl",
         "copy.cl",
+        "level1/lanes.cl",
         "vload.cl"
     ) {
         env.add_template(name, text)?;

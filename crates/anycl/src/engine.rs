@@ -138,13 +138,14 @@ impl Engine {
         (self.backend.plan(self.method(), alpha, a, b, beta, c)).map(Plan)
     }
 
-    /// Queues a copy, bit for bit, between matrices of one shape and any layouts.
-    pub fn copy<T: Element>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
+    /// Queues a copy, bit for bit, between matrices of one shape and any layouts. A
+    /// [conjugate](View::conj) changes only signs.
+    pub fn copy<T: Field>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
         self.backend.copy(from, to)
     }
 
     /// Queues a copy of the transpose of `from`.
-    pub fn transpose<T: Element>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
+    pub fn transpose<T: Field>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
         self.copy(from.t(), to)
     }
 

@@ -24,6 +24,7 @@ mod device;
 mod engine;
 mod host;
 mod im2col;
+mod level1;
 mod level2;
 mod map;
 mod matrix;
@@ -36,7 +37,7 @@ pub use anycl_blas::{
 };
 pub use anycl_blas::{
     Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
-    Mapped, MappedMut, Number, Output, Result, Side, Triangle, VectorLayout, VectorView,
+    Mapped, MappedMut, Number, Output, Result, ScalarMut, Side, Triangle, VectorLayout, VectorView,
     VectorViewMut, View, ViewMut,
 };
 pub use anycl_blas::{Convolution, OutputStage, Weights};
@@ -83,6 +84,8 @@ pub use anycl_map::expansion as __private;
 mod manual {
     #[doc = include_str!("../../../docs/android.md")]
     struct Android;
+    #[doc = include_str!("../../../docs/blas.md")]
+    struct Blas;
     #[doc = include_str!("../../../docs/library.md")]
     struct Library;
     #[doc = include_str!("../../../docs/opencl-c.md")]

@@ -3,4 +3,5 @@
 
 pub mod common;
 mod im2col;
+mod level1;
 mod level2;

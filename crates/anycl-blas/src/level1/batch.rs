@@ -1,0 +1,217 @@
+//! axpy on a batch of vectors at any offsets.
+
+use std::cell::RefCell;
+
+use anycl_kernels::level1::{Elementwise, TableKernel};
+use anycl_kernels::{Domain, Scalar};
+use anycl_runtime::{Arg, Mem};
+use bytemuck::bytes_of;
+use num_complex::{Complex32, Complex64};
+
+use crate::executor::Executor;
+use crate::raw::RawVector;
+use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, widen};
+
+/// The largest page of a table. NVIDIA's driver takes 4352 bytes of arguments.
+const LARGEST_PAGE: usize = 4032;
+/// The items of one launch, which bounds the table.
+const MOST_ITEMS: usize = 1 << 14;
+
+thread_local! {
+    /// Room in which offsets that come in no order are sorted.
+    static SORTED: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Vectors of one layout in one buffer, each moved by an offset.
+#[derive(Clone, Copy)]
+struct Batch<'a> {
+    vector: RawVector<'a>,
+    offsets: &'a [usize],
+}
+
+impl<'a> Batch<'a> {
+    /// Fails unless there are `count` vectors, all in a buffer of `len` elements.
+    fn check(&self, name: &str, count: usize, len: usize) -> Result<()> {
+        if self.offsets.len() != count {
+            return Err(Error::invalid(format!(
+                "there are {count} alphas, but {name} has {} offsets",
+                self.offsets.len()
+            )));
+        }
+        self.furthest()
+            .map_or(Ok(()), |vector| vector.layout.check(len))
+    }
+
+    fn moved(&self, by: usize) -> RawVector<'a> {
+        let layout = self.vector.layout;
+        (self.vector).with(layout.offset(layout.offset.saturating_add(by)))
+    }
+
+    fn furthest(&self) -> Option<RawVector<'a>> {
+        self.offsets.iter().max().map(|&by| self.moved(by))
+    }
+
+    /// Fails if an element appears twice. The vectors must lie in their buffer, and not be empty.
+    fn check_output(&self) -> Result<()> {
+        let layout = self.vector.layout;
+        if layout.step == 0 && layout.len > 1 {
+            return Err(Error::invalid(format!("{layout} cannot be an output")));
+        }
+        let step = if layout.len > 1 {
+            layout.step.unsigned_abs()
+        } else {
+            1
+        };
+        let span = (layout.len - 1) * step;
+        if self.offsets.is_sorted_by(|a, b| a + span < *b) {
+            return Ok(());
+        }
+        // Only vectors that start a whole number of steps apart can meet.
+        let meeting = SORTED.with_borrow_mut(|sorted| {
+            self.offsets.clone_into(sorted);
+            sorted.sort_unstable_by_key(|&offset| (offset % step, offset));
+            let mut pairs = sorted.windows(2).map(|pair| (pair[0], pair[1]));
+            pairs.find(|(a, b)| a % step == b % step && b - a <= span)
+        });
+        meeting.map_or(Ok(()), |(a, b)| {
+            Err(Error::invalid(format!(
+                "the outputs at offsets {a} and {b} overlap: each is {layout}"
+            )))
+        })
+    }
+}
+
+impl Backend {
+    /// Queues y = alpha·x + y for each alpha, with the vectors that a layout gives when each offset
+    /// is added to its own.
+    pub fn axpy_batched<T: Field>(
+        &self,
+        alphas: &[T::Factor],
+        (x, x_layout, x_offsets): (&Buffer<T>, VectorLayout, &[usize]),
+        (y, y_layout, y_offsets): (&mut Buffer<T>, VectorLayout, &[usize]),
+    ) -> Result<()> {
+        let lens = [x.len(), y.len()];
+        let batches = [
+            (x.erase(x_layout), x_offsets),
+            (y.erase_mut(y_layout), y_offsets),
+        ];
+        let batches = batches.map(|(vector, offsets)| Batch { vector, offsets });
+        self.check_vectors(&batches.map(|batch| batch.vector))?;
+        batches[0].check("x", alphas.len(), lens[0])?;
+        batches[1].check("y", alphas.len(), lens[1])?;
+        // SAFETY: each alpha has two vectors in their buffers, and y's is borrowed mutably.
+        unsafe { self.axpy_each(&|item| widen(alphas[item]), batches) }
+    }
+
+    /// # Safety
+    /// The batches must have passed their checks, and y's buffer must be the caller's to write.
+    unsafe fn axpy_each(
+        &self,
+        alpha: &dyn Fn(usize) -> Complex64,
+        [x, y]: [Batch<'_>; 2],
+    ) -> Result<()> {
+        let (count, len) = (x.offsets.len(), x.vector.layout.len);
+        if count == 0 || len == 0 {
+            return Ok(());
+        }
+        y.check_output()?;
+        let Some(executor) = self.executor().filter(|_| count > 1) else {
+            return (0..count).try_for_each(|item| {
+                let vectors = [x, y].map(|batch| batch.moved(batch.offsets[item]));
+                // SAFETY: as the caller promises.
+                unsafe { self.elementwise(Elementwise::Axpy, &[alpha(item)], &vectors) }
+            });
+        };
+        let table = Table::new(executor, x.vector.domain);
+        for vector in [x, y].iter().flat_map(Batch::furthest) {
+            let end = vector.with(vector.layout.places()).operand().end;
+            executor.check_reach(end.saturating_mul(vector.domain.parts().into()))?;
+        }
+        let prepare = || executor.elementwise(Elementwise::AxpyBatched, &[], &[x.vector, y.vector]);
+        let kernel = prepare()?.0;
+        let groups = len.div_ceil(kernel.chunk() as usize);
+        let most = ((u32::MAX / 2 / kernel.lanes.items) as usize / groups).clamp(1, MOST_ITEMS);
+        let workspace = executor.workspace(count.min(most) * table.item_bytes() + LARGEST_PAGE)?;
+        for first in (0..count).step_by(most) {
+            let items = first..count.min(first + most);
+            let entries = items
+                .clone()
+                .map(|item| ([x.offsets[item], y.offsets[item]], alpha(item)));
+            // SAFETY: the workspace is held, and has room for the last page.
+            unsafe { table.write(workspace.mem(), entries) }?;
+            let mut arguments = prepare()?.1;
+            arguments.push(Arg::Mem(workspace.mem())).int(groups as i32);
+            // SAFETY: the table has an item for each `groups` work-groups, and its vectors are checked.
+            unsafe { executor.launch(kernel, items.len() * groups, &arguments) }?;
+        }
+        Ok(())
+    }
+}
+
+/// Writes the kernel's `item_t`s: two offsets, and the two parts of alpha. Pairs need no padding.
+struct Table<'a> {
+    executor: &'a Executor,
+    offset_bytes: usize,
+    part_bytes: usize,
+    page: usize,
+}
+
+impl<'a> Table<'a> {
+    fn new(executor: &'a Executor, domain: Domain) -> Self {
+        let target = executor.target();
+        Self {
+            executor,
+            offset_bytes: if target.wide() { 8 } else { 4 },
+            part_bytes: domain.scalar.sum().bytes() as usize,
+            // Each holds whole items of any size, and leaves room for the other arguments in the
+            // 256 or 1024 bytes that OpenCL promises.
+            page: match (target.nvidia, target.profile.embedded) {
+                (Some(_), _) => LARGEST_PAGE,
+                (None, true) => 192,
+                (None, false) => 960,
+            },
+        }
+    }
+
+    fn item_bytes(&self) -> usize {
+        2 * (self.offset_bytes + self.part_bytes)
+    }
+
+    /// # Safety
+    /// `to` must be the caller's to write, with room for the items and one more page.
+    unsafe fn write(
+        &self,
+        to: Mem<'_>,
+        items: impl Iterator<Item = ([usize; 2], Complex64)>,
+    ) -> Result<()> {
+        let (mut items, mut page) = (items.peekable(), [0; LARGEST_PAGE]);
+        let (page, mut number) = (&mut page[..self.page], 0);
+        while items.peek().is_some() {
+            for (room, (offsets, alpha)) in page.chunks_mut(self.item_bytes()).zip(&mut items) {
+                let (of_offsets, of_alpha) = room.split_at_mut(2 * self.offset_bytes);
+                let put = |to: &mut [u8], long: &[u8], short: &[u8]| {
+                    to.copy_from_slice(if to.len() == long.len() { long } else { short });
+                };
+                let (long, short) = (offsets.map(|at| at as u64), offsets.map(|at| at as u32));
+                put(of_offsets, bytes_of(&long), bytes_of(&short));
+                put(
+                    of_alpha,
+                    bytes_of(&alpha),
+                    bytes_of(&narrow::<Complex32>(alpha)),
+                );
+            }
+            let mut arguments = self.executor.arguments(Domain::real(Scalar::F32))?;
+            arguments
+                .push(Arg::Mem(to))
+                .int(number)
+                .push(Arg::Bytes(page));
+            // SAFETY: these are the kernel's arguments, and the caller answers for the page's place.
+            unsafe {
+                self.executor
+                    .launch(TableKernel { bytes: self.page }, 1, &arguments)
+            }?;
+            number += 1;
+        }
+        Ok(())
+    }
+}
