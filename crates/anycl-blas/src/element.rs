@@ -64,7 +64,18 @@ pub trait Element: Field<Factor = <Self as Element>::Sum, Magnitude = Self> {
 }
 
 /// A type in which a product of `T` can be stored: `T` itself, or `f32` for the 16-bit types.
-pub trait Output<T: Element>: Element {}
+pub trait Output<T: Element>: Element + Holds<T> {}
+
+/// As [`Output`], for complex types too. The `anycl` crate does not export it.
+#[diagnostic::on_unimplemented(
+    message = "a product of `{T}` cannot be stored as `{Self}`",
+    label = "not `{T}`, or `f32` for a 16-bit type"
+)]
+pub trait Holds<T: Field>: Field {}
+
+impl<T: Field> Holds<T> for T {}
+impl Holds<f16> for f32 {}
+impl Holds<bf16> for f32 {}
 
 impl<T: Element> Output<T> for T {}
 impl Output<f16> for f32 {}

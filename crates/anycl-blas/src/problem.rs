@@ -272,7 +272,7 @@ impl Problem {
     }
 }
 
-fn check_batch(name: &str, input: &Layout, output: &Layout) -> Result<()> {
+pub(crate) fn check_batch(name: &str, input: &Layout, output: &Layout) -> Result<()> {
     if input.count == 1 || input.count == output.count {
         return Ok(());
     }

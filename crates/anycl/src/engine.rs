@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anycl_blas::{Backend, Method};
+use anycl_blas::{Backend, Holds, Method};
 use anycl_map::Mapper;
 use anycl_runtime::{Needs, Request};
 
@@ -108,24 +108,25 @@ impl Engine {
     /// Queues C = alpha·A·B + beta·C.
     ///
     /// - When beta is 0, C is not read. When alpha or K is 0, A and B are not read.
-    /// - `f16` and `bf16` are summed in `f32`, and C may be `f32`.
+    /// - C has the type of A and B, which may be complex. `f16` and `bf16` are summed in `f32`, and
+    ///   their C may be `f32`: see [`Output`].
     /// - If C is a [batch](crate::Layout::batch), each of A and B is a batch of the same size, or
     ///   one matrix that serves for all.
     /// - The same call on the same device, with the same tuning, gives the same bits.
     ///
     /// The first call of its kind builds and checks a kernel, which may take a second or two.
-    pub fn gemm<T: Element, O: Output<T>>(
+    pub fn gemm<T: Field, O: Holds<T>>(
         &self,
-        alpha: T::Sum,
+        alpha: T::Factor,
         a: View<'_, T>,
         b: View<'_, T>,
-        beta: T::Sum,
+        beta: T::Factor,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        self.backend.gemm(self.method(), alpha, a, b, beta, c)
+        (self.backend).product_of(self.method(), None, [alpha, beta], [a, b], c)
     }
 
-    /// Describes how [`gemm`](Self::gemm) would compute this product, and gets its kernels ready.
+    /// Describes how [`gemm`](Self::gemm) would compute this real product, and gets its kernels ready.
     /// C is not changed.
     pub fn plan<T: Element, O: Output<T>>(
         &self,

@@ -26,6 +26,7 @@ mod host;
 mod im2col;
 mod level1;
 mod level2;
+mod level3;
 mod map;
 mod matrix;
 mod network;

@@ -5,3 +5,4 @@ pub mod common;
 mod im2col;
 mod level1;
 mod level2;
+mod level3;

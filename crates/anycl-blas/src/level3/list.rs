@@ -1,0 +1,267 @@
+//! GEMM on a batch with any offsets, and an alpha and a beta for each item.
+//!
+//! Evenly spaced matrices are a strided batch. Others are gathered in the workspace, so that the
+//! whole batch is still one launch of GEMM, unless each item is large enough to fill the device.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use anycl_kernels::{Domain, Level3Step, Scalar};
+use anycl_runtime::Arg;
+use num_complex::{Complex32, Complex64};
+use rayon::prelude::*;
+
+use super::matrix::{Listed, Matrix};
+use super::product::Product;
+use super::room::Room;
+use super::{ZERO, cut, launch};
+use crate::executor::Executor;
+use crate::raw::Raw;
+use crate::{Error, Layout, Method, Result, narrow, overlap};
+
+/// The terms for each compute unit from which an item is worth a launch of its own.
+const LARGE: u64 = 1 << 20;
+/// A batch this short takes no more launches item by item.
+const FEW: usize = 2;
+const WORD: Domain = Domain::real(Scalar::F32);
+
+thread_local! {
+    /// Room in which offsets that come in no order are sorted.
+    static SORTED: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Matrices of one layout in one buffer, each moved by an offset.
+#[derive(Clone, Copy)]
+pub(super) struct Moved<'a> {
+    pub matrix: Raw<'a>,
+    pub offsets: &'a [usize],
+}
+
+impl<'a> Moved<'a> {
+    /// Fails unless there are `count` matrices, all in a buffer of `len` elements.
+    pub fn check(&self, name: &str, count: usize, len: usize) -> Result<()> {
+        let (layout, offsets) = (self.matrix.layout, self.offsets.len());
+        if layout.count != 1 {
+            return Err(Error::invalid(format!(
+                "{name} has offsets, so its layout must be one matrix, not {layout}"
+            )));
+        }
+        if offsets != count {
+            return Err(Error::invalid(format!(
+                "there are {count} alphas, but {name} has {offsets} offsets"
+            )));
+        }
+        self.furthest().layout.check(len)
+    }
+
+    /// Fails if two matrices share an element. They must lie in their buffer, and not be empty.
+    pub fn check_output(&self) -> Result<()> {
+        let layout = self.matrix.layout;
+        let span = layout.offset(0).end().expect("the matrices are checked");
+        if self.offsets.is_sorted_by(|x, y| x + span <= *y) {
+            return Ok(());
+        }
+        let meeting = SORTED.with_borrow_mut(|sorted| {
+            self.offsets.clone_into(sorted);
+            sorted.sort_unstable();
+            sorted.iter().enumerate().find_map(|(at, &x)| {
+                let mut near = sorted[at + 1..].iter().take_while(|&&y| y - x < span);
+                let meet = |y: &&usize| overlap::between(&layout.offset(x), &layout.offset(**y));
+                near.find(meet).map(|&y| (x, y))
+            })
+        });
+        meeting.map_or(Ok(()), |(x, y)| {
+            Err(Error::invalid(format!(
+                "the outputs at offsets {x} and {y} overlap: each is {layout}"
+            )))
+        })
+    }
+
+    fn moved(&self, by: usize) -> Raw<'a> {
+        let layout = self.matrix.layout;
+        (self.matrix).with(layout.offset(layout.offset.saturating_add(by)))
+    }
+
+    fn furthest(&self) -> Raw<'a> {
+        self.moved(self.offsets.iter().copied().max().unwrap_or(0))
+    }
+
+    /// These items as a strided batch, if they are evenly spaced.
+    fn strided(&self, items: &Range<usize>) -> Option<Raw<'a>> {
+        let offsets = &self.offsets[items.clone()];
+        let stride = offsets
+            .get(1)
+            .map_or(Some(0), |x| x.checked_sub(offsets[0]))?;
+        let first = self.moved(offsets[0]);
+        let even = offsets.is_sorted_by(|x, y| y.checked_sub(*x) == Some(stride));
+        even.then(|| first.with(first.layout.batch(offsets.len(), stride)))
+    }
+}
+
+/// Checked batches of one size, whose shapes agree and whose outputs are not empty.
+pub(super) struct List<'a> {
+    pub method: Method,
+    /// An item's alpha and beta.
+    pub factors: &'a (dyn Fn(usize) -> [Complex64; 2] + Sync),
+    /// A, B and C.
+    pub matrices: [Moved<'a>; 3],
+}
+
+impl<'a> List<'a> {
+    /// # Safety
+    /// The outputs must be the caller's to write, with no element twice or in common with an input.
+    pub unsafe fn queue(&self) -> Result<()> {
+        let count = self.matrices[2].offsets.len();
+        // SAFETY: as the caller promises.
+        let alone = |item| unsafe { self.product(&(item..item + 1), None).queue() };
+        if self.even(&(0..count)).iter().all(Option::is_some) {
+            // SAFETY: as the caller promises.
+            return unsafe { self.product(&(0..count), None).queue() };
+        }
+        let Some(executor) = self.matrices[2].matrix.backend.executor() else {
+            return (0..count).into_par_iter().try_for_each(alone);
+        };
+        for last in self.matrices.iter().map(Moved::furthest) {
+            executor
+                .check_reach((last.operand().end).saturating_mul(last.domain.parts().into()))?;
+        }
+        let sizes = self.product(&(0..1), None).sizes();
+        let terms = sizes
+            .iter()
+            .fold(1u64, |all, &size| all.saturating_mul(size as u64));
+        // With K = 0 there are no inputs to gather.
+        if count <= FEW || terms == 0 || terms >= LARGE * executor.target().units() {
+            return (0..count).try_for_each(alone);
+        }
+        // SAFETY: as the caller promises.
+        unsafe { self.gather(executor) }
+    }
+
+    /// Those of A, B and C that need no list for these items.
+    fn even(&self, items: &Range<usize>) -> [Option<Raw<'a>>; 3] {
+        let first = (self.factors)(items.start);
+        let same = items
+            .clone()
+            .skip(1)
+            .all(|item| (self.factors)(item) == first);
+        let [a, b, c] = self.matrices.map(|moved| moved.strided(items));
+        [a, b, c.filter(|_| same)]
+    }
+
+    /// The product of these items. Unless they are all even, it needs their `records`.
+    fn product<'b>(&self, items: &Range<usize>, records: Option<Raw<'b>>) -> Product<'b>
+    where
+        'a: 'b,
+    {
+        let even = self.even(items);
+        let [a, b, c] = [0, 1, 2].map(|operand| {
+            let listed = || {
+                let (matrix, records) = (self.matrices[operand].matrix, records?);
+                let operand = operand as i32;
+                Some(Matrix {
+                    listed: Some(Listed { records, operand }),
+                    ..matrix.with(matrix.layout.batch(items.len(), 0)).into()
+                })
+            };
+            let matrix = even[operand].map(Matrix::from).or_else(listed);
+            matrix.expect("uneven items have records")
+        });
+        let [alpha, beta] = match c.listed {
+            Some(_) => [super::ONE, ZERO],
+            None => (self.factors)(items.start),
+        };
+        Product {
+            method: self.method,
+            alpha,
+            a,
+            b,
+            beta,
+            c,
+        }
+    }
+
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    unsafe fn gather(&self, executor: &Executor) -> Result<()> {
+        let (c, count) = (self.matrices[2].matrix, self.matrices[2].offsets.len());
+        let words = 6 + c.domain.sum().bytes() as usize / 2;
+        let most = (c.backend.workspace_limit() / 16 / words).clamp(1, count);
+        let vectors = page_vectors(executor);
+        let padded = [1, 1, (most * words).next_multiple_of(16 * vectors)];
+        // Any matrix stands in for the records here, since only the sizes count.
+        let flexible = self.product(&(0..count), Some(c)).need();
+        c.backend
+            .with_room(Room::need(WORD, padded), flexible, |mut room| {
+                let table = room.take(WORD, padded);
+                cut(count, most).try_for_each(|items| {
+                    let records = table.with(Layout::row_major(items.len(), words));
+                    let all = items
+                        .clone()
+                        .flat_map(|item| self.record(item).into_iter().take(words));
+                    // SAFETY: the table has whole pages, and the caller answers for the outputs.
+                    unsafe {
+                        post(executor, table, all)?;
+                        self.product(&items, Some(records)).run(room)
+                    }
+                })
+            })
+    }
+
+    /// An item's record, as in `update.cl`, and then padding.
+    fn record(&self, item: usize) -> [u32; 14] {
+        let mut record = [0; 14];
+        let (offsets, factors) = record.split_at_mut(6);
+        for (words, moved) in offsets.chunks_mut(2).zip(&self.matrices) {
+            let offset = moved.offsets[item] as u64;
+            words.copy_from_slice(&[offset as u32, (offset >> 32) as u32]);
+        }
+        let domain = self.matrices[2].matrix.domain.sum();
+        let words = domain.bytes() as usize / 4;
+        for (to, long) in factors.chunks_mut(words).zip((self.factors)(item)) {
+            let short = [narrow::<Complex32>(long)];
+            to.copy_from_slice(match domain.scalar {
+                Scalar::F64 => &bytemuck::cast_slice(std::slice::from_ref(&long))[..words],
+                _ => &bytemuck::cast_slice(&short)[..words],
+            });
+        }
+        record
+    }
+}
+
+fn page_vectors(executor: &Executor) -> usize {
+    let target = executor.target();
+    match (target.nvidia, target.profile.embedded) {
+        (Some(_), _) => 44,
+        (None, true) => 3,
+        (None, false) => 14,
+    }
+}
+
+/// # Safety
+/// `table` must start its buffer and be the caller's to write, with room for whole pages.
+unsafe fn post(
+    executor: &Executor,
+    table: Raw<'_>,
+    words: impl Iterator<Item = u32>,
+) -> Result<()> {
+    let vectors = page_vectors(executor);
+    let step = Level3Step::Post {
+        vectors: vectors as u32,
+    };
+    let (mut words, mut page, mut at) = (words.peekable(), [0u32; 16 * 44], 0);
+    while words.peek().is_some() {
+        let page = &mut page[..16 * vectors];
+        page.iter_mut()
+            .zip(&mut words)
+            .for_each(|(to, word)| *to = word);
+        let mut arguments = executor.arguments(WORD)?;
+        arguments.push(Arg::Mem(table.mem())).int(at as i32);
+        for vector in page.chunks(16) {
+            arguments.push(Arg::Bytes(bytemuck::cast_slice(vector)));
+        }
+        // SAFETY: these are the arguments in `post.cl`, and the caller answers for the table.
+        unsafe { executor.launch(launch::kernel(executor, step, WORD, 1), 1, &arguments) }?;
+        at += vectors;
+    }
+    Ok(())
+}

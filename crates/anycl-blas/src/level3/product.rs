@@ -1,0 +1,308 @@
+//! A product of any matrices, on the real GEMM.
+//!
+//! What GEMM cannot take in place is staged in the workspace. Complex products follow the 1m method:
+//! a row-major A and C are real matrices twice as wide, and each row of B gets i times itself as a
+//! twin. That takes the same four real products for each complex one as the definition does.
+
+use std::ops::Range;
+
+use anycl_kernels::Domain;
+use num_complex::Complex64;
+
+use super::arrange::{Arrange, Sign};
+use super::matrix::Matrix;
+use super::room::Room;
+use super::{ONE, ZERO, cut};
+use crate::raw::Raw;
+use crate::{Layout, Method, Result};
+
+/// The longest side of a panel, which as a real matrix is still one that GEMM takes.
+const MAX_PANEL: usize = 1 << 29;
+
+/// C = alpha·A·B + beta·C, with shapes that agree and a C that is not empty.
+#[derive(Clone, Copy)]
+pub(super) struct Product<'a> {
+    pub method: Method,
+    pub alpha: Complex64,
+    pub a: Matrix<'a>,
+    pub b: Matrix<'a>,
+    pub beta: Complex64,
+    pub c: Matrix<'a>,
+}
+
+/// Blocks of A and B as GEMM takes them, and what is left of alpha.
+pub(super) struct Staged<'a> {
+    pub method: Method,
+    pub alpha: f64,
+    pub a: Raw<'a>,
+    /// If it is complex, with its twins: it has two rows for each column of A.
+    pub b: Raw<'a>,
+}
+
+impl<'a> Product<'a> {
+    /// The size of the batch, M, N and K.
+    pub fn sizes(&self) -> [usize; 4] {
+        let (a, c) = (self.a.raw.layout, self.c.raw.layout);
+        [c.count, c.rows(), c.cols(), a.cols()]
+    }
+
+    pub fn t(self) -> Self {
+        let (a, b, c) = (self.b.t(), self.a.t(), self.c.t());
+        Self { a, b, c, ..self }
+    }
+
+    /// This product or its transpose: the one whose C is row-major.
+    pub fn by_rows(self) -> Self {
+        match self.c.raw.layout.col_major {
+            true => self.t(),
+            false => self,
+        }
+    }
+
+    /// Queues the product, with a workspace of its own.
+    ///
+    /// # Safety
+    /// C must be the caller's to write, with no element twice or in common with A or B.
+    pub unsafe fn queue(self) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            self.shortcut(false).unwrap_or_else(|| {
+                let backend = self.c.raw.backend;
+                backend.with_room(0, self.need(), |room| self.in_panels(room))
+            })
+        }
+    }
+
+    /// Queues the product, within `room`.
+    ///
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    pub unsafe fn run(self, room: Room<'_>) -> Result<()> {
+        // SAFETY: as the caller promises.
+        unsafe { self.shortcut(false).unwrap_or_else(|| self.in_panels(room)) }
+    }
+
+    /// Queues the product if that takes no workspace. For `folded`, see [`direct`](Self::direct).
+    ///
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    pub unsafe fn shortcut(&self, folded: bool) -> Option<Result<()>> {
+        let Self { a, b, c, .. } = self;
+        if !self.is_complex() && a.is_plain() && b.is_plain() && c.is_plain() {
+            let (backend, alpha, beta) = (c.raw.backend, self.alpha.re, self.beta.re);
+            // SAFETY: as the caller promises.
+            Some(unsafe { backend.multiply(self.method, alpha, a.raw, b.raw, beta, c.raw) })
+        } else if self.alpha == ZERO || a.raw.layout.cols() == 0 {
+            Some(match self.beta == ONE {
+                true => Ok(()),
+                // SAFETY: as the caller promises.
+                false => unsafe { Arrange::scale(self.beta, *c).run() },
+            })
+        } else {
+            // SAFETY: as the caller promises.
+            (self.direct_on()).map(|executor| unsafe { self.direct(executor, folded) })
+        }
+    }
+
+    /// The bytes of workspace with which the product is one panel.
+    pub fn need(&self) -> usize {
+        let product = self.oriented();
+        product.need_for(product.sizes())
+    }
+
+    /// The bytes of workspace for a panel of these sizes.
+    pub fn need_for(&self, [count, m, n, k]: [usize; 4]) -> usize {
+        let domain = self.a.raw.domain;
+        let count_of = |input: &Matrix<'_>| if input.is_shared() { 1 } else { count };
+        let needs = [
+            Room::need(domain, [count_of(&self.a), m, k]),
+            Room::need(domain, [count_of(&self.b), k * domain.parts() as usize, n]),
+            Room::need(domain.sum(), [count, m, n]),
+        ];
+        let needed = needs.into_iter().zip(self.stages());
+        needed.fold(0, |total, (need, staged)| match staged {
+            true => total.saturating_add(need),
+            false => total,
+        })
+    }
+
+    /// Multiplies C by a beta that is not real, which GEMM cannot do, and gives what is left.
+    ///
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    pub unsafe fn with_real_beta(self) -> Result<Self> {
+        if self.beta.im == 0.0 {
+            return Ok(self);
+        }
+        // SAFETY: as the caller promises.
+        unsafe { Arrange::scale(self.beta, self.c).run() }?;
+        Ok(Self { beta: ONE, ..self })
+    }
+
+    /// Makes these rows of A and columns of B, at these depths, ready for GEMM. The product must
+    /// have the room that [`need_for`](Self::need_for) states.
+    pub fn stage(
+        &self,
+        [rows, cols, depth]: [&Range<usize>; 3],
+        room: &mut Room<'a>,
+    ) -> Result<Staged<'a>> {
+        let (domain, [stages_a, stages_b, _]) = (self.a.raw.domain, self.stages());
+        let mut staged = Staged {
+            method: self.method,
+            alpha: self.alpha.re,
+            a: self.a.raw.block(rows.clone(), depth.clone()),
+            b: self.b.raw.block(depth.clone(), cols.clone()),
+        };
+        if stages_a {
+            staged.a = room.take(domain, [staged.a.layout.count, rows.len(), depth.len()]);
+            let copy = Arrange {
+                corner: [rows.start, depth.start],
+                ..Arrange::add(self.a, ZERO, staged.a.into())
+            };
+            // SAFETY: the block exists, and goes to room that nothing else has.
+            unsafe { copy.run() }?;
+        }
+        if stages_b {
+            let parts = domain.parts() as usize;
+            staged.b = room.take(
+                domain,
+                [staged.b.layout.count, parts * depth.len(), cols.len()],
+            );
+            let all = staged.b.layout;
+            let firsts = (all.block(0..depth.len(), 0..cols.len())).leading(parts * all.leading);
+            let sign = if staged.a.conj {
+                Sign::Minus
+            } else {
+                Sign::Plus
+            };
+            let mut copy = Arrange {
+                corner: [depth.start, cols.start],
+                twin: domain.complex.then_some(sign),
+                ..Arrange::add(self.b, ZERO, staged.b.with(firsts).into())
+            };
+            if self.alpha.im != 0.0 {
+                (copy.alpha, staged.alpha) = (self.alpha, 1.0);
+            }
+            // SAFETY: as for A, and the twins are the other rows of that room.
+            unsafe { copy.run() }?;
+        }
+        Ok(staged)
+    }
+
+    fn is_complex(&self) -> bool {
+        self.c.raw.domain.complex
+    }
+
+    /// Which of A, B and C go through the workspace.
+    fn stages(&self) -> [bool; 3] {
+        let by_columns = |x: &Matrix<'_>| self.is_complex() && x.raw.layout.col_major;
+        [
+            !self.a.is_plain() || by_columns(&self.a),
+            !self.b.is_plain() || self.is_complex(),
+            self.c.listed.is_some() || by_columns(&self.c),
+        ]
+    }
+
+    /// This product or its transpose: the one that stages less.
+    fn oriented(self) -> Self {
+        let (first, second) = (self.by_rows(), self.by_rows().t());
+        let cost = |product: &Self| product.need_for(product.sizes());
+        match self.is_complex() && cost(&second) < cost(&first) {
+            true => second,
+            false => first,
+        }
+    }
+
+    /// The sizes of panels that fit in this many bytes.
+    fn panel(&self, bytes: usize) -> [usize; 4] {
+        let mut sizes = self.sizes().map(|size| size.min(MAX_PANEL));
+        let [a, b, c] = self.stages().map(usize::from);
+        // A 16-bit C would be rounded after each cut of K.
+        let exact = c == 1 || self.c.raw.domain == self.c.raw.domain.sum();
+        while self.need_for(sizes) > bytes && sizes != [1; 4] {
+            let [count, m, n, k] = sizes;
+            let depth = if exact { k / 4 } else { 0 };
+            let worth = [
+                count.saturating_mul(usize::MAX),
+                m * a.max(c),
+                n * b.max(c),
+                depth,
+            ];
+            let most = (0..4)
+                .filter(|&at| sizes[at] > 1)
+                .max_by_key(|&at| worth[at]);
+            let size = &mut sizes[most.expect("a size is above 1")];
+            *size = size.div_ceil(2);
+        }
+        sizes
+    }
+
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    unsafe fn in_panels(self, room: Room<'_>) -> Result<()> {
+        let mut whole = self.oriented();
+        let stages_c = whole.stages()[2];
+        if !stages_c {
+            // SAFETY: as the caller promises.
+            whole = unsafe { whole.with_real_beta() }?;
+        }
+        let ([count, m, n, k], panel) = (whole.sizes(), whole.panel(room.left()));
+        for items in cut(count, panel[0]) {
+            let [a, b, c] = [whole.a, whole.b, whole.c].map(|x| x.items(items.clone()));
+            let product = Product { a, b, c, ..whole };
+            for rows in cut(m, panel[1]) {
+                for cols in cut(n, panel[2]) {
+                    let (mut room, c) = (room, c.block(rows.clone(), cols.clone()));
+                    let sizes = [items.len(), rows.len(), cols.len()];
+                    let (to, mut beta) = match stages_c {
+                        true => (room.take(c.raw.domain.sum(), sizes), 0.0),
+                        false => (c.raw, whole.beta.re),
+                    };
+                    for depth in cut(k, panel[3]) {
+                        let staged = product.stage([&rows, &cols, &depth], &mut { room })?;
+                        // SAFETY: `to` is a block of the caller's C, or has room of its own.
+                        unsafe { staged.multiply(beta, to) }?;
+                        beta = 1.0;
+                    }
+                    if stages_c {
+                        // SAFETY: as the caller promises.
+                        unsafe { Arrange::add(to.into(), whole.beta, c).run() }?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Staged<'_> {
+    /// # Safety
+    /// As for [`Product::queue`]. A complex C must be row-major.
+    pub unsafe fn multiply(&self, beta: f64, c: Raw<'_>) -> Result<()> {
+        let (a, b, c) = (parts(self.a), parts(self.b), parts(c));
+        // SAFETY: as the caller promises.
+        unsafe { c.backend.multiply(self.method, self.alpha, a, b, beta, c) }
+    }
+}
+
+/// The same memory as a real matrix, with each element's parts side by side in its line.
+fn parts(matrix: Raw<'_>) -> Raw<'_> {
+    if !matrix.domain.complex {
+        return matrix;
+    }
+    let whole = matrix.layout;
+    // The distances after a lone line or matrix are unchecked, and might overflow.
+    let layout = Layout {
+        length: 2 * whole.length,
+        offset: 2 * whole.offset,
+        leading: 2 * if whole.lines > 1 {
+            whole.leading
+        } else {
+            whole.length
+        },
+        stride: if whole.count > 1 { 2 * whole.stride } else { 0 },
+        ..whole
+    };
+    let domain = Domain::real(matrix.domain.scalar);
+    Raw::new(matrix.backend, matrix.place, domain, layout)
+}

@@ -1,0 +1,176 @@
+//! trmm and trsm.
+//!
+//! GEMM takes the blocks beside the diagonal, and a kernel of our own those on it. No block is
+//! inverted or filled with zeros, so a solve is substitution, and an infinity in B reaches only the
+//! rows that depend on it.
+
+use std::ops::Range;
+
+use num_complex::Complex64;
+
+use super::arrange::Arrange;
+use super::blocks::Blocks;
+use super::diagonal::Leaves;
+use super::product::Product;
+use super::room::Room;
+use super::{ONE, ZERO, cut};
+use crate::raw::Raw;
+use crate::{Diagonal, Method, Result, Triangle};
+
+/// B = alpha·A·B, or B = alpha·A⁻¹·B, for one square A and one B that is not empty.
+#[derive(Clone, Copy)]
+pub(super) struct Triangular<'a> {
+    pub method: Method,
+    pub solve: bool,
+    pub triangle: Triangle,
+    pub diagonal: Diagonal,
+    pub alpha: Complex64,
+    pub a: Raw<'a>,
+    pub b: Raw<'a>,
+}
+
+impl<'a> Triangular<'a> {
+    /// # Safety
+    /// B must be the caller's to write, with no element in common with A.
+    pub unsafe fn queue(self) -> Result<()> {
+        let (backend, domain) = (self.b.backend, self.b.domain);
+        if self.alpha == ZERO {
+            // SAFETY: as the caller promises.
+            return unsafe { Arrange::scale(ZERO, self.b.into()).run() };
+        }
+        let leaves = Leaves::new(backend, domain)?;
+        let (m, n) = (self.b.layout.rows(), self.b.layout.cols());
+        if m <= leaves.side() {
+            // SAFETY: as the caller promises.
+            return unsafe { leaves.run(&self, None) };
+        }
+        // A multiplication needs B until its end, and a 16-bit B is too narrow for partial sums.
+        let keeps_sums = !self.solve || domain != domain.sum();
+        let sums_need = |width| match keeps_sums {
+            true => Room::sums_need(&self.b.block(0..m, 0..width)),
+            false => 0,
+        };
+        let mut width = n;
+        while width > 1 && sums_need(width) > backend.workspace_limit() / 2 {
+            width = width.div_ceil(2);
+        }
+        // No product, or batch of them, is much larger than this one.
+        let half = 0..m.div_ceil(2);
+        let (a, b) = (
+            self.a.block(half.clone(), half.clone()),
+            self.b.block(half, 0..width),
+        );
+        let flexible = self.product(ONE, a, b, ONE, b).need().saturating_mul(2);
+        backend.with_room(sums_need(width), flexible, |room| {
+            cut(n, width).try_for_each(|cols| {
+                let (mut room, b) = (room, self.b.block(0..m, cols));
+                let (job, sums) = (Self { b, ..self }, keeps_sums.then(|| room.take_sums(&b)));
+                // SAFETY: this is part of the caller's B, and the sums have room of their own.
+                unsafe {
+                    match sums.filter(|_| !self.solve) {
+                        Some(sums) => job.multiply(leaves, sums, room),
+                        None => job.substitute(leaves, 0..m, true, sums, room),
+                    }
+                }
+            })
+        })
+    }
+
+    /// Adds up what the blocks beside the diagonal give, and then finishes each row of B in place.
+    ///
+    /// # Safety
+    /// As for [`Leaves::run`].
+    unsafe fn multiply(&self, leaves: Leaves<'_>, sums: Raw<'a>, room: Room<'_>) -> Result<()> {
+        let (m, n) = (self.b.layout.rows(), self.b.layout.cols());
+        for (at, blocks) in Blocks::beside_diagonal(m, leaves.side(), self.triangle).enumerate() {
+            let (a, b) = (blocks.of(self.a), blocks.t().rows_of(self.b));
+            let beta = if at == 0 { ZERO } else { ONE };
+            // SAFETY: as the caller promises. The blocks of a batch are in distinct rows.
+            unsafe {
+                self.product(ONE, a, b, beta, blocks.rows_of(sums))
+                    .run(room)
+            }?;
+            if at == 0 {
+                // The largest block is alone, and its rows are the first or the last.
+                let others = match self.triangle {
+                    Triangle::Lower => 0..blocks.rows.start,
+                    Triangle::Upper => blocks.rows.end..m,
+                };
+                // SAFETY: as the caller promises.
+                unsafe { Arrange::scale(ZERO, sums.block(others, 0..n).into()).run() }?;
+            }
+        }
+        // SAFETY: as the caller promises.
+        unsafe { leaves.run(self, Some(sums)) }
+    }
+
+    /// Solves for these rows. Unless they are `fresh`, what the rows before them give has been
+    /// subtracted: from the sums if there are any, and else from alpha times B, in place.
+    ///
+    /// # Safety
+    /// As for [`Leaves::run`].
+    unsafe fn substitute(
+        &self,
+        leaves: Leaves<'_>,
+        rows: Range<usize>,
+        fresh: bool,
+        sums: Option<Raw<'a>>,
+        room: Room<'_>,
+    ) -> Result<()> {
+        let band = |of: Raw<'a>, rows: &Range<usize>| of.block(rows.clone(), 0..of.layout.cols());
+        if rows.len() <= leaves.side() {
+            let leaf = Self {
+                alpha: if fresh || sums.is_some() {
+                    self.alpha
+                } else {
+                    ONE
+                },
+                a: self.a.block(rows.clone(), rows.clone()),
+                b: band(self.b, &rows),
+                ..*self
+            };
+            let sums = sums.filter(|_| !fresh).map(|sums| band(sums, &rows));
+            // SAFETY: as the caller promises.
+            return unsafe { leaves.run(&leaf, sums) };
+        }
+        let middle = rows.start + (rows.len() / 2).next_multiple_of(leaves.side());
+        let (first, second) = match self.triangle {
+            Triangle::Lower => (rows.start..middle, middle..rows.end),
+            Triangle::Upper => (middle..rows.end, rows.start..middle),
+        };
+        let beta = match (fresh, sums) {
+            (false, _) => ONE,
+            (true, None) => self.alpha,
+            (true, Some(_)) => ZERO,
+        };
+        let (a, known) = (
+            self.a.block(second.clone(), first.clone()),
+            band(self.b, &first),
+        );
+        let update = self.product(-ONE, a, known, beta, band(sums.unwrap_or(self.b), &second));
+        // SAFETY: as the caller promises, and the update reads other rows than it writes.
+        unsafe {
+            self.substitute(leaves, first, fresh, sums, room)?;
+            update.run(room)?;
+            self.substitute(leaves, second, false, sums, room)
+        }
+    }
+
+    fn product(
+        &self,
+        alpha: Complex64,
+        a: Raw<'a>,
+        b: Raw<'a>,
+        beta: Complex64,
+        c: Raw<'a>,
+    ) -> Product<'a> {
+        Product {
+            method: self.method,
+            alpha,
+            a: a.into(),
+            b: b.into(),
+            beta,
+            c: c.into(),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! The small kernels that level 3 runs around the real GEMM.
+
+use std::fmt;
+
+use minijinja::context;
+
+use crate::{Domain, Generated, Invalid, Source, render};
+
+/// What a level-3 kernel does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Level3Step {
+    /// Scales a matrix into another, or into a triangle of it.
+    Arrange,
+    /// The same, from `f32` sums into a 16-bit matrix.
+    Merge,
+    /// A whole small product.
+    Direct,
+    /// Multiplies or solves by the diagonal blocks of a triangular matrix.
+    Diagonal,
+    /// The same in work-groups of one item, for CPUs.
+    SoloDiagonal {
+        /// The side of a block: a multiple of 8.
+        side: u32,
+        /// Whether the processor has 32 vector registers rather than 16.
+        many_registers: bool,
+    },
+    /// Stores its arguments in a buffer.
+    Post {
+        /// How many it has, each of 16 words.
+        vectors: u32,
+    },
+}
+
+/// A kernel of level 3.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Level3Kernel {
+    /// What it does.
+    pub step: Level3Step,
+    /// The type of its output.
+    pub domain: Domain,
+    /// Whether offsets are 64 bits wide rather than 32.
+    pub wide: bool,
+    /// The work-items in a work-group: a power of two, at most 256.
+    pub items: u32,
+}
+
+macro_rules! flags {
+    ($($(#[$doc:meta])* $name:ident = $bit:literal;)*) => {
+        impl Level3Kernel {
+            $($(#[$doc])* pub const $name: i32 = 1 << $bit;)*
+        }
+
+        const FLAGS: &[(&str, i32)] = &[$((stringify!($name), Level3Kernel::$name)),*];
+    };
+}
+
+flags! {
+    /// An input is read as its conjugate.
+    CONJUGATE = 0;
+    /// Only the lower half of a matrix exists.
+    LOWER = 1;
+    /// Only its upper half does.
+    UPPER = 2;
+    /// Its diagonal is real, and its halves are conjugates.
+    HERMITIAN = 3;
+    /// An output gets a matrix plus that matrix's mirror image.
+    FOLDED = 4;
+    /// Each row of an output is followed by i times itself.
+    TWIN = 5;
+    /// Or by -i times itself.
+    NEGATIVE_TWIN = 6;
+    /// A triangular matrix has ones on its diagonal.
+    UNIT = 7;
+    /// It is solved by, not multiplied by.
+    SOLVE = 8;
+    /// Its other blocks' sums are to be added.
+    SUMS = 9;
+    /// Times 1, 2 or 3: the offsets of a batch are those of A, B or C in the list.
+    LISTED = 10;
+}
+
+impl Level3Kernel {
+    /// The side of the square that one work-group arranges.
+    pub const TILE: u32 = 32;
+
+    /// The rows and columns of B that a diagonal kernel takes at a time.
+    pub fn block(&self) -> [u32; 2] {
+        match self.step {
+            Level3Step::SoloDiagonal { side, .. } => [side, self.lanes() / self.domain.parts()],
+            _ => {
+                let width = self.items.min(16);
+                [self.rows() * self.items / width, width]
+            }
+        }
+    }
+
+    /// The local memory of a diagonal kernel.
+    pub fn local_bytes(&self) -> u64 {
+        let ([side, width], rows) = (self.block(), self.rows());
+        let values = match self.step {
+            Level3Step::SoloDiagonal { .. } => side * (side + rows) / 2 + 2 * side * width,
+            _ => 2 * side * rows + rows * width,
+        };
+        (values * self.domain.sum().bytes()).into()
+    }
+
+    /// The rows whose sums a work-item keeps in registers.
+    fn rows(&self) -> u32 {
+        match self.step {
+            Level3Step::SoloDiagonal { many_registers, .. } if !many_registers => 4,
+            _ => 8,
+        }
+    }
+
+    /// The sums in a cache line.
+    fn lanes(&self) -> u32 {
+        64 / self.domain.scalar.sum().bytes()
+    }
+}
+
+macro_rules! joined {
+    ($($name:literal),*) => { concat!($(include_str!(concat!("../templates/level3/", $name, ".cl"))),*) };
+}
+
+impl Generated for Level3Kernel {
+    fn source(&self) -> Result<Source, Invalid> {
+        use Level3Step::*;
+        let (template, entry) = match self.step {
+            Arrange | Merge => (joined!("common", "update", "arrange"), "anycl_arrange"),
+            Direct => (joined!("common", "update", "direct"), "anycl_direct"),
+            Diagonal => (
+                joined!("common", "diagonal", "diagonal_group"),
+                "anycl_diagonal",
+            ),
+            SoloDiagonal { .. } => (
+                joined!("common", "diagonal", "diagonal_solo"),
+                "anycl_diagonal",
+            ),
+            Post { .. } => (joined!("post"), "anycl_post"),
+        };
+        let (lanes, vectors) = match self.step {
+            SoloDiagonal { .. } => (self.lanes(), 0),
+            Post { vectors } => (1, vectors),
+            _ => (1, 0),
+        };
+        let [side, width] = self.block();
+        let values = context! {
+            flags => FLAGS, items => self.items, tile => Self::TILE, merges => self.step == Merge,
+            rows => self.rows(), side, width, lanes, vectors,
+        };
+        render::routine(template, entry, (self.domain, self.wide), &[lanes], values)
+    }
+
+    fn items(&self) -> u32 {
+        self.items
+    }
+}
+
+impl fmt::Display for Level3Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} {} items={}", self.step, self.domain, self.items)
+    }
+}

@@ -1,0 +1,20 @@
+{# What both kernels for the diagonal blocks of a triangular matrix T share.
+
+   For each block of SIDE rows, B becomes alpha (T B + S), or with SOLVE the X of T X = alpha B + S.
+   S counts only with SUMS. No element is ever multiplied by the missing half of T. #}
+
+#define SIDE {{ side }}
+#define R {{ rows }}
+#define DIAGONAL_ARGUMENTS const uint m, const uint n, const uint share, FACTOR_ARGUMENT(alpha), \
+  MATRIX_ARGUMENT(const in_t, t), MATRIX_ARGUMENT(out_t, b), MATRIX_ARGUMENT(const sum1, s)
+
+// A work-group has `share` columns of one block. An upper block is walked backwards, as a lower one.
+#define LOCATE \
+  const uint groups = (n + share - 1) / share, top = get_group_id(0) / groups * SIDE; \
+  const uint left = get_group_id(0) % groups * share, side = min(m - top, (uint)SIDE); \
+  const uint first = t_is & UPPER ? top + side - 1 : top; \
+  const int forwards = t_is & UPPER ? -1 : 1; \
+  const value_t alpha = FACTOR(alpha)
+#define LINE(i) (first + forwards * (int)(i))
+#define T_ELEMENT(i, p) ((i) < side && (p) + (t_is & UNIT ? 1 : 0) <= (i) \
+  ? conjugate(GET(t, t_at + PLACE(t, LINE(i), LINE(p))), t_is & CONJUGATE) : ZERO)

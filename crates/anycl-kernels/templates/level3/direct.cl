@@ -1,0 +1,23 @@
+
+#define TERM(p) mul(ELEMENT(GET, a, of_a, i, p), ELEMENT(GET, b, of_b, p, j))
+
+// A small product in one launch, with a work-item for each element of C.
+__kernel void anycl_direct(const uint m, const uint n, const uint k, const uint elements,
+    FACTOR_ARGUMENT(alpha), FACTOR_ARGUMENT(beta), LIST_ARGUMENT,
+    MATRIX_ARGUMENT(const in_t, a), MATRIX_ARGUMENT(const in_t, b), MATRIX_ARGUMENT(out_t, c)) {
+  const uint id = get_global_id(0), line = id / n, item = line / m, row = line - item * m, col = id - line * n;
+  if (id >= elements || MISSING(c_is, row, col)) return;
+  const index_t of_a = ORIGIN(a, item), of_b = ORIGIN(b, item);
+  FACTORS(item);
+  value_t total = ZERO;
+  const int terms = is_zero(alpha) ? 0 : c_is & FOLDED ? 2 : 1;
+  for (int term = 0; term < terms; ++term) {
+    const uint i = term ? col : row, j = term ? row : col;
+    value_t sum = ZERO;
+    uint p = 0;
+    for (; p + 4 <= k; p += 4) sum += (TERM(p) + TERM(p + 1)) + (TERM(p + 2) + TERM(p + 3));
+    for (; p < k; ++p) sum += TERM(p);
+    total += conjugate(scale(alpha, sum), term && (c_is & HERMITIAN));
+  }
+  update(c, ORIGIN(c, item) + PLACE(c, row, col), c_is, row == col, total, beta);
+}

@@ -1,0 +1,203 @@
+//! BLAS level 3, apart from [`Engine::gemm`].
+
+use anycl_blas::{Applied, Half, widen};
+
+use crate::{Buffer, Diagonal, Engine, Field, Layout, Result, Side, Triangle, View, ViewMut};
+
+fn half(triangle: Triangle, hermitian: bool) -> Half {
+    Half {
+        triangle,
+        hermitian,
+    }
+}
+
+/// As in [`gemm`](Self::gemm), an output may be a [batch](Layout::batch), and each input is then a
+/// batch of the same size or one matrix. For a real type, a Hermitian routine is the symmetric one.
+impl Engine {
+    /// Queues a [`gemm`](Self::gemm) for each alpha and beta. A, B and C are each a buffer, the
+    /// layout of one matrix, and for each item an offset that is added to the layout's. The Cs may
+    /// interleave, but not overlap. `conjugate` says whether A, and B, are read as their conjugates.
+    ///
+    /// ```
+    /// let engine = anycl::Engine::best()?;
+    /// let (a, mut c) = (engine.upload(&[1.0f32, 2.0, 3.0])?, engine.buffer(2)?);
+    /// let (row, one) = (anycl::Layout::row_major(1, 2), anycl::Layout::row_major(1, 1));
+    /// let (left, right) = ((&a, row, &[0, 1][..]), (&a, row.t(), &[0, 0][..]));
+    /// engine.gemm_batched([false; 2], &[1.0, 10.0], left, right, &[0.0; 2], (&mut c, one, &[1, 0]))?;
+    /// assert_eq!(c.to_vec()?, [80.0, 5.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    pub fn gemm_batched<T: Field>(
+        &self,
+        conjugate: [bool; 2],
+        alphas: &[T::Factor],
+        a: (&Buffer<T>, Layout, &[usize]),
+        b: (&Buffer<T>, Layout, &[usize]),
+        betas: &[T::Factor],
+        c: (&mut Buffer<T>, Layout, &[usize]),
+    ) -> Result<()> {
+        (self.backend).gemm_batched(self.method(), conjugate, [alphas, betas], [a, b], c)
+    }
+
+    /// Queues C = alpha·A·B + beta·C, or from the right alpha·B·A + beta·C, where A is symmetric.
+    ///
+    /// ```
+    /// use anycl::{Side, Triangle};
+    ///
+    /// let engine = anycl::Engine::best()?;
+    /// let a = engine.matrix(2, 2, &[1.0, f32::NAN, 2.0, 3.0])?;
+    /// let (b, mut c) = (engine.matrix(2, 1, &[1.0, 10.0])?, engine.zeros(2, 1)?);
+    /// engine.symm(Side::Left, Triangle::Lower, 1.0, a.view(), b.view(), 0.0, c.view_mut())?;
+    /// assert_eq!(c.to_vec()?, [21.0, 32.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    #[expect(clippy::too_many_arguments, reason = "they are BLAS's")]
+    pub fn symm<T: Field>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: View<'_, T>,
+        beta: T::Factor,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let mirrored = Some((side, half(triangle, false)));
+        (self.backend).product_of(self.method(), mirrored, [alpha, beta], [a, b], c)
+    }
+
+    /// As [`symm`](Self::symm), where A is Hermitian. Its diagonal is taken to be real.
+    #[expect(clippy::too_many_arguments, reason = "they are BLAS's")]
+    pub fn hemm<T: Field>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: View<'_, T>,
+        beta: T::Factor,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let mirrored = Some((side, half(triangle, true)));
+        (self.backend).product_of(self.method(), mirrored, [alpha, beta], [a, b], c)
+    }
+
+    /// Queues one triangle of C = alpha·A·Aᵀ + beta·C. For Aᵀ·A, pass `a.t()`.
+    ///
+    /// ```
+    /// let engine = anycl::Engine::best()?;
+    /// let (a, mut c) = (engine.matrix(2, 1, &[2.0f32, 3.0])?, engine.zeros(2, 2)?);
+    /// engine.syrk(anycl::Triangle::Upper, 1.0, a.view(), 0.0, c.view_mut())?;
+    /// assert_eq!(c.to_vec()?, [4.0, 6.0, 0.0, 9.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    pub fn syrk<T: Field>(
+        &self,
+        triangle: Triangle,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        beta: T::Factor,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let factors = [widen(alpha), widen(beta)];
+        (self.backend).rank_k_update(self.method(), half(triangle, false), factors, (a, None), c)
+    }
+
+    /// Queues one triangle of C = alpha·A·Aᴴ + beta·C, with real factors. For Aᴴ·A, pass
+    /// `a.t().conj()`.
+    ///
+    /// The imaginary parts of C's diagonal are ignored and set to 0, unless beta is 1 and alpha or K
+    /// is 0: then nothing is done.
+    pub fn herk<T: Field>(
+        &self,
+        triangle: Triangle,
+        alpha: <T::Factor as Field>::Magnitude,
+        a: View<'_, T>,
+        beta: <T::Factor as Field>::Magnitude,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let factors = [widen(alpha), widen(beta)];
+        (self.backend).rank_k_update(self.method(), half(triangle, true), factors, (a, None), c)
+    }
+
+    /// Queues one triangle of C = alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C.
+    pub fn syr2k<T: Field>(
+        &self,
+        triangle: Triangle,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: View<'_, T>,
+        beta: T::Factor,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let (factors, inputs) = ([widen(alpha), widen(beta)], (a, Some(b)));
+        (self.backend).rank_k_update(self.method(), half(triangle, false), factors, inputs, c)
+    }
+
+    /// Queues one triangle of C = alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, with a real beta. C's
+    /// diagonal is as in [`herk`](Self::herk).
+    pub fn her2k<T: Field>(
+        &self,
+        triangle: Triangle,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: View<'_, T>,
+        beta: <T::Factor as Field>::Magnitude,
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let (factors, inputs) = ([widen(alpha), widen(beta)], (a, Some(b)));
+        (self.backend).rank_k_update(self.method(), half(triangle, true), factors, inputs, c)
+    }
+
+    /// Queues B = alpha·A·B, or from the right alpha·B·A, where A is triangular.
+    pub fn trmm<T: Field>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        diagonal: Diagonal,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let how = Applied {
+            solve: false,
+            side,
+            triangle,
+            diagonal,
+        };
+        (self.backend).apply_triangle(self.method(), how, alpha, a, b)
+    }
+
+    /// Solves A·X = alpha·B, or from the right X·A = alpha·B, where A is triangular. X replaces B.
+    ///
+    /// It is as accurate as substitution. A zero on the diagonal gives infinities or NaNs, not an
+    /// error.
+    ///
+    /// ```
+    /// use anycl::{Diagonal, Side, Triangle};
+    ///
+    /// let engine = anycl::Engine::best()?;
+    /// let a = engine.matrix(2, 2, &[2.0, f32::NAN, 1.0, 4.0])?;
+    /// let mut b = engine.matrix(2, 1, &[6.0, 11.0])?;
+    /// engine.trsm(Side::Left, Triangle::Lower, Diagonal::Stored, 1.0, a.view(), b.view_mut())?;
+    /// assert_eq!(b.to_vec()?, [3.0, 2.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    pub fn trsm<T: Field>(
+        &self,
+        side: Side,
+        triangle: Triangle,
+        diagonal: Diagonal,
+        alpha: T::Factor,
+        a: View<'_, T>,
+        b: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let how = Applied {
+            solve: true,
+            side,
+            triangle,
+            diagonal,
+        };
+        (self.backend).apply_triangle(self.method(), how, alpha, a, b)
+    }
+}
