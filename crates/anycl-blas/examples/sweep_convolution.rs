@@ -13,13 +13,13 @@ use anycl_runtime::{Cache, Needs, Request, Target};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
-/// The seconds for each of several queued calls with a bias and ReLU, and the operations in one.
-fn time<T: Element>(
+/// Times queued calls, with a bias and ReLU, of one layer in each setting.
+fn sweep<T: Element>(
     backend: &Backend,
     layer: &str,
-    method: Method,
-    rounds: usize,
-) -> Outcome<[f64; 2]> {
+    settings: &[&str],
+    build: bool,
+) -> Outcome<()> {
     let numbers: Vec<usize> = layer.split(',').map(str::parse).collect::<Result<_, _>>()?;
     let [batch, groups, channels, filters, size, kernel, stride] = numbers[..].try_into()?;
     let convolution = Convolution::new([channels, size, size], filters, [kernel; 2]);
@@ -40,23 +40,35 @@ fn time<T: Element>(
     let bias = backend.upload(&vec![period[0]; filters])?;
     let weights = backend.pack(values.view(of_weights)?, Side::Left)?;
     let mut output = backend.zeros::<T>(batch * area(of_output))?;
-    let mut run = |calls: u32| -> Outcome<f64> {
-        let start = Instant::now();
-        for _ in 0..calls {
-            let stage = OutputStage::new().row_bias(bias.as_vector()).relu();
-            let (from, to) = (values.view(of_input)?, output.view_mut(of_output)?);
-            backend.convolve(method, &convolution, weights.view(), from, stage, to)?;
+    let operations = (2 * batch * area(of_output) * of_weights.cols()) as f64;
+
+    for &setting in settings {
+        let pinned = (!setting.is_empty()).then(|| setting.parse()).transpose()?;
+        let method = Method {
+            pinned,
+            ..Method::default()
+        };
+        let mut run = |calls: u32| -> Outcome<f64> {
+            let start = Instant::now();
+            for _ in 0..calls {
+                let stage = OutputStage::new().row_bias(bias.as_vector()).relu();
+                let (from, to) = (values.view(of_input)?, output.view_mut(of_output)?);
+                backend.convolve(method, &convolution, weights.view(), from, stage, to)?;
+            }
+            backend.finish()?;
+            Ok(start.elapsed().as_secs_f64() / f64::from(calls))
+        };
+        let name = format!("{} {layer} {setting}", T::TYPE);
+        if let Err(error) = run(1) {
+            println!("failed: {name}: {error}");
+        } else if !build {
+            let calls = (0.001 / run(1)?).clamp(1.0, 20.0) as u32;
+            let seconds = run(calls)?.min(run(calls)?).min(run(calls)?);
+            let gflops = operations / seconds / 1e9;
+            println!("{gflops:9.1} GFLOP/s {:9.1} us  {name}", seconds * 1e6);
         }
-        backend.finish()?;
-        Ok(start.elapsed().as_secs_f64() / f64::from(calls))
-    };
-    run(1)?;
-    let calls = (0.002 / run(1)?).clamp(1.0, 20.0) as u32;
-    let seconds = (0..rounds).try_fold(f64::INFINITY, |best, _| run(calls).map(|x| x.min(best)))?;
-    Ok([
-        seconds,
-        (2 * batch * area(of_output) * of_weights.cols()) as f64,
-    ])
+    }
+    Ok(())
 }
 
 fn main() -> Outcome<()> {
@@ -67,28 +79,19 @@ fn main() -> Outcome<()> {
         }
         Target::Native => Backend::native(),
     };
-    for line in std::io::stdin().lines() {
-        let line = line?;
+    let text = std::io::read_to_string(std::io::stdin())?;
+    let lines = Vec::from_iter(text.lines().map(|line| {
         let mut words = line.splitn(3, ' ');
-        let time = match words.next() {
-            Some("f16") => time::<half::f16>,
-            Some("f32") => time::<f32>,
+        [(); 3].map(|()| words.next().unwrap_or_default())
+    }));
+    for lines in lines.chunk_by(|x, y| x[..2] == y[..2]) {
+        let sweep = match lines[0][0] {
+            "f16" => sweep::<half::f16>,
+            "f32" => sweep::<f32>,
             _ => return Err("the type must be f16 or f32".into()),
         };
-        let layer = words.next().unwrap_or_default();
-        let pinned = words.next().map(str::parse).transpose()?;
-        let method = Method {
-            pinned,
-            ..Method::default()
-        };
-        match time(&backend, layer, method, if build { 0 } else { 3 }) {
-            Ok(_) if build => {}
-            Ok([seconds, operations]) => {
-                let gflops = operations / seconds / 1e9;
-                println!("{gflops:9.1} GFLOP/s {:9.1} us  {line}", seconds * 1e6);
-            }
-            Err(error) => println!("failed: {line}: {error}"),
-        }
+        let settings = Vec::from_iter(lines.iter().map(|line| line[2]));
+        sweep(&backend, lines[0][1], &settings, build)?;
     }
     Ok(())
 }

@@ -151,6 +151,8 @@ families! {
         step = 16 in [4, 8, 16],
         /// Stages in flight.
         stages = 3 in [2, 3, 4, 5, 6],
+        /// Unless 0, the work-groups per compute unit to leave registers for.
+        resident = 0 in [0, 1, 2, 3, 4],
     }
     /// For Hopper: `wgmma` fed by the tensor memory accelerator.
     "wgmma" Wgmma {

@@ -1,12 +1,14 @@
 {# The output stage. Vector vI_J holds the sums at rows[I] and cols[J] from a work-item's `corner`,
    which is an item of the batch, a row and a column. #}
 
-{# Works on `span` of the `w` elements of each vector at a time. `a` is "a" for aligned vectors. All
-   of a term is loaded before anything is stored, so that the loads are in flight together. #}
-{% macro apply(corner, rows, cols, w, span, a, stores=true) %}
+{# Works on `span` of the `w` elements of each vector at a time, in all columns of vectors or
+   `only` one. `a` is "a" for aligned vectors. All of a term is loaded before anything is stored, so
+   that the loads are in flight together. #}
+{% macro apply(corner, rows, cols, w, span, a, stores=true, only=none) %}
 {% set down = range(rows | length) %}
 {% set each = w // span %}
-{% set across = range((cols | length) * each) %}
+{% set vectors = range(cols | length) if only is none else [only] %}
+{% set across = range(vectors[0] * each, (vectors[-1] + 1) * each) %}
 {% set parts = w if span < w else 1 %}
   if ({{ corner[1] }} < m && {{ corner[2] }} < n) {
     // Rows and columns past the edge repeat the first, and are never stored.
@@ -21,13 +23,13 @@
     const uint image{{ j }} = col{{ j }} / period, pixel{{ j }} = col{{ j }} - image{{ j }} * period;
 {% endfor %}
 {% for i in down %}
-   {% for j in range(cols | length) %} v{{ i }}_{{ j }} *= alpha;{% endfor %}
+   {% for j in vectors %} v{{ i }}_{{ j }} *= alpha;{% endfor %}
 
 {% endfor %}
     if (terms & ROW_BIAS) {
 {% for i in down %}
       const sum1 bias{{ i }} = out_load1(row_bias + (row_bias_at + {{ corner[0] }} * row_bias_step + row{{ i }} * row_bias_down));
-     {% for j in range(cols | length) %} v{{ i }}_{{ j }} += bias{{ i }};{% endfor %}
+     {% for j in vectors %} v{{ i }}_{{ j }} += bias{{ i }};{% endfor %}
 
 {% endfor %}
     }
@@ -49,7 +51,7 @@
     }
     if (relu) {
 {% for i in down %}
-{% for j in range(cols | length) %}
+{% for j in vectors %}
       v{{ i }}_{{ j }} = v{{ i }}_{{ j }} < (sum{{ w }})(0) ? (sum{{ w }})(0) : v{{ i }}_{{ j }};
 {% endfor %}
 {% endfor %}
@@ -65,11 +67,17 @@
   }
 {% endmacro %}
 
-{# The same with whole vectors where they are aligned, and else element by element. #}
+{# The same with whole vectors where they are aligned, and else element by element. All of those
+   at once would take too many registers. #}
 {% macro finish(corner, rows, cols, w) %}
 {% if w > 1 %}
   if (STAGE_ALIGNED({{ w }})) {
-{{ apply(corner, rows, cols, w, w, "a") }}  } else
+{{ apply(corner, rows, cols, w, w, "a") }}  } else {
 {% endif %}
-{{ apply(corner, rows, cols, w, 1, "") -}}
+{% for j in range(cols | length) %}
+{{ apply(corner, rows, cols, w, 1, "", true, j) -}}
+{% endfor %}
+{% if w > 1 %}
+  }
+{% endif %}
 {% endmacro %}

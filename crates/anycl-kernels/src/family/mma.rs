@@ -4,7 +4,7 @@ use minijinja::context;
 
 use super::spread::Spread;
 use super::{Family, Footprint, Invalid, Requirement, ensure};
-use crate::{Form, Math, Mma, Scalar, Source, render};
+use crate::{Form, Math, Mma, PtxEdit, Scalar, Source, render};
 
 impl Mma {
     fn items(&self) -> u32 {
@@ -77,6 +77,8 @@ impl Family for Mma {
             p => self, items => self.items(), bytes => form.input.bytes(), a, b,
             a_pitch => Self::pitch(&a, form.input), b_pitch => Self::pitch(&b, form.input),
         };
-        render::gemm("mma.cl", form, &[2], values)
+        let mut source = render::gemm("mma.cl", form, &[2], values)?;
+        source.ptx = (self.resident > 0).then(|| PtxEdit::resident(self.resident));
+        Ok(source)
     }
 }
