@@ -72,7 +72,7 @@ impl<T: Element> Operands<T> {
     }
 }
 
-fn zeros<T: Element>(len: usize, shape: Shape) -> Result<Vec<T>> {
+pub(crate) fn zeros<T: Element>(len: usize, shape: Shape) -> Result<Vec<T>> {
     bytemuck::try_zeroed_vec(len).map_err(|()| Error::TooLarge(shape))
 }
 

@@ -6,6 +6,7 @@
 //! time, and calling them is this crate's only `unsafe` code. It prints nothing.
 
 mod contestant;
+pub mod conv;
 mod data;
 mod error;
 mod first_call;

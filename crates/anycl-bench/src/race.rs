@@ -9,7 +9,7 @@ use crate::contestant::{Contestant, verify};
 use crate::error::Result;
 use crate::{Reference, Transposes};
 
-/// Turns that every contestant gets, however slow it is.
+/// Turns that every contestant gets, for as long as the patience lasts.
 const FEWEST_ROUNDS: u32 = 5;
 /// Short turns, so that drifting clock speeds and temperatures touch all contestants alike.
 const MOST_ROUNDS: u32 = 25;
@@ -25,6 +25,8 @@ pub(crate) struct Pace {
     /// starts with uncounted calls, during which the previous pool falls asleep. An idle pause
     /// would not do: after one, a scheduler may wake a whole pool on a single core.
     pub rival_threads: bool,
+    /// A contestant whose counted calls have taken this long sits out the further rounds.
+    pub patience: Duration,
 }
 
 /// A verified timing.
@@ -91,6 +93,9 @@ fn alternate(lanes: &mut [Lane<'_>], transposes: Transposes, pace: Pace) {
             let Ok(samples) = &mut lane.samples else {
                 continue;
             };
+            if !samples.is_empty() && samples.iter().sum::<f64>() >= pace.patience.as_secs_f64() {
+                continue;
+            }
             let mut call = || lane.contestant.multiply(transposes);
             let settled = lead_in.then(|| time_calls(SPIN_DOWN, &mut call));
             let start = Instant::now();
@@ -179,6 +184,7 @@ mod tests {
         let pace = Pace {
             time: Duration::ZERO,
             rival_threads: false,
+            patience: Duration::MAX,
         };
         let nn = Transposes::default();
         let contestants: Vec<&mut dyn Contestant> = vec![&mut idle, &mut failing, &mut sound];

@@ -145,6 +145,7 @@ impl<'a> Pass<'a> {
             let pace = Pace {
                 time: self.suite.time,
                 rival_threads: entrants.iter().any(|(peer, _)| *peer == Peer::OpenBlas),
+                patience: Duration::MAX,
             };
             let mut contestants: Vec<&mut dyn Contestant> = vec![&mut ours];
             for (_, entrant) in &mut entrants {

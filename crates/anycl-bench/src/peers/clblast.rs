@@ -41,7 +41,7 @@ const TUNED_FOR_NVIDIA: [(&CStr, [usize; 2]); 16] = [
     (c"VWN", [2, 2]),
 ];
 
-type Handle = *mut c_void;
+pub(super) type Handle = *mut c_void;
 type Gemm<T> = unsafe extern "C" fn(
     layout: c_int,
     transpose_a: c_int,
@@ -72,8 +72,9 @@ type OverrideParameters = unsafe extern "C" fn(
     values: *const usize,
 ) -> c_int;
 
-pub(super) struct Clblast {
-    queue: Queue,
+pub(crate) struct Clblast {
+    pub(super) queue: Queue,
+    library: SharedLibrary,
     tuned: bool,
     hgemm: Gemm<u16>,
     sgemm: Gemm<f32>,
@@ -96,6 +97,7 @@ impl Clblast {
                 dgemm: library.function("CLBlastDgemm")?,
                 override_parameters: library.function("CLBlastOverrideParameters")?,
                 clear_cache: library.function("CLBlastClearCache")?,
+                library,
             })
         }
     }
@@ -121,6 +123,34 @@ impl Clblast {
         self.tuned = true;
         Ok(self)
     }
+
+    /// The function for `element` whose name ends in `routine`.
+    ///
+    /// # Safety
+    /// `F` must be its function pointer type.
+    pub(super) unsafe fn typed<F: Copy>(&self, element: ElementType, routine: &str) -> Result<F> {
+        let letter = match element {
+            ElementType::F16 => 'H',
+            ElementType::F32 => 'S',
+            ElementType::F64 => 'D',
+            other => return Err(Error::Unsupported(other)),
+        };
+        // SAFETY: as the caller promises.
+        unsafe { self.library.function(&format!("CLBlast{letter}{routine}")) }
+    }
+
+    pub(super) fn check(call: &'static str, element: ElementType, status: c_int) -> Result<()> {
+        match status {
+            NO_HALF_PRECISION | NO_DOUBLE_PRECISION => Err(Error::Unsupported(element)),
+            _ => check(call, status),
+        }
+    }
+
+    pub(super) fn upload(&self, bytes: &[u8]) -> Result<Buffer<u8>> {
+        let buffer = Buffer::new(self.queue.context(), bytes.len())?;
+        self.queue.write(&buffer, 0, bytes)?;
+        Ok(buffer)
+    }
 }
 
 impl Drop for Clblast {
@@ -134,16 +164,11 @@ impl Drop for Clblast {
 impl Library for Clblast {
     fn enter<'a>(&'a self, operands: RawOperands<'a>) -> Result<Box<dyn Contestant + 'a>> {
         let context = self.queue.context();
-        let upload = |bytes: &[u8]| -> Result<Buffer<u8>> {
-            let buffer = Buffer::new(context, bytes.len())?;
-            self.queue.write(&buffer, 0, bytes)?;
-            Ok(buffer)
-        };
         Ok(Box::new(Entrant {
             library: self,
             operands,
-            a: upload(operands.a)?,
-            b: upload(operands.b)?,
+            a: self.upload(operands.a)?,
+            b: self.upload(operands.b)?,
             c: Buffer::new(context, operands.c_size)?,
         }))
     }
@@ -200,10 +225,7 @@ impl Contestant for Entrant<'_> {
             ElementType::F64 => self.enqueue(library.dgemm, 1.0, transposes),
             _ => return Err(Error::Unsupported(element)),
         };
-        if matches!(status, NO_HALF_PRECISION | NO_DOUBLE_PRECISION) {
-            return Err(Error::Unsupported(element));
-        }
-        check("CLBlast's GEMM", status)?;
+        Clblast::check("CLBlast's GEMM", element, status)?;
         Ok(library.queue.finish()?)
     }
 

@@ -1,6 +1,7 @@
 //! The libraries that anycl is measured beside. None is linked: each is loaded when it is wanted.
 
 mod clblast;
+mod convolver;
 mod cublas;
 mod cuda;
 mod openblas;
@@ -14,7 +15,8 @@ use anycl_runtime::{Device, DeviceKind};
 use crate::Error;
 use crate::contestant::{Contestant, RawOperands};
 use crate::error::Result;
-use clblast::Clblast;
+pub(crate) use clblast::Clblast;
+pub(crate) use convolver::{Convolver, Way};
 
 const NVIDIA_VENDOR_ID: u32 = 0x10de;
 

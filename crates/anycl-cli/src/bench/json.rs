@@ -28,11 +28,11 @@ struct Case<'a> {
 
 /// Either the three numbers, or the failure.
 #[derive(Serialize)]
-struct Figures {
-    seconds: Option<f64>,
-    gflops: Option<f64>,
-    relative_error: Option<f64>,
-    failure: Option<String>,
+pub struct Figures {
+    pub seconds: Option<f64>,
+    pub gflops: Option<f64>,
+    pub relative_error: Option<f64>,
+    pub failure: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -107,7 +107,7 @@ impl<'a> Case<'a> {
 }
 
 impl Figures {
-    fn new(shape: Shape, outcome: &Result<Timing, Error>) -> Self {
+    pub fn new(shape: Shape, outcome: &Result<Timing, Error>) -> Self {
         let timing = outcome.as_ref().ok();
         Self {
             seconds: timing.map(|timing| timing.seconds),

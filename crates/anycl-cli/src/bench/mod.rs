@@ -1,5 +1,6 @@
 //! `anycl bench`.
 
+mod conv;
 mod first_call;
 mod gemm;
 mod json;
@@ -27,6 +28,8 @@ pub struct Options {
 enum Benchmark {
     /// The speed of matrix products (the default)
     Gemm(gemm::Options),
+    /// The speed of ResNet-18's convolutions
+    Conv(conv::Options),
     /// The time to a first result in a new process, with empty caches
     FirstCall(first_call::Options),
 }
@@ -37,6 +40,7 @@ pub fn run(options: Options, common: &Common) -> Result<()> {
             gemm::run(&options, common)
         }
         (None, None) => gemm::run(&gemm::Options::parse_from(["gemm"]), common),
+        (Some(Benchmark::Conv(options)), None) => conv::run(&options, common),
         (Some(Benchmark::FirstCall(options)), None) => first_call::run(&options, common),
         (Some(_), Some(_)) => Err(usage_error("a benchmark's options come after its name")),
     }

@@ -4,6 +4,7 @@
 
 mod bad_files;
 mod bench;
+mod bench_conv;
 mod clinfo;
 mod devices;
 mod doctor;
