@@ -376,10 +376,17 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const si
 
 RELEASE(clReleaseContext, 7, "context")
 RELEASE(clReleaseCommandQueue, 11, "queue")
-RELEASE(clReleaseMemObject, 18, "buffer")
 RELEASE(clReleaseProgram, 29, "program")
 RELEASE(clReleaseKernel, 37, "kernel")
 RELEASE(clReleaseEvent, 44, "event")
+
+int clReleaseMemObject(handle buffer) {
+    extern int clGetMemObjectInfo(handle, u32, QUERY);
+    size_t bytes = 0;
+    POCL(clGetMemObjectInfo, 20)(buffer, 0x1102 /* CL_MEM_SIZE */, sizeof bytes, &bytes, NULL);
+    record("release buffer %zu", bytes);
+    return POCL(clReleaseMemObject, 18)(buffer);
+}
 
 int clSetKernelArg(handle kernel, u32 index, size_t size, const void *value) {
     return POCL(clSetKernelArg, 38)(kernel, index, size, value);

@@ -277,7 +277,7 @@ impl Faulty {
 /// | `read`, `write`, and `overlapped` after it if another queue has not finished a launch | A non-blocking transfer is tried |
 /// | `create buffer BYTES`, and `host` after it for `CL_MEM_ALLOC_HOST_PTR` | A buffer is made |
 /// | `create KIND` | A `context`, `queue`, `program`, `kernel` or `event` is made |
-/// | `release KIND` | One of those, or a `buffer`, is released |
+/// | `release KIND` | One of those is released, or a `buffer BYTES` |
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Calls(pub Vec<String>);
 
@@ -293,6 +293,21 @@ impl Calls {
         self.after("create buffer")
             .map(|rest| size(rest).expect("a size in the log"))
             .collect()
+    }
+
+    /// The most bytes that were in buffers at once.
+    pub fn peak_buffer_bytes(&self) -> u64 {
+        let (mut held, mut peak) = (0, 0);
+        for line in &self.0 {
+            let size = |word: &str| word.parse::<u64>().expect("a size in the log");
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                ["create", "buffer", bytes, ..] => held += size(bytes),
+                ["release", "buffer", bytes] => held -= size(bytes),
+                _ => {}
+            }
+            peak = peak.max(held);
+        }
+        peak
     }
 
     /// The kernel of each launch tried, in order.
