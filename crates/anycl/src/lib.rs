@@ -89,6 +89,8 @@ mod manual {
     struct Blas;
     #[doc = include_str!("../../../docs/library.md")]
     struct Library;
+    #[doc = include_str!("../../../docs/networks.md")]
+    struct Networks;
     #[doc = include_str!("../../../docs/opencl-c.md")]
     struct OpenClC;
     #[doc = include_str!("../../../docs/rust-kernels.md")]
