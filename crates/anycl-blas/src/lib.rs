@@ -27,7 +27,7 @@ mod level1;
 mod level2;
 mod level3;
 mod native;
-mod overlap;
+pub mod overlap;
 mod plan;
 mod problem;
 mod raw;

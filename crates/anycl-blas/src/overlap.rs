@@ -1,6 +1,8 @@
 //! Whether layouts share an element. The answers are exact, so matrices may interleave.
 //!
-//! Every layout here must have passed [`Layout::check`].
+//! Every layout here must have passed `Layout::check`.
+
+use std::ops::Range;
 
 use crate::{Error, Layout, Result};
 
@@ -26,8 +28,14 @@ fn within(layout: &Layout) -> bool {
         .any(|shift| matrix.meets(matrix.shifted(shift)))
 }
 
+/// The places from a layout's first element to its last.
+pub fn span(layout: &Layout) -> Range<usize> {
+    let end = layout.end().unwrap_or(usize::MAX);
+    layout.offset.min(end)..end
+}
+
 /// Whether two layouts share an element.
-pub(crate) fn between(x: &Layout, y: &Layout) -> bool {
+pub fn between(x: &Layout, y: &Layout) -> bool {
     let before = |x: &Layout, y: &Layout| x.end().is_some_and(|end| end <= y.offset);
     if x.is_empty() || y.is_empty() || before(x, y) || before(y, x) {
         return false;

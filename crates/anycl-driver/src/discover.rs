@@ -24,6 +24,8 @@ pub struct Platform {
     pub api: Api,
     /// The library that it came from, as that was named.
     pub library: String,
+    /// How that library was entered.
+    pub entry: Entry,
     /// `CL_PLATFORM_NAME`; empty if the driver will not say.
     pub name: String,
     /// `CL_PLATFORM_VERSION`; empty if the driver will not say.
@@ -258,7 +260,7 @@ impl Search<'_> {
             Ok((entry, found)) => {
                 let (platforms, known) = (found.len(), self.found.platforms.len());
                 for (id, api) in found {
-                    self.found.add_platform(id, api, path);
+                    self.found.add_platform(id, api, entry, path);
                 }
                 Outcome::Opened {
                     entry,
@@ -275,7 +277,7 @@ impl Search<'_> {
 }
 
 impl Drivers {
-    fn add_platform(&mut self, id: PlatformId, api: Api, library: &Path) {
+    fn add_platform(&mut self, id: PlatformId, api: Api, entry: Entry, library: &Path) {
         let text = |name| {
             // SAFETY: `id` is this driver's platform, and `info` gives valid destinations.
             info::text(|n, value, size| unsafe {
@@ -299,6 +301,7 @@ impl Drivers {
             id,
             api,
             library,
+            entry,
             name,
             version,
             devices,

@@ -65,7 +65,9 @@ impl Context {
 
 impl PartialEq for Context {
     fn eq(&self, other: &Self) -> bool {
-        self.id() == other.id() && self.device().index() == other.device().index()
+        // A sub-device has the index of a whole one.
+        let device = |context: &Self| (context.device().index(), context.device().id());
+        self.id() == other.id() && device(self) == device(other)
     }
 }
 

@@ -55,6 +55,10 @@ impl Device {
         self.0.id
     }
 
+    pub(crate) fn platform(&self) -> &Arc<Platform> {
+        &self.0.platform
+    }
+
     pub(crate) fn platform_id(&self) -> PlatformId {
         self.0.platform.id
     }

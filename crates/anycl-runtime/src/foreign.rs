@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use anycl_driver::{ContextId, DeviceId, MemId, Object, Owned, QueueId, sys};
 use bytemuck::Pod;
 
-use crate::{Buffer, Context, Error, Queue, Result, discover};
+use crate::{Buffer, Context, Device, Error, Queue, Result, discover};
 
 /// The size of OpenCL C's largest vector.
 const VECTOR_BYTES: usize = 128;
@@ -35,7 +35,19 @@ impl Queue {
         if properties & sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
             return Err(invalid("it runs commands out of order"));
         }
-        let context: ContextId = queue.handle(sys::CL_QUEUE_CONTEXT).map_err(failed)?;
+        // SAFETY: the queries have shown that it is alive, and on this device.
+        unsafe { Self::retain(device, id) }
+    }
+
+    /// Adds a reference to a queue, and one to its context.
+    ///
+    /// # Safety
+    /// `id` must be a live queue on `device`.
+    pub(crate) unsafe fn retain(device: &Device, id: QueueId) -> Result<Self> {
+        let api = device.api();
+        // SAFETY: the caller's promise.
+        let context: ContextId = (unsafe { Object::new(api, id) }.handle(sys::CL_QUEUE_CONTEXT))
+            .map_err(|status| device.error("clGetCommandQueueInfo", "", status))?;
         // SAFETY: the queue is alive, and keeps its context alive.
         let retained =
             unsafe { Owned::retain(api, context).and_then(|c| Ok((c, Owned::retain(api, id)?))) };

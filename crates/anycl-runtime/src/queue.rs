@@ -15,6 +15,8 @@ pub struct Queue {
     context: Context,
     /// See [`Quirks::forgets_flushed_commands`].
     forgetful: bool,
+    /// Whether other code answers for its commands, so that dropping it need not wait.
+    pub(crate) lent: bool,
 }
 
 impl Queue {
@@ -43,6 +45,7 @@ impl Queue {
             id,
             context: context.clone(),
             forgetful: Quirks::of(context.device().profile()).forgets_flushed_commands,
+            lent: false,
         }
     }
 
@@ -268,7 +271,7 @@ impl Drop for Queue {
     fn drop(&mut self) {
         let (api, device) = (self.context.api(), self.context.device());
         // Work left running would race with the driver's own tear-down when the process exits.
-        if let Err(error) = self.finish() {
+        if let Some(Err(error)) = (!self.lent).then(|| self.finish()) {
             tracing::warn!("{error}");
         }
         // SAFETY: this value owns one reference to the queue.

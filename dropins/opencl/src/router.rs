@@ -6,7 +6,7 @@ use std::ptr::{self, null_mut};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use anycl_driver::types::*;
-use anycl_driver::{Entry, Handle, Object, Outcome, Platform, Settings, Version, discover, sys};
+use anycl_driver::{Entry, Handle, Object, Platform, Settings, Version, discover, sys};
 use rustc_hash::FxHashMap;
 use tracing_subscriber::EnvFilter;
 
@@ -76,16 +76,7 @@ impl Router {
                 tracing::warn!("{} is left out: its handle is another's", platform.name);
                 continue;
             }
-            let is_icd = found.attempts.iter().any(|attempt| {
-                let icd = matches!(
-                    attempt.outcome,
-                    Outcome::Opened {
-                        entry: Entry::Icd,
-                        ..
-                    }
-                );
-                icd && attempt.path == platform.library
-            });
+            let is_icd = platform.entry == Entry::Icd;
             // SAFETY: the handle is an ICD's.
             tables.push(is_icd.then(|| unsafe { table_of(platform.id.0) }));
             devices.push(platform.devices.unwrap_or_default());
