@@ -380,10 +380,21 @@ RELEASE(clReleaseProgram, 29, "program")
 RELEASE(clReleaseKernel, 37, "kernel")
 RELEASE(clReleaseEvent, 44, "event")
 
+int clRetainContext(handle context) { return POCL(clRetainContext, 6)(context); }
+int clRetainCommandQueue(handle queue) { return POCL(clRetainCommandQueue, 10)(queue); }
+int clRetainMemObject(handle buffer) { return POCL(clRetainMemObject, 17)(buffer); }
+
+int clGetCommandQueueInfo(handle queue, u32 name, QUERY) {
+    return POCL(clGetCommandQueueInfo, 12)(queue, name, PASS_QUERY);
+}
+
+int clGetMemObjectInfo(handle buffer, u32 name, QUERY) {
+    return POCL(clGetMemObjectInfo, 20)(buffer, name, PASS_QUERY);
+}
+
 int clReleaseMemObject(handle buffer) {
-    extern int clGetMemObjectInfo(handle, u32, QUERY);
     size_t bytes = 0;
-    POCL(clGetMemObjectInfo, 20)(buffer, 0x1102 /* CL_MEM_SIZE */, sizeof bytes, &bytes, NULL);
+    clGetMemObjectInfo(buffer, 0x1102 /* CL_MEM_SIZE */, sizeof bytes, &bytes, NULL);
     record("release buffer %zu", bytes);
     return POCL(clReleaseMemObject, 18)(buffer);
 }

@@ -1,0 +1,92 @@
+//! Routines on batches.
+
+use anycl_blas::{Complex64, Field, Method};
+
+use super::level3::{Dense, product};
+use crate::arguments::{Matrices, Matrix, Order, Strided, Transpose, Vectors};
+use crate::call::Call;
+use crate::operand::check_sizes;
+use crate::status::{A, B, C, Result, Status, X, Y};
+
+pub fn axpy_batched<T: Field>(
+    call: &Call,
+    n: usize,
+    alphas: &[T::Factor],
+    xs: Vectors,
+    ys: Vectors,
+    _count: usize,
+) -> Result {
+    let (x, mut y) = (call.vectors::<T>(X, n, xs)?, call.vectors(Y, n, ys)?);
+    let x = x.saved_from(call, &y)?;
+    let x = (&x.buffer, x.layout, xs.offsets);
+    let y = (&mut y.buffer, y.layout, ys.offsets);
+    Ok(call.start()?.axpy_batched(alphas, x, y)?)
+}
+
+pub fn gemm_batched<T: Field>(
+    call: &Call,
+    order: Order,
+    of_a: Transpose,
+    of_b: Transpose,
+    m: usize,
+    n: usize,
+    k: usize,
+    alphas: &[T::Factor],
+    a: Matrices,
+    b: Matrices,
+    betas: &[T::Factor],
+    c: Matrices,
+    _count: usize,
+) -> Result {
+    check_sizes(&[m, n, k])?;
+    let left = call.matrices::<T>(A, order.after(of_a), [m, k], a)?;
+    let right = call.matrices(B, order.after(of_b), [k, n], b)?;
+    let mut output = call.matrices(C, order, [m, n], c)?;
+    let (left, right) = (
+        left.saved_from(call, &output)?,
+        right.saved_from(call, &output)?,
+    );
+    Ok(call.start()?.gemm_batched(
+        Method::default(),
+        [of_a, of_b].map(|transpose| transpose == Transpose::Conjugate),
+        [alphas, betas],
+        [(&left, a), (&right, b)].map(|(it, at)| (&it.buffer, it.layout, at.offsets)),
+        (&mut output.buffer, output.layout, c.offsets),
+    )?)
+}
+
+pub fn gemm_strided_batched<T: Field>(
+    call: &Call,
+    order: Order,
+    of_a: Transpose,
+    of_b: Transpose,
+    m: usize,
+    n: usize,
+    k: usize,
+    alpha: Complex64,
+    a: Strided,
+    b: Strided,
+    beta: Complex64,
+    c: Strided,
+    count: usize,
+) -> Result {
+    if count == 0 {
+        return Err(Status::InvalidBatchCount);
+    }
+    check_sizes(&[m, n, k])?;
+    let batch = |role, order: Order, shape, at: Strided| -> Result<Dense<T>> {
+        let Strided {
+            mem,
+            offset,
+            ld,
+            stride,
+        } = at;
+        let first = order.layout(role, shape, Matrix { mem, offset, ld })?;
+        let layout = first.batch(count, stride);
+        call.operand(role, mem, layout, layout)
+    };
+    let a = batch(A, order.after(of_a), [m, k], a)?;
+    let b = batch(B, order.after(of_b), [k, n], b)?;
+    let c = batch(C, order, [m, n], c)?;
+    product(call, None, [of_a, of_b], [alpha, beta], [a, b, c])
+}

@@ -1,0 +1,40 @@
+// A client of both drop-ins, which checks what they do. It runs the scenarios that it is given, on
+// the first OpenCL device, and exits with 1 at the first fault.
+#include <map>
+#include <string>
+
+#include "rig.h"
+
+#include "halves.h"
+#include "queues.h"
+#include "statuses.h"
+#include "values.h"
+
+int main(int count, char** names) {
+    const std::map<std::string, void (*)()> scenarios = {
+        {"aliasing", aliasing},
+        {"clblas-statuses", clblas_statuses},
+        {"clblas-values", clblas_values},
+        {"clblast-statuses", clblast_statuses},
+        {"clblast-values", clblast_values},
+        {"contexts", contexts},
+        {"conversions", conversions},
+        {"exit", exit_with_work_cached},
+        {"failed-builds", [] { failures(CL_BUILD_PROGRAM_FAILURE); }},
+        {"failed-launches", [] { failures(CL_OUT_OF_RESOURCES); }},
+        {"halves", halves},
+        {"in-order", [] { order(0); }},
+        {"no-doubles", no_doubles},
+        {"out-of-order", [] { order(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }},
+        {"queues", queues},
+        {"smoke", smoke},
+        {"sub-device", sub_device},
+        {"threads", threads},
+    };
+    CHECK(count > 1);
+    for (int at = 1; at < count; ++at) {
+        CHECK(scenarios.count(names[at]));
+        scenarios.at(names[at])();
+        std::printf("%s passes\n", names[at]);
+    }
+}

@@ -1,0 +1,103 @@
+//! What the libraries do, on each kind of driver.
+
+use anycl_testkit::{Driver, Faulty};
+
+use crate::built::{LOADER, run};
+
+/// Gives the log.
+fn on(driver: Driver, scenarios: &[&str]) -> String {
+    match driver {
+        Driver::Mask => run(&driver.library(), driver.env(), scenarios),
+        _ => run(LOADER, driver.env(), scenarios),
+    }
+}
+
+fn on_faulty(driver: &Faulty, scenario: &str) -> String {
+    let library = Faulty::library().to_str().unwrap();
+    run(library, driver.env(), &[scenario])
+}
+
+#[test]
+fn bad_arguments_get_their_status_and_a_logged_cause() {
+    let log = on(Driver::Pocl, &["clblast-statuses", "clblas-statuses"]);
+    let cause = "a row-major 2x3 matrix at offset 11 needs 17 elements, but its buffer has 16";
+    assert!(log.contains(cause), "{log}");
+}
+
+#[test]
+fn a_failure_in_the_driver_gives_its_status() {
+    let log = on_faulty(&Faulty::new().fail_builds(""), "failed-builds");
+    assert!(log.contains("told to fail"), "{log}");
+    on_faulty(&Faulty::new().fail_launches(""), "failed-launches");
+}
+
+#[test]
+fn a_device_without_doubles_says_so() {
+    on(Driver::Rusticl, &["no-doubles"]);
+}
+
+#[test]
+fn results_are_right() {
+    on(
+        Driver::Pocl,
+        &["clblast-values", "clblas-values", "aliasing"],
+    );
+}
+
+#[test]
+fn halves_need_no_extension() {
+    on(Driver::Pocl, &["conversions", "halves"]);
+}
+
+#[test]
+fn work_keeps_its_place_in_any_queue_and_no_call_blocks() {
+    for driver in [Driver::Pocl, Driver::Mask] {
+        on(driver, &["in-order", "out-of-order"]);
+    }
+}
+
+#[test]
+fn every_driver_serves() {
+    for driver in [Driver::Clover, Driver::Rusticl, Driver::Oclgrind] {
+        assert_eq!(on(driver, &["smoke"]), "", "{driver:?}");
+    }
+    on(Driver::Pocl, &["sub-device"]);
+}
+
+#[test]
+fn a_queue_is_matched_to_its_driver_among_several() {
+    // The program sees only PoCL, which the libraries find after Oclgrind.
+    let both = [Driver::Oclgrind, Driver::Pocl].map(Driver::library);
+    let mut variables = Driver::Pocl.env();
+    variables.push(("ANYCL_DRIVER".into(), both.join(":")));
+    run(LOADER, variables, &["smoke"]);
+}
+
+#[test]
+fn first_calls_may_come_from_several_threads() {
+    on(Driver::Pocl, &["threads"]);
+}
+
+#[test]
+fn few_contexts_are_kept_and_clearing_lets_go_of_all() {
+    on(Driver::Pocl, &["contexts"]);
+}
+
+#[test]
+fn few_queues_are_kept_and_they_share_kernels() {
+    let driver = Faulty::new();
+    on_faulty(&driver, "queues");
+    assert_eq!(driver.calls().count("create program"), 1);
+    assert_eq!(driver.calls().count("launch"), 40);
+}
+
+#[test]
+fn nothing_is_released_at_exit() {
+    let driver = Faulty::new();
+    on_faulty(&driver, "exit");
+    let calls = driver.calls();
+    assert_eq!(calls.count("launch"), 2);
+    for kind in ["context", "kernel"] {
+        assert_eq!(calls.count(&format!("release {kind}")), 0, "{calls:?}");
+    }
+}
