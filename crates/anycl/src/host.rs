@@ -1,8 +1,9 @@
 //! Products of matrices in the host's memory.
 
+use anycl_blas::Holds;
 use anycl_blas::host::{Product, view, view_mut};
 
-use crate::{Element, Engine, Layout, Output, Plan, Result};
+use crate::{Element, Engine, Field, Layout, Output, Plan, Result};
 
 impl Engine {
     /// Computes C = alpha·A·B + beta·C as [`gemm`](Self::gemm) does, for matrices in slices, and
@@ -21,7 +22,7 @@ impl Engine {
     /// assert_eq!(c, [4.0, 6.0]);
     /// # Ok::<(), anycl::Error>(())
     /// ```
-    pub fn gemm_host<T: Element, O: Output<T>>(
+    pub fn gemm_host<T: Field, O: Holds<T>>(
         &self,
         alpha: T::Factor,
         a: (&[T], Layout),
@@ -49,7 +50,7 @@ impl Engine {
         Ok((Plan(summary), step))
     }
 
-    fn host_product<'a, T: Element, O: Output<T>>(
+    fn host_product<'a, T: Field, O: Holds<T>>(
         &self,
         alpha: T::Factor,
         [a, b]: [(&'a [T], Layout); 2],

@@ -15,7 +15,8 @@ use super::room::{Slot, Visit, packed_bytes};
 use super::runs::{packed, scatter};
 use crate::raw::Raw;
 use crate::{
-    Backend, ErrorKind, Field, Layout, Method, Problem, Result, Summary, View, ViewMut, widen,
+    Backend, ErrorKind, Field, Holds, Layout, Method, Problem, Result, Summary, View, ViewMut,
+    widen,
 };
 
 /// C = alpha·A·B + beta·C in the host's memory, and how much of it is left to do.
@@ -40,8 +41,8 @@ struct Block {
 }
 
 impl<'a> Product<'a> {
-    /// Checks a product of views in the host's memory. C is of `T` or of its factors' type.
-    pub fn new<T: Field, O: Field>(
+    /// Checks a product of views in the host's memory.
+    pub fn new<T: Field, O: Holds<T>>(
         method: Method,
         alpha: T::Factor,
         [a, b]: [View<'a, T>; 2],
@@ -58,7 +59,6 @@ impl<'a> Product<'a> {
         [a, b, c]: [Raw<'a>; 3],
         beta: Complex64,
     ) -> Result<Self> {
-        assert!([a.domain, a.domain.sum()].contains(&c.domain));
         NATIVE.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.backend)])?;
         let (types, layouts) = ([a, c].map(|x| x.domain.scalar), [a, b, c].map(|x| x.layout));
         let items = Problem::product(types, method.mode, layouts)?.map_or(0, |_| c.layout.count);
@@ -160,7 +160,9 @@ impl<'a> Product<'a> {
         while let Some(block) = self.left.front() {
             let [a, b, c] = self.parts_for(block, 0..self.shape()[2]);
             // SAFETY: C is this product's to write.
-            unsafe { NATIVE.multiply(self.method, self.alpha.re, a, b, self.beta.re, c) }?;
+            unsafe {
+                NATIVE.product_of_raw(self.method, None, [self.alpha, self.beta], [a, b, c])
+            }?;
             self.left.pop_front();
         }
         Ok(())
@@ -199,7 +201,9 @@ impl<'a> Product<'a> {
                     .map(|(slot, panel)| visit.matrix(slot, panel.domain, panel));
                 let c = visit.matrix(sums, c.domain.sum(), c);
                 // SAFETY: the sums have a buffer of their own.
-                unsafe { backend.multiply(self.method, self.alpha.re, a, b, keep.re, c) }?;
+                unsafe {
+                    backend.product_of_raw(self.method, None, [self.alpha, keep], [a, b, c])
+                }?;
                 backend.queue().flush()?;
                 if let Some(slot) = summed.take() {
                     self.collect(visit, slot)?;

@@ -64,7 +64,7 @@ impl Backend {
 
     /// # Safety
     /// As for [`Product::queue`].
-    unsafe fn product_of_raw(
+    pub(crate) unsafe fn product_of_raw(
         &self,
         method: Method,
         mirrored: Option<(Side, Half)>,

@@ -1,6 +1,6 @@
 //! Products of matrices in the host's memory.
 
-use anycl::{Element, Engine, ErrorKind, Layout, Output, bf16, f16};
+use anycl::{Complex, Element, Engine, ErrorKind, Layout, Output, bf16, f16};
 use anycl_testkit::reference::{self, Placement};
 use anycl_testkit::{Driver, Faulty};
 
@@ -138,6 +138,33 @@ fn sixteen_bit_types_are_summed_in_f32_across_panels() {
         Case { beta: 0.0, ..deep }.check::<f16, f32>(&engine);
         deep.check::<bf16, bf16>(&engine);
         assert!(driver.calls().count("write") >= 3 * 2 * 4);
+    });
+}
+
+#[test]
+fn complex_products_are_cut_too() {
+    small().run(|| {
+        let [m, n, k] = RAGGED;
+        let numbers = |len: usize, seed| -> Vec<Complex<f32>> {
+            let parts = whole_numbers(2 * len, seed);
+            Vec::from_iter(parts.chunks(2).map(|x| Complex::new(x[0], x[1])))
+        };
+        let (a, b, old) = (numbers(m * k, 3), numbers(k * n, 4), numbers(m * n, 5));
+        let (alpha, beta, mut c) = (Complex::new(2.0, -1.0), Complex::I, old.clone());
+        let (of_a, of_b) = (
+            (&a[..], Layout::row_major(m, k)),
+            (&b[..], Layout::col_major(k, n)),
+        );
+        let output = (&mut c[..], Layout::col_major(m, n));
+        (Engine::best()
+            .unwrap()
+            .gemm_host(alpha, of_a, of_b, beta, output))
+        .unwrap();
+        for (at, found) in c.into_iter().enumerate() {
+            let terms = a[at % m * k..][..k].iter().zip(&b[at / m * k..]);
+            let sum: Complex<f32> = terms.map(|(x, y)| x * y).sum();
+            assert_eq!(found, alpha * sum + beta * old[at], "element {at}");
+        }
     });
 }
 
