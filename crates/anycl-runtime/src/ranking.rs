@@ -76,6 +76,7 @@ pub(crate) fn select<T>(
         }
         matching.retain(|index| !rejected.contains(index));
         matching.sort_by_key(|&index| rank(profiles[index]));
+        share_out(&mut matching, profiles, needs, request.rank);
         for index in matching {
             let profile = profiles[index];
             match shortcoming(profile, needs).map_or_else(|| open(index), |why| Err(why.into())) {
@@ -86,6 +87,20 @@ pub(crate) fn select<T>(
         }
     }
     (Pick::Nothing, reasons)
+}
+
+/// Among the usable devices that are like the best one, gives its place to the one whose turn it is.
+fn share_out(sorted: &mut [usize], profiles: &[&Profile], needs: Needs, turn: usize) {
+    let sort = |at: usize| {
+        let profile = profiles[sorted[at]];
+        (&profile.platform_name, profile.kind, profile.unified_memory)
+    };
+    let usable = |&at: &usize| shortcoming(profiles[sorted[at]], needs).is_none();
+    let mut places: Vec<usize> = (0..sorted.len()).filter(usable).collect();
+    if let Some(&best) = places.first() {
+        places.retain(|&at| sort(at) == sort(best));
+        sorted.swap(best, places[turn % places.len()]);
+    }
 }
 
 fn is_named(profile: &Profile, part: &str) -> bool {
@@ -190,6 +205,22 @@ mod tests {
         check(&profiles, "", "native", &["no GPU driver was found"]);
         check(&profiles, "0", "custom", &[]);
         check(&[], "", "native", &["no OpenCL device was found"]);
+    }
+
+    #[test]
+    fn ranks_take_turns_at_the_usable_devices_that_are_like_the_best() {
+        let mut profiles = ["X1", "off", "integrated", "X2", "Y1"].map(|name| device(name, Gpu));
+        profiles[1].available = false;
+        profiles[2].unified_memory = true;
+        let taken = |request: &str| {
+            [0, 1, 2, 3].map(|rank| {
+                let request = request.parse::<Request>().unwrap().for_rank(rank);
+                select(&profiles.each_ref(), &request, Needs::default(), |_| Ok(())).0
+            })
+        };
+        for (request, indices) in [("", [0, 3, 4, 0]), ("x", [0, 3, 0, 3]), ("4,0", [4; 4])] {
+            assert_eq!(taken(request), indices.map(|index| Pick::Device(index, ())));
+        }
     }
 
     #[test]

@@ -13,6 +13,8 @@ use crate::{DeviceKind, Error, Result};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Request {
     pub(crate) wishes: Vec<Wish>,
+    /// See [`for_rank`](Self::for_rank).
+    pub(crate) rank: usize,
 }
 
 /// One item of a request.
@@ -41,6 +43,13 @@ impl Request {
         }
     }
 
+    /// The request of one of a machine's processes, numbered from 0. They take turns at the devices
+    /// that match an item and are of the best one's platform and kind.
+    #[must_use]
+    pub fn for_rank(self, rank: usize) -> Self {
+        Self { rank, ..self }
+    }
+
     /// Whether the request names no device.
     pub fn is_automatic(&self) -> bool {
         self.wishes.is_empty()
@@ -65,7 +74,7 @@ impl FromStr for Request {
                  native, an index or part of a name"
             ))
         })?;
-        Ok(Self { wishes })
+        Ok(Self { wishes, rank: 0 })
     }
 }
 
