@@ -1,18 +1,22 @@
-//! `anycl exec`: runs a program on the libOpenCL drop-in.
+//! `anycl exec`: runs a program on the drop-ins.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
-use anycl_runtime::Version;
+use anycl_runtime::{Offload, Version};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 const LIBRARY: &str = "libOpenCL.so.1";
+const BLAS: &str = "libanycl_blas.so";
 
 #[derive(Args)]
 pub struct Options {
+    /// Use only the libOpenCL drop-in, and leave the program its own BLAS, CLBlast and clBLAS
+    #[arg(long)]
+    no_blas: bool,
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
     command: Vec<OsString>,
@@ -22,26 +26,38 @@ pub struct Options {
 pub fn run(options: &Options, common: &crate::Common) -> Result<()> {
     ensure!(
         cfg!(target_os = "linux"),
-        "the drop-in is installed only on Linux"
+        "the drop-ins are installed only on Linux"
     );
-    // The library has no way to say so itself.
+    // The libraries have no way to say so themselves.
     Version::to_report().map_err(|reason| anyhow!(reason))?;
-    let folder = folder()?;
-    // The search path serves programs that open the library by name. Preloading serves those that
-    // bring their own loader, but its list is split at spaces too.
-    let library = match folder.to_string_lossy().contains(char::is_whitespace) {
-        true => LIBRARY.into(),
-        false => folder.join(LIBRARY),
-    };
+    Offload::from_env()?;
+    let opencl = folder()?;
+    let blas = opencl.with_file_name("blas");
+    let mut drop_ins = vec![(opencl, LIBRARY)];
+    if !options.no_blas && blas.join(BLAS).is_file() {
+        drop_ins.push((blas, BLAS));
+    }
+    // The search path serves programs that open a library by name, CLBlast and clBLAS among them.
+    // Preloading serves those that bring their own, but its list is split at spaces too.
+    let folders = drop_ins.iter().map(|(folder, _)| folder.into());
+    let libraries = drop_ins.iter().map(|(folder, library)| {
+        match folder.to_string_lossy().contains(char::is_whitespace) {
+            true => library.into(),
+            false => folder.join(library).into(),
+        }
+    });
     let program = &options.command[0];
     let mut command = Command::new(program);
     command
         .args(&options.command[1..])
         .env(
             "LD_LIBRARY_PATH",
-            joined([folder.into(), value("LD_LIBRARY_PATH")]),
+            joined(folders.chain([value("LD_LIBRARY_PATH")])),
         )
-        .env("LD_PRELOAD", joined([value("LD_PRELOAD"), library.into()]))
+        .env(
+            "LD_PRELOAD",
+            joined([value("LD_PRELOAD")].into_iter().chain(libraries)),
+        )
         .envs(
             common
                 .device
@@ -52,7 +68,7 @@ pub fn run(options: &Options, common: &crate::Common) -> Result<()> {
         .with_context(|| format!("cannot run {}", program.to_string_lossy()))
 }
 
-/// Where `scripts/install` puts the drop-in, seen from this program.
+/// Where `scripts/install` puts the libOpenCL drop-in, seen from this program.
 fn folder() -> Result<PathBuf> {
     let program = env::current_exe().context("cannot find the anycl program")?;
     let prefix = program.ancestors().nth(2).unwrap_or(&program);
@@ -75,8 +91,8 @@ fn value(variable: &str) -> OsString {
 }
 
 /// Leaves out an empty part, which the linker would take for the current folder.
-fn joined(parts: [OsString; 2]) -> OsString {
-    let parts: Vec<_> = parts.into_iter().filter(|part| !part.is_empty()).collect();
+fn joined(parts: impl Iterator<Item = OsString>) -> OsString {
+    let parts: Vec<_> = parts.filter(|part| !part.is_empty()).collect();
     parts.join(OsStr::new(":"))
 }
 

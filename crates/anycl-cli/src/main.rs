@@ -63,7 +63,7 @@ enum Command {
     Bench(bench::Options),
     /// Search for faster kernel settings on this device, and keep them
     Tune(tune::Options),
-    /// Run an unchanged program on the libOpenCL drop-in
+    /// Run an unchanged program on the drop-ins for OpenCL and BLAS
     Exec(exec::Options),
     /// Internal: runs the tuner's candidates
     #[command(hide = true)]

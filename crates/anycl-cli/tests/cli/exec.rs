@@ -67,6 +67,43 @@ fn the_program_gets_the_drop_in_its_arguments_and_the_exit_status() {
 }
 
 #[test]
+fn the_blas_drop_ins_come_too_unless_they_are_declined() {
+    for prefix in ["plain", "with space"] {
+        let sandbox = installed(prefix);
+        // Both sets have a BLAS and a CLBlast, and the program's own CLBlast is on its run path.
+        for (folder, blas, value) in [
+            (&*format!("{prefix}/lib/anycl/blas"), "libanycl_blas.so", 2),
+            ("own", "libblas.so", 1),
+        ] {
+            for (library, function) in [(blas, "dgemm_"), ("libclblast.so.1", "CLBlastDgemm")] {
+                let (path, soname) = (
+                    format!("{folder}/{library}"),
+                    format!("-Wl,-soname,{library}"),
+                );
+                sandbox.write(&path, "");
+                sandbox.write(
+                    "one.c",
+                    format!("int {function}(void) {{ return {value}; }}"),
+                );
+                let arguments = ["-shared", "-fPIC", &soname, "one.c", "-o", &path];
+                Run::of(sandbox.program("cc").args(arguments)).exits(0);
+            }
+        }
+        let source =
+            "int dgemm_(), CLBlastDgemm(); int main() { return 10 * dgemm_() + CLBlastDgemm(); }";
+        sandbox.write("user.c", source);
+        let link =
+            "user.c own/libblas.so own/libclblast.so.1 -Wl,--enable-new-dtags,-rpath,own -o user";
+        Run::of(sandbox.program("cc").args(link.split(' '))).exits(0);
+
+        Run::of(exec(&sandbox, prefix).arg("./user")).exits(22);
+        Run::of(exec(&sandbox, prefix).arg("./main")).exits(42);
+        let mut declined = sandbox.program(&format!("./{prefix}/bin/anycl"));
+        Run::of(declined.args(["exec", "--no-blas", "--", "./user"])).exits(11);
+    }
+}
+
+#[test]
 fn what_stops_it_is_named() {
     Sandbox::native().run("exec").exits(2);
     Sandbox::native()
@@ -84,6 +121,13 @@ fn what_stops_it_is_named() {
     )
     .exits(1)
     .says("\"1.3\", which is none of 1.1, 1.2");
+    Run::of(
+        exec(&sandbox, "plain")
+            .arg("true")
+            .env("ANYCL_OFFLOAD", "yes"),
+    )
+    .exits(1)
+    .says("\"yes\", which is none of auto, always, never");
     fs::rename(sandbox.path("plain"), sandbox.path("a:b")).unwrap();
     Run::of(exec(&sandbox, "a:b").arg("true"))
         .exits(1)

@@ -1,0 +1,251 @@
+//! A call whose arguments are good, in the library's terms.
+
+use std::ffi::c_void;
+use std::fmt;
+
+use anycl_blas::host::{Product, on_copies, view_at, view_mut_at};
+use anycl_blas::{
+    Applied, Backend, Complex64, Field, Half, Layout, Method, Result, Side, Triangle, View,
+    ViewMut, narrow,
+};
+
+use crate::arguments::Signature;
+use crate::model::Work;
+
+/// Evaluates an expression in which `$t` names the type of a call's elements.
+macro_rules! with_type {
+    ($call:expr, $t:ident => $body:expr) => {{
+        use crate::arguments::Precision;
+        match $call.signature.precision {
+            Precision::S => with_type!(@ f32, $t, $body),
+            Precision::D => with_type!(@ f64, $t, $body),
+            Precision::C => with_type!(@ anycl_blas::Complex32, $t, $body),
+            Precision::Z => with_type!(@ anycl_blas::Complex64, $t, $body),
+        }
+    }};
+    (@ $type:ty, $t:ident, $body:expr) => {{
+        type $t = $type;
+        $body
+    }};
+}
+
+pub(crate) use with_type;
+
+/// A matrix as the routine sees it, after any transposition.
+#[derive(Clone, Copy)]
+pub struct Matrix {
+    pub start: *mut c_void,
+    pub rows: usize,
+    pub cols: usize,
+    pub leading: usize,
+    pub col_major: bool,
+    pub conj: bool,
+}
+
+impl Matrix {
+    /// The elements that lie side by side.
+    pub fn length(self) -> usize {
+        if self.col_major { self.rows } else { self.cols }
+    }
+
+    pub fn t(self) -> Self {
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            col_major: !self.col_major,
+            ..self
+        }
+    }
+
+    /// The address of an element.
+    pub fn place<T>(self, row: usize, col: usize) -> *mut T {
+        let (line, along) = match self.col_major {
+            true => (col, row),
+            false => (row, col),
+        };
+        (self.start.cast::<T>()).wrapping_add(line * self.leading + along)
+    }
+
+    fn layout(self) -> Layout {
+        let order = if self.col_major {
+            Layout::col_major
+        } else {
+            Layout::row_major
+        };
+        order(self.rows, self.cols).leading(self.leading)
+    }
+
+    fn elements(self) -> f64 {
+        self.rows as f64 * self.cols as f64
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Operation {
+    /// C = alpha·A·B + beta·C. If only half of A is stored, it multiplies from that side.
+    Multiply(Option<(Side, Half)>),
+    /// Half of C = alpha·A·Aᵀ + beta·C, or if `paired`, alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C.
+    Update { half: Half, paired: bool },
+    /// C = alpha·C, multiplied by a triangular A or by its inverse.
+    Apply(Applied),
+}
+
+/// Its `unsafe` methods need the matrices to be as BLAS requires, for as long as it lives.
+#[derive(Clone, Copy)]
+pub struct Call {
+    pub signature: &'static Signature,
+    pub operation: Operation,
+    pub alpha: Complex64,
+    /// 0 where the routine has none.
+    pub beta: Complex64,
+    pub a: Matrix,
+    /// Empty where the routine has none.
+    pub b: Matrix,
+    pub c: Matrix,
+}
+
+impl Call {
+    /// The terms in an element of the product. With none, A and B are not read.
+    pub fn depth(&self) -> usize {
+        if self.alpha == Complex64::ZERO {
+            0
+        } else {
+            self.a.cols
+        }
+    }
+
+    /// Whether the reference returns at once, without even making a Hermitian diagonal real.
+    pub fn changes_nothing(&self) -> bool {
+        self.c.rows == 0 || self.c.cols == 0 || (self.depth() == 0 && self.beta == Complex64::ONE)
+    }
+
+    pub fn is_gemm(&self) -> bool {
+        matches!(self.operation, Operation::Multiply(None))
+    }
+
+    /// Its real additions and multiplications.
+    pub fn flops(&self) -> f64 {
+        let per_term = match self.operation {
+            Operation::Multiply(_) | Operation::Update { paired: true, .. } => 2.0,
+            _ => 1.0,
+        };
+        let parts = if self.signature.precision.is_complex() {
+            4.0
+        } else {
+            1.0
+        };
+        per_term * parts * self.c.elements() * self.depth() as f64
+    }
+
+    /// What it asks of a device.
+    pub fn work(&self) -> Work {
+        // GEMM's C only comes back. Any other is copied once more in the host's memory.
+        let trips = match self.is_gemm() {
+            true => 1.0,
+            false => 2.0 + f64::from(self.reads_output()),
+        };
+        let elements = self.a.elements() + self.b.elements() + trips * self.c.elements();
+        let solves = matches!(self.operation, Operation::Apply(how) if how.solve);
+        Work {
+            name: self.signature.name,
+            double: self.signature.precision.is_double(),
+            flops: self.flops(),
+            bytes: elements * with_type!(self, T => size_of::<T>()) as f64,
+            solved: if solves { self.a.rows } else { 0 },
+        }
+    }
+
+    fn reads_output(&self) -> bool {
+        self.beta != Complex64::ZERO || matches!(self.operation, Operation::Apply(_))
+    }
+
+    /// The stored halves of A and of C.
+    fn triangles(&self) -> [Option<Triangle>; 2] {
+        match self.operation {
+            Operation::Multiply(mirrored) => [mirrored.map(|(_, half)| half.triangle), None],
+            Operation::Update { half, .. } => [None, Some(half.triangle)],
+            Operation::Apply(how) => [Some(how.triangle), None],
+        }
+    }
+
+    /// # Safety
+    /// See the type. `T` must be that of the elements, and there may be one C at a time.
+    unsafe fn views<'a, T: Field>(&self) -> ([View<'a, T>; 2], ViewMut<'a, T>) {
+        // SAFETY: as the caller promises, and the leading dimensions are checked.
+        unsafe {
+            let input = |matrix: Matrix| {
+                let view = view_at(matrix.start.cast(), matrix.layout());
+                if matrix.conj { view.conj() } else { view }
+            };
+            let output = view_mut_at(self.c.start.cast(), self.c.layout());
+            ([self.a, self.b].map(input), output)
+        }
+    }
+
+    fn queue<T: Field>(
+        &self,
+        backend: &Backend,
+        [a, b]: [View<'_, T>; 2],
+        c: ViewMut<'_, T>,
+    ) -> Result<()> {
+        let (method, factors) = (Method::default(), [self.alpha, self.beta]);
+        match self.operation {
+            Operation::Multiply(mirrored) => {
+                backend.product_of(method, mirrored, factors.map(narrow), [a, b], c)
+            }
+            Operation::Update { half, paired } => {
+                backend.rank_k_update(method, half, factors, (a, paired.then_some(b)), c)
+            }
+            Operation::Apply(how) => backend.apply_triangle(method, how, narrow(self.alpha), a, c),
+        }
+    }
+
+    /// Computes it on the host's threads.
+    ///
+    /// # Safety
+    /// See the type.
+    pub unsafe fn natively(&self) -> Result<()> {
+        with_type!(self, T => {
+            // SAFETY: as the caller promises.
+            let (inputs, c) = unsafe { self.views::<T>() };
+            self.queue(&Backend::native(), inputs, c)
+        })
+    }
+
+    /// Computes it on a device that holds whole copies. A failure leaves C as it was.
+    ///
+    /// # Safety
+    /// See the type. It must have some [`depth`](Self::depth).
+    pub unsafe fn on_copies(&self, device: &Backend) -> Result<()> {
+        let [of_a, of_c] = self.triangles();
+        with_type!(self, T => {
+            // SAFETY: as the caller promises.
+            let ([a, b], c) = unsafe { self.views::<T>() };
+            let routine = |inputs: [View<'_, T>; 2], c: ViewMut<'_, T>| self.queue(device, inputs, c);
+            on_copies(device, [(a, of_a), (b, None)], (c, of_c), self.reads_output(), routine)
+        })
+    }
+
+    /// A GEMM, to be computed in panels.
+    ///
+    /// # Safety
+    /// See the type. The matrices must last for `'a`.
+    pub unsafe fn product<'a>(&self) -> Result<Product<'a>> {
+        with_type!(self, T => {
+            // SAFETY: as the caller promises.
+            let (inputs, c) = unsafe { self.views::<T>() };
+            Product::new(Method::default(), narrow(self.alpha), inputs, narrow(self.beta), c)
+        })
+    }
+}
+
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { a, c, .. } = self;
+        write!(
+            f,
+            "{} {}x{}x{}",
+            self.signature.name, c.rows, c.cols, a.cols
+        )
+    }
+}

@@ -1,0 +1,34 @@
+//! The drop-in for the system's level-3 BLAS. Internal to anycl, with no Rust API;
+//! `docs/system-blas.md` describes the C library.
+//!
+//! ```text
+//! exports -> Arguments -> Call -> dispatch -> a Job on the device, the next BLAS or native threads
+//! ```
+//!
+//! Nothing runs when the library is loaded. Until `process` has said that the process is the one
+//! that owns the library's state, a call uses only atomics and the dynamic linker.
+//!
+//! The next BLAS and the error handlers may unwind or `longjmp`, as Octave's and R's do. So they are
+//! called outside `catch_unwind`, from frames that own nothing.
+#![cfg(target_os = "linux")]
+
+#[cfg(test)]
+mod agreement;
+mod arguments;
+mod call;
+mod device;
+mod dispatch;
+mod exports;
+mod job;
+mod linker;
+mod measure;
+mod model;
+mod parts;
+mod plain;
+mod process;
+mod report;
+
+/// Marks this library, so that a second copy of it is never taken for the next BLAS.
+#[unsafe(no_mangle)]
+#[allow(non_upper_case_globals)]
+static anycl_blas_drop_in: u32 = 1;

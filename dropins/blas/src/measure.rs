@@ -1,0 +1,62 @@
+//! Measures a device for the model.
+
+use std::time::Instant;
+
+use anycl_blas::host::{on_copies, view, view_mut};
+use anycl_blas::{Backend, Element, Layout, Method, Result};
+
+use crate::model::Rates;
+
+/// The side of a product that fills most devices, and that a slow one soon finishes.
+const SIDE: usize = 1024;
+/// The sides of a call that is about the smallest to be offloaded, and of one that is large.
+const COPIED_SIDES: [usize; 2] = [128, 2048];
+
+/// Times a product on the device, and copies with nothing computed.
+pub fn rates<T: Element<Sum = T>>(device: &Backend) -> Result<Rates> {
+    let (method, one, zero) = (Method::default(), T::from_f64(1.0), T::from_f64(0.0));
+    let values = vec![one; COPIED_SIDES[1].pow(2)];
+    let input = device.upload(&values[..SIDE * SIDE])?;
+    let (mut output, square) = (
+        device.unwritten(input.len())?,
+        Layout::row_major(SIDE, SIDE),
+    );
+    let computing = best_time(|| {
+        let input = input.view(square)?;
+        device.gemm::<T, T>(method, one, input, input, zero, output.view_mut(square)?)?;
+        device.finish()
+    })?;
+
+    let mut back = values.clone();
+    let [trip, copying] = COPIED_SIDES.map(|side| {
+        let square = Layout::row_major(side, side);
+        best_time(|| {
+            let (input, output) = (view(&values, square)?, view_mut(&mut back, square)?);
+            on_copies(device, [(input, None); 2], (output, None), false, |_, _| {
+                Ok(())
+            })
+        })
+    });
+    let rates = Rates {
+        trip: trip?,
+        // The output is copied twice.
+        bandwidth: 4.0 * size_of_val(&values[..]) as f64 / copying?,
+        flops: 2.0 * (SIDE as f64).powi(3) / computing,
+    };
+    tracing::info!(
+        "measured in {}: {:.0} us a call, {:.1} GB/s, {:.0} GFLOP/s",
+        T::TYPE,
+        rates.trip * 1e6,
+        rates.bandwidth / 1e9,
+        rates.flops / 1e9
+    );
+    Ok(rates)
+}
+
+/// The seconds of the quickest of a few calls. The first builds kernels and makes buffers.
+fn best_time(mut call: impl FnMut() -> Result<()>) -> Result<f64> {
+    (0..3).try_fold(f64::INFINITY, |best, _| {
+        let start = Instant::now();
+        call().map(|()| best.min(start.elapsed().as_secs_f64()))
+    })
+}

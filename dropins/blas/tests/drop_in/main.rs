@@ -1,0 +1,196 @@
+//! The drop-in under a C program. `scripts/system-blas-check` runs other people's programs on it.
+#![cfg(target_os = "linux")]
+
+mod rig;
+
+use anycl_testkit::{Driver, Faulty};
+use rig::{Rig, library};
+
+const DEVICE: &str = "device 0";
+const NEXT: &str = "the next BLAS";
+const NATIVE: &str = "native threads";
+
+/// A device on which a matrix of side 200 does not fit.
+fn small() -> Faulty {
+    const GLOBAL_MEMORY: u32 = 0x101F;
+    Faulty::new().device_u64(GLOBAL_MEMORY, 3 << 19)
+}
+
+#[test]
+fn it_exports_level_3_and_no_error_handler() {
+    let path = library().display().to_string();
+    let listing = Rig::alone(&[]).run_program("nm", &["-D", "--defined-only", "-j", &path]);
+    let mut expected = vec!["anycl_blas_drop_in".to_owned()];
+    for (types, routines) in [
+        ("sdcz", "gemm symm syrk syr2k trmm trsm"),
+        ("cz", "hemm herk her2k"),
+    ] {
+        for (letter, name) in types
+            .chars()
+            .flat_map(|t| routines.split(' ').map(move |r| (t, r)))
+        {
+            expected.extend([format!("{letter}{name}_"), format!("cblas_{letter}{name}")]);
+        }
+    }
+    let mut found = Vec::from_iter(listing.stdout.lines());
+    found.sort();
+    expected.sort();
+    assert_eq!(found, expected);
+}
+
+#[test]
+fn loading_it_and_small_calls_start_nothing() {
+    let driver = Faulty::new().gpu();
+    let rig = Rig::preloaded().on(driver.env());
+    assert_eq!(rig.run("quiet").log, "");
+    let rig = rig.forced();
+    assert_eq!(rig.run_program("true", &[]).log, "");
+    assert_eq!(rig.with("ANYCL_OFFLOAD", "never").run("210").log, "");
+    assert_eq!(driver.calls().0, [""; 0]);
+}
+
+#[test]
+fn a_gpu_gets_what_the_host_does_slowly_and_a_cpu_device_nothing() {
+    let driver = Faulty::new().gpu();
+    let run = Rig::preloaded().on(driver.env()).run("slow-host");
+    assert_eq!(run.logs("measured in f64").places(), [NEXT, DEVICE]);
+
+    let rig = Rig::preloaded().on(Driver::Pocl.env());
+    assert_eq!(rig.run("slow-host").places(), [NEXT; 2]);
+    let run = rig.with("ANYCL_DEVICE", "cpu").run("slow-host");
+    assert_eq!(run.logs("does not pay").places(), [NEXT; 2]);
+}
+
+#[test]
+fn with_no_next_blas_it_computes_by_itself() {
+    let rig = Rig::alone(&[]);
+    assert_eq!(rig.run("70").places(), [NATIVE; 3]);
+    // Nor is a copy of it another BLAS.
+    std::fs::copy(library(), rig.path("copy.so")).unwrap();
+    let rig = rig
+        .with("LD_PRELOAD", "./copy.so")
+        .with("ANYCL_OFFLOAD", "maybe");
+    let run = rig.run("70");
+    assert_eq!(
+        run.logs("none of auto, always, never").places(),
+        [NATIVE; 3]
+    );
+}
+
+#[test]
+fn a_blas_that_python_loaded_privately_is_the_next() {
+    let code = "import numpy as np; a = np.ones((300, 300)); assert (a @ (a + 1) == 600).all()";
+    let run = Rig::preloaded().run_program("/usr/bin/python3", &["-c", code]);
+    assert_eq!(run.places(), [NEXT]);
+}
+
+#[test]
+fn every_routine_goes_beyond_the_largest_allocation() {
+    let driver = Faulty::new().max_allocation(4 << 20);
+    let run = Rig::preloaded().forced().on(driver.env()).run("730");
+    run.logs("cutting dsyrk").logs("cutting dtrsm");
+    assert_eq!(run.places(), [DEVICE; 3]);
+}
+
+#[test]
+fn a_device_without_f64_is_passed_over() {
+    let driver = Faulty::new().hide_fp64();
+    let run = Rig::preloaded().forced().on(driver.env()).run("20");
+    assert_eq!(run.logs("has no f64").places(), [NEXT; 3]);
+}
+
+#[test]
+fn the_results_are_right_wherever_the_device_fails() {
+    let (sound, rig) = (small(), Rig::preloaded().forced());
+    let mut rig = rig.on(sound.env());
+    assert_eq!(rig.run("200").places(), [DEVICE; 3]);
+    let calls = sound.calls().0;
+    let transfers = calls
+        .iter()
+        .filter(|call| call.starts_with("read") || call.starts_with("write"));
+    let transfers = Vec::from_iter(transfers);
+    let mut outcomes = Vec::new();
+    // Every read, and the write before it.
+    for allowed in (0..transfers.len()).filter(|&at| {
+        transfers[at..]
+            .iter()
+            .take(2)
+            .any(|x| x.starts_with("read"))
+    }) {
+        let driver = small().fail_transfers_after(allowed);
+        rig = rig.on(driver.env());
+        outcomes.push(rig.run("200").logs("giving up").places().join(", "));
+    }
+    outcomes.dedup();
+    let expected = [
+        [NEXT; 3],
+        [NATIVE, NEXT, NEXT],
+        [DEVICE, NEXT, NEXT],
+        [DEVICE, NATIVE, NEXT],
+        [DEVICE, DEVICE, NEXT],
+        [DEVICE, DEVICE, NATIVE],
+    ];
+    assert_eq!(outcomes, expected.map(|places| places.join(", ")));
+
+    let driver = small().fail_launches_after("", 0);
+    let run = Rig::alone(&[])
+        .forced()
+        .on(driver.env())
+        .with("ANYCL_CACHE_DIR", "own")
+        .run("20");
+    assert_eq!(run.logs("giving up").places(), [NATIVE; 3]);
+}
+
+#[test]
+fn threads_share_the_device_and_children_keep_off_it() {
+    for rig in [Rig::preloaded(), Rig::alone(&[])] {
+        let driver = Faulty::new();
+        let rig = rig.forced().on(driver.env());
+        let run = rig.run("threads");
+        assert!(run.places().len() >= 8 * 30 && run.places().iter().all(|&place| place == DEVICE));
+        rig.run("fork-first").logs("forked");
+        assert_eq!(rig.later_calls(), "");
+        assert_eq!(driver.calls().count("create context"), 1);
+        // Its own threads are gone in a child too.
+        rig.with("ANYCL_DEVICE", "native").run("threads");
+    }
+}
+
+#[test]
+fn exit_handlers_get_right_results_and_the_driver_no_call() {
+    let driver = Faulty::new();
+    let rig = Rig::preloaded().forced().on(driver.env());
+    assert_eq!(rig.run("exit").places(), [DEVICE; 3]);
+    assert_eq!(rig.later_calls(), "");
+}
+
+#[test]
+fn a_bad_argument_is_named_and_nothing_is_written() {
+    let run = Rig::alone(&["-DHANDLERS"]).run("mistakes");
+    assert_eq!(run.stdout, "'cblas_zgemm' 9\n'DGEMM ' 4\n");
+    (Rig::alone(&[]).run("mistakes"))
+        .logs("argument 9 of cblas_zgemm is invalid")
+        .logs("argument 4 of dgemm is invalid");
+    // OpenBLAS goes on after a mistake, and has one more kind of transposition.
+    let unaided = Rig::preloaded().with("LD_PRELOAD", "").run("mistakes");
+    assert!(unaided.stdout.contains("DGEMM"), "{unaided:?}");
+    assert_eq!(Rig::preloaded().run("mistakes").stdout, unaided.stdout);
+    Rig::preloaded().forced().run("extension");
+}
+
+#[test]
+fn each_launchers_local_rank_picks_a_device() {
+    let rig = Rig::preloaded().forced().on(Driver::Pocl.env());
+    let mut rig = rig.with("POCL_DEVICES", "pthread pthread");
+    // Each takes precedence over those before it.
+    for (variable, rank, device) in [
+        ("SLURM_LOCALID", "1", "device 1"),
+        ("MPI_LOCALRANKID", "2", "device 0"),
+        ("MVP_COMM_WORLD_LOCAL_RANK", "3", "device 1"),
+        ("MV2_COMM_WORLD_LOCAL_RANK", "0", "device 0"),
+        ("OMPI_COMM_WORLD_LOCAL_RANK", "1", "device 1"),
+    ] {
+        rig = rig.with(variable, rank);
+        assert_eq!(rig.run("20").places(), [device; 3], "{variable}");
+    }
+}
