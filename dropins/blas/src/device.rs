@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-use anycl_blas::tuning::{Store, Tuning};
+use anycl_blas::tuning::Tuning;
 use anycl_blas::{Backend, ErrorKind, Result};
 use anycl_runtime::{
     Cache, DeviceKind, Needs, Offload, Request, Target, choose_cached, local_rank,
@@ -94,9 +94,7 @@ fn try_open(offload: Offload) -> Result<Option<Backend>> {
         return Ok(None);
     }
     tracing::info!("local rank {rank} takes device {index} ({})", profile.name);
-    let entries = Store::open_default().map_or(Ok(Vec::new()), |store| store.load());
-    let entries = entries.inspect_err(|error| tracing::warn!("{error}; defaults are used"));
-    Backend::open(&context, cache, Tuning::new(entries.unwrap_or_default())).map(Some)
+    Backend::open(&context, cache, Tuning::open_default()).map(Some)
 }
 
 /// Keeps later calls from the driver, and lets one that is in it get out.

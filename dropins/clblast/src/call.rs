@@ -80,6 +80,8 @@ pub fn status(name: &str, body: &dyn Fn() -> Result) -> Status {
         LOG.call_once(|| {
             if let Ok(filter) = EnvFilter::try_from_env("ANYCL_LOG") {
                 let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
+                // Its own complaint about a stream that it cannot write would be a panic.
+                let log = log.log_internal_errors(false);
                 // This fails only if there is a log already.
                 log.with_env_filter(filter).try_init().ok();
             }

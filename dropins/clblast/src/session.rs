@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use anycl_blas::Backend;
-use anycl_blas::tuning::{Store, Tuning};
+use anycl_blas::tuning::Tuning;
 use anycl_runtime::{Cache, Context, LentQueue};
 
 use crate::arguments::Handle;
@@ -50,7 +50,7 @@ pub unsafe fn of(queue: Handle) -> Result<Arc<Session>> {
     let context = worker.context().clone();
     let backend = match sessions.iter().find(|it| it.context == context) {
         Some(sibling) => sibling.backend.beside(worker),
-        None => Backend::on_queue(worker, Cache::open_default(), tuning()),
+        None => Backend::on_queue(worker, Cache::open_default(), Tuning::open_default()),
     };
     watch_for_exit();
     let session = Arc::new(Session {
@@ -104,10 +104,4 @@ fn watch_for_exit() {
     static REGISTERED: Once = Once::new();
     // SAFETY: the library is never unloaded, so the handler stays.
     REGISTERED.call_once(|| _ = unsafe { atexit(note) });
-}
-
-fn tuning() -> Tuning {
-    let entries = Store::open_default().map_or(Ok(Vec::new()), |store| store.load());
-    let entries = entries.inspect_err(|error| tracing::warn!("{error}; defaults are used"));
-    Tuning::new(entries.unwrap_or_default())
 }

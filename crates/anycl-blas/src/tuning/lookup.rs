@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use anycl_kernels::{Scalar, Setting};
 
-use super::{Entry, file};
+use super::{Entry, Store, file};
 use crate::plan::occupancy;
 use crate::{Class, Origin, Problem, Target};
 
@@ -29,6 +29,13 @@ impl Tuning {
             user: user.into(),
             ignore_shipped: false,
         }
+    }
+
+    /// The same, from the user's usual file. If that cannot be read, the reason is logged.
+    pub fn open_default() -> Self {
+        let entries = Store::open_default().map_or(Ok(Vec::new()), |store| store.load());
+        let entries = entries.inspect_err(|error| tracing::warn!("{error}; defaults are used"));
+        Self::new(entries.unwrap_or_default())
     }
 
     pub(super) fn shipped(&self) -> &[Entry] {

@@ -22,6 +22,7 @@ int main(int count, char** names) {
         {"exit", exit_with_work_cached},
         {"failed-builds", [] { failures(CL_BUILD_PROGRAM_FAILURE); }},
         {"failed-launches", [] { failures(CL_OUT_OF_RESOURCES); }},
+        {"full-log", full_log},
         {"halves", halves},
         {"in-order", [] { order(0); }},
         {"no-doubles", no_doubles},

@@ -1,5 +1,6 @@
 // Events, queues, contexts and threads.
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -171,6 +172,16 @@ void sub_device() {
     Rig rig(0, part);
     OK(clblasSetup());
     use(rig);
+}
+
+// With a log that cannot be written.
+void full_log() {
+    Rig rig;
+    const int original = dup(STDERR_FILENO), full = open("/dev/full", O_WRONLY);
+    CHECK(dup2(full, STDERR_FILENO) == STDERR_FILENO);
+    const auto status = CLBlastSscal(1, 2, nullptr, 0, 1, NOW);
+    dup2(original, STDERR_FILENO);
+    STATUS(CLBlastInvalidVectorX, status);
 }
 
 // Tears down from an exit handler, as the destructor of a static does. It releases nothing itself.

@@ -19,7 +19,8 @@ fn on_faulty(driver: &Faulty, scenario: &str) -> String {
 
 #[test]
 fn bad_arguments_get_their_status_and_a_logged_cause() {
-    let log = on(Driver::Pocl, &["clblast-statuses", "clblas-statuses"]);
+    let scenarios = ["clblast-statuses", "clblas-statuses", "full-log"];
+    let log = on(Driver::Pocl, &scenarios);
     let cause = "a row-major 2x3 matrix at offset 11 needs 17 elements, but its buffer has 16";
     assert!(log.contains(cause), "{log}");
 }
