@@ -107,7 +107,8 @@ impl Backend {
             };
             let types = [a.domain.scalar, c.domain.scalar];
             let layouts = [a.layout, b.layout, c.layout];
-            let mut problem = Problem::convolution(types, method.mode, layouts, cols);
+            let kernel = convolution.kernel;
+            let mut problem = Problem::convolution(types, method.mode, layouts, kernel, cols);
             problem = problem.in_buffers([a.has_aligned_buffer(), true, true]);
             if window.is_none() {
                 problem = problem.scale();

@@ -10,8 +10,6 @@
 //! appears twice. A [`Problem`] checks that shapes agree. Planning is pure, and checks that a
 //! kernel fits the device. The executor checks each kernel against the host before its first use.
 
-#![allow(dead_code)]
-
 mod backend;
 mod buffer;
 mod convolution;

@@ -89,6 +89,8 @@ pub struct Problem {
     pub(crate) swapped: bool,
     /// Whether B is a convolution's images. Its leading dimension is the distance between channels.
     pub(crate) gathered: bool,
+    /// The height and width of that convolution's filters.
+    pub(crate) window: [usize; 2],
     /// Whether C has an output stage.
     pub(crate) staged: bool,
 }
@@ -153,6 +155,7 @@ impl Problem {
             },
             swapped,
             gathered: false,
+            window: [0; 2],
             staged: false,
         };
         if problem.k == 0 {
@@ -168,6 +171,7 @@ impl Problem {
         [input, output]: [Scalar; 2],
         mode: F32Mode,
         [a, b, c]: [Layout; 3],
+        window: [usize; 2],
         cols: usize,
     ) -> Self {
         let image = |layout: Layout, major| Strided {
@@ -189,6 +193,7 @@ impl Problem {
             c: image(c, Major::Depth),
             swapped: false,
             gathered: true,
+            window,
             staged: true,
         }
     }
@@ -213,6 +218,7 @@ impl Problem {
             a: self.c,
             b: self.c,
             gathered: false,
+            window: [0; 2],
             ..self
         }
     }
@@ -241,6 +247,7 @@ impl Problem {
             c: Strided::new(to),
             swapped: false,
             gathered: false,
+            window: [0; 2],
             staged: false,
         }))
     }

@@ -96,7 +96,6 @@ pub(crate) fn kernel(
 
 /// Renders a template of a routine's own, which may include `field.cl` and `types.cl`. They get
 /// accessors for single elements and for vectors of these widths.
-#[allow(dead_code)]
 pub(crate) fn routine(
     template: &str,
     entry: &'static str,

@@ -20,7 +20,7 @@
 {% for j in across %}
     const bool has_col{{ j }} = col_0 + {{ cols[j // each] + j % each }} < n;
     const uint col{{ j }} = has_col{{ j }} ? col_0 + {{ cols[j // each] + j % each }} : col_0;
-    const uint image{{ j }} = col{{ j }} / period, pixel{{ j }} = col{{ j }} - image{{ j }} * period;
+    const uint image{{ j }} = IMAGE_OF(col{{ j }}), pixel{{ j }} = col{{ j }} - image{{ j }} * period;
 {% endfor %}
 {% for i in down %}
    {% for j in vectors %} v{{ i }}_{{ j }} *= alpha;{% endfor %}

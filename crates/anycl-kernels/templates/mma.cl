@@ -28,18 +28,27 @@
   barrier(CLK_LOCAL_MEM_FENCE);
 
 {% if form.gathered %}
-{% set letter = {2: "h", 4: "f", 8: "d"}[bytes] %}
+{% set held, letter, zero = {2: ("uint", "r", "0"), 4: ("float", "f", "0f00000000"), 8: ("double", "d", "0d0000000000000000")}[bytes] %}
+{% set columns = range(0, b.length, b.across) %}
+{% set lanes = [b.across, 32] | min %}
 // B passes through registers, where each tile waits for one round so that its loads can land. The
 // assembly keeps them free of branches.
 #define TAKE(to, corner, tap) \
-  asm volatile("{\n\t.reg .pred p;\n\tsetp.lt.u32 p, %2, %3;\n\tsetp.lt.and.u32 p, %4, %5, p;\n\t" \
-               "mov.b{{ 8 * bytes }} %0, {{ {2: "0", 4: "0f00000000", 8: "0d0000000000000000"}[bytes] }};\n\t@p ld.global.nc.b{{ 8 * bytes }} %0, [%1];\n\t}" \
-               : "={{ letter }}"(to) : "l"((ulong)(images + (corner.at + tap.at))), \
-                 "r"(corner.y + tap.y), "r"(w_height), "r"(corner.x + tap.x), "r"(w_width));
+  asm volatile("{\n\t.reg .pred p;\n\t.reg .u64 at;\n\tsetp.eq.u32 p, %3, 0;\n\tmad.wide.u32 at, %2, {{ bytes }}, %1;\n\t" \
+               "mov.b{{ 64 if bytes == 8 else 32 }} %0, {{ zero }};\n\t@p ld.global.nc.{{ "u16" if bytes == 2 else "b" ~ 8 * bytes }} %0, [at];\n\t}" \
+               : "={{ letter }}"(to) : "l"((ulong)images), "r"(corner.at + tap.at), "r"(corner.marks & tap.marks));
+// Neighbours need the same taps, so each finds one and shares it.
+#define SHARE(to, from, lane) \
+  asm volatile("shfl.sync.idx.b32 %0, %1, " #lane ", {{ (32 - lanes) * 256 + 31 }}, -1;" : "=r"(to) : "r"(from));
 #define GATHER(p) { \
+  spot_t found, shared; \
 {% for q in range(0, b.lines, b.down) %}
-  const spot_t tap{{ q }} = TAP((p) + b_line + {{ q }}); \
- {% for e in range(0, b.length, b.across) %} TAKE(b_next{{ e }}_{{ q }}, corner{{ e }}, tap{{ q }}){% endfor %} \
+{% set turn = loop.index0 % lanes %}
+{% if turn == 0 %}
+  found = TAP((p) + b_line + {{ q }} + lane % {{ lanes }} * {{ b.down }}); \
+{% endif %}
+  SHARE(shared.at, found.at, {{ turn }}) SHARE(shared.marks, found.marks, {{ turn }}) \
+ {% for e in columns %} TAKE(b_next{{ e }}_{{ q }}, corner{{ e }}, shared){% endfor %} \
 {% endfor %}
 }
 
@@ -75,7 +84,7 @@
 {% for q in range(0, b.lines, b.down) %}
      {% for e in range(0, b.length, b.across) %} tiles[(stage) * STAGE + b_to + {{ q * b_pitch + e }}] = b_next{{ e }}_{{ q }};{% endfor %} \
 {% endfor %}
-      GATHER(job.depth - ahead + {{ p.k }}) \
+      if (ahead > {{ p.k }}) GATHER(job.depth - ahead + {{ p.k }}) \
     } \
 {% endif %}
   } \
@@ -144,11 +153,23 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   const int {{ x }}_left = {{ size }} - {{ origin }}, {{ x }}_to = {{ x }}_slot({{ e }}, {{ q }});
 {% if x == "b" and form.gathered %}
   __global const bits_t *images = (__global const bits_t *)IMAGES(job);
-{% for e in range(0, b.length, b.across) %}
-  const spot_t corner{{ e }} = CORNER(job.col + b_place + {{ e }});
-  bits_t {% for q in range(0, b.lines, b.down) %}b_next{{ e }}_{{ q }}{{ ";" if loop.last else ", " }}{% endfor %}
+{% for e in columns %}
+  spot_t corner{{ e }} = CORNER(job.col + b_place + {{ e }});
+  {{ held }} {% for q in range(0, b.lines, b.down) %}b_next{{ e }}_{{ q }}{{ ";" if loop.last else ", " }}{% endfor %}
 
 {% endfor %}
+#pragma unroll 1
+  for (uint line = 0; line * w_span < w_taps; ++line) {
+{% for e in columns %}
+    if (corner{{ e }}.y + line * w_step_y >= w_height) corner{{ e }}.marks |= LINE_MARK(line);
+{% endfor %}
+  }
+#pragma unroll 1
+  for (uint place = 0; place < w_span; ++place) {
+{% for e in columns %}
+    if (corner{{ e }}.x + place * w_step_x >= w_width) corner{{ e }}.marks |= PLACE_MARK(place);
+{% endfor %}
+  }
   GATHER(0)
 {% else %}
   __global const bits_t *{{ x }}_from = (__global const bits_t *){{ x | upper }}_ORIGIN(job) + {{ x }}_index({{ origin }} + {{ e }}, {{ q }});
@@ -178,6 +199,9 @@ void anycl_gemm(GEMM_ARGUMENTS) {
 {% endfor %}
 
   int ahead = job.depth, current = 0, spare = STAGES - 1;
+{% if form.gathered %}
+#pragma unroll 1
+{% endif %}
   for (int stage = 0; stage < STAGES - 1; ++stage) { LOAD(stage) }
   AWAIT()
   FETCH(0, 0)

@@ -6,6 +6,11 @@
   __global const out_t *col_bias, const index_t col_bias_at, const index_t col_bias_across, \
   __global const out_t *residual, const index_t residual_at, const index_t residual_down, \
   const index_t residual_across, const index_t residual_image, const index_t residual_step
+{% if form is undefined %}
+#define IMAGE_OF(col) ((col) / period)
+{% else %}
+#define IMAGE_OF(col) {{ "QUOTIENT(col, w_pixels)" if form.gathered else "0" }}
+{% endif %}
 #define ROW_BIAS 1
 #define COL_BIAS 2
 #define RESIDUAL 4

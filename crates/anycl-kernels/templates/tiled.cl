@@ -143,12 +143,14 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   } while (--tiles >= 0);
 
 {% if form.staged %}
+  // Row by row: given all at once, NVIDIA's assembler puts the sums in registers whose banks clash.
 {% for r in range(p.rows) %}
+  {
 {% for j in range(0, p.cols, b_width) %}
-  sum{{ b_width }} v{{ r }}_{{ j // b_width }} = (sum{{ b_width }})({% for e in range(b_width) %}c{{ r }}_{{ j + e }}{{ "" if loop.last else ", " }}{% endfor %});
+  sum{{ b_width }} v0_{{ j // b_width }} = (sum{{ b_width }})({% for e in range(b_width) %}c{{ r }}_{{ j + e }}{{ "" if loop.last else ", " }}{% endfor %});
 {% endfor %}
+{{ finish(["job.item", "job.row + a_place + " ~ offsets[r], "job.col + b_place"], [0], range(0, p.n, across * b_width), b_width) }}  }
 {% endfor %}
-{{ finish(["job.item", "job.row + a_place", "job.col + b_place"], offsets, range(0, p.n, across * b_width), b_width) -}}
 {% else %}
   const int row = job.row + a_place, col = job.col + b_place, aligned = C_ALIGNED({{ b_width }});
   __global out_t *to = C_ORIGIN(job) + row * ldc + col;

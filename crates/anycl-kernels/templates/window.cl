@@ -14,8 +14,12 @@
 
 // An element is at the sum of a corner and a tap. The numbers wrap around, so that a place before
 // the image is far beyond it.
-typedef struct { uint y, x, at; } spot_t;
+typedef struct { uint y, x, at, marks; } spot_t;
 #define NOWHERE 0x80000000u
+// In a short window, each row and each column has a bit. A tap marks its own two, and a corner
+// those that fall outside the image, so that one test tells whether an element exists.
+#define LINE_MARK(line) (1u << (line))
+#define PLACE_MARK(place) (0x40000000u >> (place))
 
 spot_t corner(uint col WINDOW_ARGUMENTS) {
   const uint image = QUOTIENT(col, w_pixels), pixel = col - image * w_pixels, line = QUOTIENT(pixel, w_cols);
@@ -23,6 +27,7 @@ spot_t corner(uint col WINDOW_ARGUMENTS) {
   spot.y = w_start_y + line * w_stride_y;
   spot.x = w_start_x + (pixel - line * w_cols) * w_stride_x;
   spot.at = image * w_image + spot.y * w_width + spot.x;
+  spot.marks = NOWHERE;
   return spot;
 }
 
@@ -32,6 +37,7 @@ spot_t tap(uint p, uint limit, uint ldb WINDOW_ARGUMENTS) {
   spot.y = p < limit ? line * w_step_y : NOWHERE;
   spot.x = (place - line * w_span) * w_step_x;
   spot.at = channel * ldb + line * w_step_y * w_width + spot.x;
+  spot.marks = p < limit ? LINE_MARK(line) | PLACE_MARK(place - line * w_span) : NOWHERE;
   return spot;
 }
 

@@ -34,14 +34,11 @@ mod plan;
 mod tuner;
 
 pub use anycl_blas::{
-    BandLayout, BandView, PackedLayout, PackedView, PackedViewMut, Stored, StoredMut,
+    BandLayout, BandView, Buffer, Complex, Convolution, Diagonal, Element, ElementType, Error,
+    ErrorKind, F32Mode, Field, Layout, Mapped, MappedMut, Number, Output, OutputStage,
+    PackedLayout, PackedView, PackedViewMut, Result, ScalarMut, Side, Stored, StoredMut, Triangle,
+    VectorLayout, VectorView, VectorViewMut, View, ViewMut, Weights,
 };
-pub use anycl_blas::{
-    Buffer, Complex, Diagonal, Element, ElementType, Error, ErrorKind, F32Mode, Field, Layout,
-    Mapped, MappedMut, Number, Output, Result, ScalarMut, Side, Triangle, VectorLayout, VectorView,
-    VectorViewMut, View, ViewMut,
-};
-pub use anycl_blas::{Convolution, OutputStage, Weights};
 pub use anycl_map::{Call, Input};
 pub use builder::EngineBuilder;
 pub use device::{DeviceInfo, DeviceKind};

@@ -105,9 +105,10 @@ impl Case {
                 let output = product.reduce.map_or(product.form.output, |r| r.output);
                 let mut problem = Problem::multiply(input, output, layouts);
                 if product.form.gathered {
-                    window = Some(convolution(&mut layouts, tidy));
-                    let cols = layouts[2].cols();
-                    problem = Problem::convolution([input, output], F32Mode::Exact, layouts, cols);
+                    let window = window.insert(convolution(&mut layouts, tidy));
+                    let (kernel, cols) = (window.convolution.kernel, layouts[2].cols());
+                    let types = [input, output];
+                    problem = Problem::convolution(types, F32Mode::Exact, layouts, kernel, cols);
                 }
                 problem.staged = product.reduce.map_or(product.form.staged, |r| r.staged);
                 (problem, layouts)

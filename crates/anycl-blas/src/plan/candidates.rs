@@ -5,7 +5,7 @@ use std::fmt;
 use anycl_kernels::{Math, Setting};
 use serde::Serialize;
 
-use super::{Target, heuristic};
+use super::{Target, convolution, heuristic};
 use crate::Problem;
 use crate::problem::Operation;
 use crate::tuning::Tuning;
@@ -81,9 +81,13 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
     let mut found: Vec<Candidate> = Vec::new();
     for math in maths {
         let problem = Problem { math, ..*problem };
-        let guesses = heuristic::settings(target, &problem).into_iter();
-        let guesses = guesses.map(|setting| (setting, Origin::Heuristic));
-        for (setting, origin) in tuning.settings(target, &problem).chain(guesses) {
+        let guessed = |setting| (setting, Origin::Heuristic);
+        let first = convolution::setting(target, &problem).map(guessed);
+        let guesses = heuristic::settings(target, &problem)
+            .into_iter()
+            .map(guessed);
+        let measured = tuning.settings(target, &problem);
+        for (setting, origin) in first.into_iter().chain(measured).chain(guesses) {
             if !found.iter().any(|known| known.setting == Some(setting)) {
                 found.push(Candidate::product(setting, origin));
             }

@@ -6,6 +6,7 @@
 mod blocks;
 mod candidates;
 mod class;
+mod convolution;
 mod heuristic;
 mod launches;
 mod recipe;

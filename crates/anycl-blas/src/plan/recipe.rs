@@ -88,6 +88,10 @@ impl Product {
             target.quirks.loop_limit.is_none() || !matches!(params, Params::Packed(_)),
             || "its loops are longer than the driver runs".into(),
         )?;
+        let sides = problem.window[0].saturating_add(problem.window[1]);
+        ensure(sides <= family.longest_window(), || {
+            "the filters are too large for it".into()
+        })?;
         let row = problem.as_row().filter(|_| !gemv);
         let problem = row.as_ref().unwrap_or(problem);
         let math = match family.computes(problem.input, problem.math) {

@@ -57,9 +57,13 @@ fn stages(streams: &[&str]) {
 fn default_convolutions(types: &str) {
     let (backend, text) = (open("gpu"), format!("{types} n odd"));
     let large = [
+        // The largest filters that `mma` takes, and the smallest that it does not.
+        [2, 1, 2, 40, 20, 15, 1],
+        [2, 1, 2, 40, 20, 16, 1],
         [8, 1, 3, 64, 224, 7, 2],
         [24, 1, 16, 128, 28, 3, 1],
         [32, 1, 64, 512, 7, 3, 1],
+        [16, 1, 128, 256, 14, 3, 1],
     ];
     check_layers(&backend, &text, &[LAYERS, &large].concat());
     check_random(&backend, &text, 12, 60);

@@ -50,6 +50,11 @@ impl Family for Mma {
         16 / input.bytes()
     }
 
+    /// A word has a bit for each row and column, and one more.
+    fn longest_window(&self) -> usize {
+        31
+    }
+
     fn footprint(&self, form: &Form) -> Result<Footprint, Invalid> {
         let bytes = form.input.bytes();
         let has_step = self.step == 32 / bytes || (form.input == Scalar::F64 && form.hopper);

@@ -66,6 +66,11 @@ pub trait Family {
         true
     }
 
+    /// The most that the height and the width of a convolution's filters may add up to.
+    fn longest_window(&self) -> usize {
+        usize::MAX
+    }
+
     /// The multiple of elements that an operand's offset and strides must have to count as
     /// aligned.
     fn alignment(&self, _input: Scalar) -> u32 {
