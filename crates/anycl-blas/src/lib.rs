@@ -62,4 +62,4 @@ pub use storage::{
 pub use structure::{Diagonal, Side, Triangle};
 pub use vector::{VectorLayout, VectorView, VectorViewMut};
 pub use view::{View, ViewMut};
-pub use weights::Weights;
+pub use weights::{Weights, packed_layout};

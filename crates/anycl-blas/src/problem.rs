@@ -167,7 +167,7 @@ impl Problem {
 
     /// A convolution with `cols` output pixels in all. The layouts are batches of groups: of the
     /// weights, and of the first input and output images. C must not be empty.
-    pub(crate) fn convolution(
+    pub fn convolution(
         [input, output]: [Scalar; 2],
         mode: F32Mode,
         [a, b, c]: [Layout; 3],

@@ -3,7 +3,7 @@
 use anycl_kernels::Scalar;
 
 use crate::plan::Style;
-use crate::{Backend, Buffer, Element, Error, Layout, Result, Side, View};
+use crate::{Backend, Buffer, Element, ElementType, Error, Layout, Result, Side, Target, View};
 
 /// Lines start on a cache line, which suits every vector load.
 const LINE_BYTES: usize = 64;
@@ -28,26 +28,40 @@ impl<T: Element> Weights<T> {
 impl Backend {
     /// Queues a copy of a matrix that will multiply others from this side.
     pub fn pack<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
-        let from = matrix.layout();
-        // Processors and matrix units read A along K. All other kernels read it along M.
-        let along_m = self.executor().map(|x| x.target()).is_some_and(|target| {
-            let matrix_units = target.has_matrix_units() && T::TYPE.scalar() != Scalar::F32;
-            target.style != Style::Cpu && !matrix_units
-        });
-        let layout = match side == Side::Left && along_m {
-            true => Layout::col_major(from.rows(), from.cols()),
-            false => Layout::row_major(from.rows(), from.cols()),
+        let (target, from) = (self.executor().map(|x| x.target()), matrix.layout());
+        let packed = packed_layout(target, T::TYPE, &from, side);
+        let Some((layout, len)) = packed.and_then(|layout| Some((layout, layout.end()?))) else {
+            return Err(Error::invalid(format!("{from} is too large to pack")));
         };
-        let too_large = || Error::invalid(format!("{from} is too large to pack"));
-        let [line, way] = [LINE_BYTES, WAY_BYTES].map(|bytes| bytes / size_of::<T>());
-        // Padding a short line to a whole cache line would cost more than it gains.
-        let unit = line.min(layout.length.checked_next_power_of_two().unwrap_or(line));
-        let leading = (layout.length.checked_next_multiple_of(unit)).ok_or_else(too_large)?;
-        let leading = leading.saturating_add(if leading % way == 0 { line } else { 0 });
-        let layout = layout.leading(leading);
-        let layout = layout.batch(from.count, layout.lines.saturating_mul(leading));
-        let mut buffer = self.zeros(layout.end().ok_or_else(too_large)?)?;
+        let mut buffer = self.zeros(len)?;
         self.copy(matrix, buffer.view_mut(layout)?)?;
         Ok(Weights { buffer, layout })
     }
+}
+
+/// The layout in which a device, or else native threads, read a matrix fastest. `None` if it
+/// overflows.
+pub fn packed_layout(
+    target: Option<&Target>,
+    element: ElementType,
+    from: &Layout,
+    side: Side,
+) -> Option<Layout> {
+    let scalar = element.scalar();
+    // Processors and matrix units read A along K. All other kernels read it along M.
+    let along_m = target.is_some_and(|target| {
+        let matrix_units = target.has_matrix_units() && scalar != Scalar::F32;
+        target.style != Style::Cpu && !matrix_units
+    });
+    let layout = match side == Side::Left && along_m {
+        true => Layout::col_major(from.rows(), from.cols()),
+        false => Layout::row_major(from.rows(), from.cols()),
+    };
+    let [line, way] = [LINE_BYTES, WAY_BYTES].map(|bytes| bytes / scalar.bytes() as usize);
+    // Padding a short line to a whole cache line would cost more than it gains.
+    let unit = line.min(layout.length.checked_next_power_of_two().unwrap_or(line));
+    let leading = layout.length.checked_next_multiple_of(unit)?;
+    let leading = leading.saturating_add(if leading % way == 0 { line } else { 0 });
+    let stride = layout.lines.saturating_mul(leading);
+    Some(layout.leading(leading).batch(from.count, stride))
 }

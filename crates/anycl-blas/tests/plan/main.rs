@@ -1,6 +1,7 @@
 //! Planning, for devices that the machine need not have.
 
 mod devices;
+mod networks;
 mod tuner;
 
 use anycl_blas::ElementType::{self, Bf16, F16, F32, F64};

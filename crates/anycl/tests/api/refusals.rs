@@ -6,7 +6,7 @@ use anycl_testkit::{Driver, Faulty};
 use crate::on_both;
 
 #[track_caller]
-fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, cause: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, kind: ErrorKind, cause: &str) {
     let error = result.unwrap_err();
     assert!(error.to_string().contains(cause), "{error}");
     assert_eq!(error.kind(), kind, "{error}");
