@@ -220,26 +220,6 @@ impl Backend {
         unsafe { self.copy_scaled(1.0.into(), from.raw, to.0.raw) }
     }
 
-    /// As [`copy`](Self::copy). The views must be of one real type.
-    ///
-    /// # Safety
-    /// `to` must be as C is in [`multiply`](Self::multiply).
-    pub(crate) unsafe fn copy_real(&self, from: Raw<'_>, to: Raw<'_>) -> Result<()> {
-        assert!(from.domain == to.domain && !to.domain.complex);
-        self.check_owns(&[("the source", from.backend), ("the output", to.backend)])?;
-        let Some(problem) = Problem::copy(to.domain.scalar, from.layout, to.layout)? else {
-            return Ok(());
-        };
-        let Some(executor) = self.executor() else {
-            // SAFETY: the copy is checked, and the caller answers for `to`.
-            unsafe { native::copy(from, to) };
-            return Ok(());
-        };
-        let call = Call::new([from.operand(), from.operand(), to.operand()], 1.0, 0.0);
-        // SAFETY: as in `multiply`.
-        unsafe { executor.run(&problem, None, &call) }
-    }
-
     /// Checks a product, and gives what there is to do.
     fn product(
         &self,

@@ -8,15 +8,11 @@ use gemm::Parallelism;
 use half::{bf16, f16};
 use rayon::prelude::*;
 
-use crate::field::with_field;
 use crate::raw::Raw;
 use crate::stage::Stage;
 use crate::window::Window;
 use crate::{Element, Layout};
 use output::Target;
-
-/// The rows that one task copies: enough to use whole cache lines of a transposed source.
-const BAND: usize = 32;
 
 /// # Safety
 /// The product must have passed [`Problem::gemm`](crate::Problem::gemm), the stage must be checked
@@ -131,38 +127,6 @@ impl Product<'_> {
             }
         });
     }
-}
-
-/// # Safety
-/// The copy must have passed [`Problem::copy`](crate::Problem::copy), and `to` must be the caller's
-/// to write.
-pub(crate) unsafe fn copy(from: Raw<'_>, to: Raw<'_>) {
-    // SAFETY: as the caller promises, and this is the views' type.
-    with_field!(to.domain, T => unsafe { typed_copy::<T>(from, to) })
-}
-
-/// # Safety
-/// As for [`copy`], with views of `T`.
-unsafe fn typed_copy<T: Copy>(from: Raw<'_>, to: Raw<'_>) {
-    let (from, to) = match to.layout.col_major {
-        true => (from.t(), to.t()),
-        false => (from, to),
-    };
-    let (from, to) = (Host::<T>::of(&from), Host::of(&to));
-    let (rows, cols) = (to.layout.rows(), to.layout.cols());
-    let bands = rows.div_ceil(BAND);
-    (0..to.layout.count * bands).into_par_iter().for_each(|at| {
-        let (from, to) = (from.item(at / bands), to.item(at / bands));
-        let top = at % bands * BAND;
-        for left in (0..cols).step_by(BAND) {
-            for row in top..rows.min(top + BAND) {
-                for col in left..cols.min(left + BAND) {
-                    // SAFETY: both have this element, and no other task writes it.
-                    unsafe { *to.at(row, col) = *from.at(row, col) };
-                }
-            }
-        }
-    });
 }
 
 /// A view of host memory.

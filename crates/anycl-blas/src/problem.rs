@@ -14,8 +14,6 @@ pub(crate) enum Operation {
     Multiply,
     /// C = beta·C.
     Scale,
-    /// C = A, where K equals N.
-    Copy,
 }
 
 /// How an operand lies in memory, in elements.
@@ -221,35 +219,6 @@ impl Problem {
             window: [0; 2],
             ..self
         }
-    }
-
-    /// A copy between matrices with these layouts, or `None` if they are empty.
-    pub(crate) fn copy(scalar: Scalar, from: Layout, to: Layout) -> Result<Option<Self>> {
-        if (from.rows(), from.cols()) != (to.rows(), to.cols()) {
-            return Err(Error::invalid(format!("cannot copy {from} to {to}")));
-        }
-        check_batch("the source", &from, &to)?;
-        let (from, to) = match to.col_major {
-            true => (from.t(), to.t()),
-            false => (from, to),
-        };
-        Ok((!to.is_empty()).then(|| Self {
-            operation: Operation::Copy,
-            input: scalar,
-            output: scalar,
-            math: Math::Exact,
-            m: to.rows() as u64,
-            n: to.cols() as u64,
-            k: to.cols() as u64,
-            batch: to.count as u64,
-            a: Strided::new(from),
-            b: Strided::new(from),
-            c: Strided::new(to),
-            swapped: false,
-            gathered: false,
-            window: [0; 2],
-            staged: false,
-        }))
     }
 
     /// The transposed product, where C is a column with no gaps and so is also a row.

@@ -3,7 +3,7 @@
 //! The numbers are so short that every sum is exact in any order, so results must match bit for
 //! bit. Every element outside the matrices is NaN in the inputs and a guard value in the output.
 
-use anycl_kernels::{Access, Major, Math, Params, Scalar};
+use anycl_kernels::{Access, Major, Math, Params};
 use anycl_runtime::Buffer;
 
 use super::launcher::{Call, Launcher, Operand};
@@ -92,12 +92,8 @@ fn convolution([a, b, c]: &mut [Layout; 3], tidy: bool) -> Window {
 
 impl Case {
     /// A tidy case has an aligned C that must not be read; the other, a misaligned one that must.
-    pub fn new(recipe: &Recipe, tidy: bool) -> Result<Self> {
+    pub fn new(recipe: &Recipe, tidy: bool) -> Self {
         let (alpha, beta) = if tidy { (1.0, 0.0) } else { (2.0, -1.0) };
-        let plain = |[m, n, k]: [usize; 3], col_major| {
-            let [a, b] = [(m, k, col_major), (k, n, false)].map(|(r, c, t)| spaced(r, c, t, tidy));
-            [a, b, spaced(m, n, false, tidy)]
-        };
         let mut window = None;
         let (problem, layouts) = match *recipe {
             Recipe::Multiply(product) => {
@@ -114,25 +110,15 @@ impl Case {
                 (problem, layouts)
             }
             Recipe::Scale(kernel) => {
-                let layouts = plain([9, 37, 0], false);
+                let layouts = [(9, 0), (0, 37), (9, 37)].map(|(r, c)| spaced(r, c, false, tidy));
                 let mut problem = Problem::multiply(kernel.output, kernel.output, layouts);
                 problem.staged = kernel.staged;
                 (problem, layouts)
             }
-            Recipe::Copy(kernel) => {
-                let layouts = plain([70, 67, 67], kernel.transpose);
-                let scalar = match kernel.bytes {
-                    2 => Scalar::F16,
-                    4 => Scalar::F32,
-                    _ => Scalar::F64,
-                };
-                let problem = Problem::copy(scalar, layouts[0], layouts[2])?;
-                (problem.expect("the matrices are not empty"), layouts)
-            }
         };
         let fractions = problem.input.bytes() >= 4
             && !matches!(recipe, Recipe::Multiply(product) if product.form.math == Math::Tf32);
-        Ok(Self {
+        Self {
             problem,
             layouts,
             window,
@@ -140,7 +126,7 @@ impl Case {
             alpha,
             beta,
             fractions,
-        })
+        }
     }
 
     /// A, B and C before the call, and a residual that lies as C does. Its first column and its
@@ -165,7 +151,7 @@ impl Case {
         })
     }
 
-    fn expected(&self, recipe: &Recipe, [a, b, c, terms]: &[Vec<f64>; 4]) -> Vec<f64> {
+    fn expected(&self, [a, b, c, terms]: &[Vec<f64>; 4]) -> Vec<f64> {
         let [of_a, of_b, of_c] = &self.layouts;
         let rows_of = |values: &[f64], layout: &Layout| -> Vec<f64> {
             let value = |(item, row, col)| values[layout.index(item, row, col)];
@@ -186,10 +172,6 @@ impl Case {
         for line in 0..BATCH * m {
             let (item, row) = (line / m, &a[line * k..][..k]);
             let to = &mut expected[of_c.index(item, line % m, 0)..][..n];
-            if matches!(recipe, Recipe::Copy(_)) {
-                to.copy_from_slice(row);
-                continue;
-            }
             for value in to.iter_mut() {
                 *value = if self.beta == 0.0 {
                     0.0
@@ -284,9 +266,7 @@ impl Case {
             Err(error) if error.kind() == ErrorKind::Driver => return Ok(Some(error.to_string())),
             other => other?,
         }
-        let pairs = decode(output, &bytes)
-            .into_iter()
-            .zip(self.expected(&recipe, &data));
+        let pairs = decode(output, &bytes).into_iter().zip(self.expected(&data));
         let wrong = pairs
             .enumerate()
             .find(|(_, (got, expected))| got != expected);

@@ -45,7 +45,7 @@ pub(super) fn run(
             scratch: &mut Scratch::default(),
         };
         for tidy in [true, false] {
-            if let Some(why) = Case::new(&plan.recipe, tidy)?.run(&mut launcher, plan)? {
+            if let Some(why) = Case::new(&plan.recipe, tidy).run(&mut launcher, plan)? {
                 launcher.kernels.cache.put(&key, why.as_bytes());
                 return Err(wrong(why));
             }

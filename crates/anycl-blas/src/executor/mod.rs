@@ -16,7 +16,6 @@ use anycl_runtime::{Cache, Queue};
 
 use crate::host::Room;
 use crate::plan::Recipe;
-use crate::problem::Operation;
 use crate::tuning::Tuning;
 use crate::{Candidate, Error, ErrorKind, Plan, Problem, Result, Summary, Target, candidates};
 pub(crate) use arguments::Arguments;
@@ -186,9 +185,7 @@ impl Executor {
         if let Some(chosen) = state.chosen.get(&key).filter(|_| !no_scratch) {
             return Ok(Arc::clone(chosen));
         }
-        if problem.operation != Operation::Copy {
-            self.check_has(problem.input)?;
-        }
+        self.check_has(problem.input)?;
         let candidates = match pinned {
             Some(setting) if problem.k > 0 => vec![Candidate::pinned(setting)],
             _ => candidates(&self.target, &state.tuning, problem),

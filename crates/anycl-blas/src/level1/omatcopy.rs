@@ -4,8 +4,9 @@ use anycl_kernels::level1::{Elementwise, OmatcopyKernel};
 use num_complex::Complex64;
 
 use super::{carrier, native};
+use crate::problem::check_batch;
 use crate::raw::{Raw, RawVector};
-use crate::{Backend, Field, Problem, Result, VectorLayout, View, ViewMut, widen};
+use crate::{Backend, Error, Field, Result, VectorLayout, View, ViewMut, widen};
 
 impl Backend {
     /// Queues B = alpha·A.
@@ -32,7 +33,12 @@ impl Backend {
     ) -> Result<()> {
         assert!(from.domain == to.domain);
         self.check_owns(&[("the source", from.backend), ("the output", to.backend)])?;
-        if Problem::copy(to.domain.scalar, from.layout, to.layout)?.is_none() {
+        let (source, output) = (from.layout, to.layout);
+        if (source.rows(), source.cols()) != (output.rows(), output.cols()) {
+            return Err(Error::invalid(format!("cannot copy {source} to {output}")));
+        }
+        check_batch("the source", &source, &output)?;
+        if output.is_empty() {
             return Ok(());
         }
         let (from, to) = match to.layout.col_major {

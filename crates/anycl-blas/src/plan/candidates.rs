@@ -41,12 +41,10 @@ impl fmt::Display for Origin {
 /// One way to solve a problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Candidate {
-    /// The setting of a product. Copying and scaling have none.
+    /// The setting of a product. Scaling has none.
     pub setting: Option<Setting>,
     /// Where it came from.
     pub origin: Origin,
-    /// Whether a copy uses work-groups of one item, which run anywhere.
-    pub(crate) solo: bool,
 }
 
 impl Candidate {
@@ -59,22 +57,15 @@ impl Candidate {
         Self {
             setting: Some(setting),
             origin,
-            solo: false,
         }
     }
 }
 
 /// Every way to solve a problem, from the fastest known to the simplest.
 pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Candidate> {
-    let helper = |solo| Candidate {
-        setting: None,
-        origin: Origin::Heuristic,
-        solo,
-    };
-    match problem.operation {
-        Operation::Multiply => {}
-        Operation::Scale => return vec![helper(false)],
-        Operation::Copy => return vec![helper(false), helper(true)],
+    if problem.operation == Operation::Scale {
+        let (setting, origin) = (None, Origin::Heuristic);
+        return vec![Candidate { setting, origin }];
     }
     let mut maths = vec![problem.math, Math::Exact];
     maths.dedup();

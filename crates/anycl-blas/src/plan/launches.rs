@@ -37,14 +37,10 @@ pub(super) fn lay_out(
         launches: Vec::new(),
         scratch_bytes: 0,
     };
-    let c = Matrix::caller(2, &problem.c);
     match *recipe {
         Recipe::Multiply(product) => builder.multiply(&product, slices)?,
         // With no slices to add, the kernel never follows its first pointer.
         Recipe::Scale(kernel) => builder.reduce(kernel, 0, Number(0.0), Operand(2))?,
-        Recipe::Copy(kernel) => {
-            builder.copy(kernel, [m, n, batch], Matrix::caller(0, &problem.a), c)?;
-        }
     }
     Ok((builder.launches, builder.scratch_bytes))
 }

@@ -20,7 +20,6 @@ const WORTH_REPACKING: [u64; 3] = [128, 1024, 2560];
 pub(crate) enum Recipe {
     Multiply(Product),
     Scale(ReduceKernel),
-    Copy(CopyKernel),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -51,12 +50,6 @@ impl Recipe {
             }
             (Operation::Multiply, None) => return Err(Invalid("it has no setting".into())),
             (Operation::Scale, _) => (Self::Scale(reduce(target, problem)), 0),
-            (Operation::Copy, _) => {
-                let transpose = problem.a.major == Major::Edge;
-                let mut kernel = copy(target, problem, transpose, Convert::None);
-                kernel.solo |= candidate.solo;
-                (Self::Copy(kernel), 0)
-            }
         })
     }
 
@@ -65,7 +58,6 @@ impl Recipe {
         match *self {
             Self::Multiply(product) => KernelSpec::Gemm(product.params, product.form),
             Self::Scale(kernel) => KernelSpec::Reduce(kernel),
-            Self::Copy(kernel) => KernelSpec::Copy(kernel),
         }
     }
 }
