@@ -233,6 +233,7 @@ impl Backend {
         self.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.backend)])?;
         let layouts = [a.layout, b.layout, c.layout];
         let problem = Problem::product([input.scalar, c.domain.scalar], method.mode, layouts)?;
+        let problem = problem.map(|problem| problem.padded([a.padded, b.padded]));
         let [a, b, c] = [a, b, c].map(Raw::has_aligned_buffer);
         let problem = problem.map(|problem| Problem { staged, ..problem });
         Ok(match problem.map(|problem| problem.in_buffers([a, b, c])) {

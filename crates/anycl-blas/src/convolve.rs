@@ -110,6 +110,7 @@ impl Backend {
             let kernel = convolution.kernel;
             let mut problem = Problem::convolution(types, method.mode, layouts, kernel, cols);
             problem = problem.in_buffers([a.has_aligned_buffer(), true, true]);
+            problem = problem.padded([a.padded, false]);
             if window.is_none() {
                 problem = problem.scale();
             }

@@ -5,7 +5,7 @@ use anycl_kernels::{Major, Math, Scalar};
 use crate::{ElementType, Error, F32Mode, Layout, Result};
 
 /// Every alignment that a kernel asks for divides this many elements.
-const ALIGNMENT: u64 = 16;
+pub(crate) const ALIGNMENT: u64 = 16;
 
 /// What is computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,6 +25,8 @@ pub(crate) struct Strided {
     pub leading: u64,
     /// The distance between the matrices of a batch; 0 if one serves for all.
     pub step: u64,
+    /// Whether a vector may be read across the end of a line.
+    pub padded: bool,
 }
 
 impl Strided {
@@ -51,6 +53,7 @@ impl Strided {
                 1 => 0,
                 _ => layout.stride as u64,
             },
+            padded: false,
         }
     }
 
@@ -205,6 +208,12 @@ impl Problem {
         self.a.phase |= u64::from(!a);
         self.b.phase |= u64::from(!b);
         self.c.step |= u64::from(!c && self.batch == 1);
+        self
+    }
+
+    /// The product in which these, of the caller's A and B, are packed weights.
+    pub fn padded(mut self, [a, b]: [bool; 2]) -> Self {
+        (self.a.padded, self.b.padded) = if self.swapped { (b, a) } else { (a, b) };
         self
     }
 

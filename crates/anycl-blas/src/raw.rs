@@ -26,6 +26,8 @@ pub(crate) struct Raw<'a, L = Layout> {
     pub layout: L,
     /// Whether elements are read as their conjugates. Never so for a real type or an output.
     pub conj: bool,
+    /// Whether the buffer holds packed weights, in which any aligned vector may be read whole.
+    pub padded: bool,
 }
 
 pub(crate) type RawVector<'a> = Raw<'a, VectorLayout>;
@@ -43,6 +45,7 @@ impl<'a, L> Raw<'a, L> {
             domain,
             layout,
             conj: false,
+            padded: false,
         }
     }
 
@@ -54,6 +57,7 @@ impl<'a, L> Raw<'a, L> {
             domain: self.domain,
             layout,
             conj: self.conj,
+            padded: self.padded,
         }
     }
 

@@ -3,6 +3,7 @@
 use anycl_kernels::Scalar;
 
 use crate::plan::Style;
+use crate::problem::ALIGNMENT;
 use crate::{Backend, Buffer, Element, ElementType, Error, Layout, Result, Side, Target, View};
 
 /// Lines start on a cache line, which suits every vector load.
@@ -21,7 +22,10 @@ pub struct Weights<T: Element> {
 impl<T: Element> Weights<T> {
     /// The matrix as an input. It has the shape and the values of the one that was packed.
     pub fn view(&self) -> View<'_, T> {
-        (self.buffer.view(self.layout)).expect("the buffer was made for the layout")
+        let view = self.buffer.view(self.layout);
+        let mut view = view.expect("the buffer was made for the layout");
+        view.raw.padded = true;
+        view
     }
 }
 
@@ -30,7 +34,8 @@ impl Backend {
     pub fn pack<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
         let (target, from) = (self.executor().map(|x| x.target()), matrix.layout());
         let packed = packed_layout(target, T::TYPE, &from, side);
-        let Some((layout, len)) = packed.and_then(|layout| Some((layout, layout.end()?))) else {
+        let len = packed.and_then(|x| x.end()?.checked_next_multiple_of(ALIGNMENT as usize));
+        let Some((layout, len)) = packed.zip(len) else {
             return Err(Error::invalid(format!("{from} is too large to pack")));
         };
         let mut buffer = self.zeros(len)?;

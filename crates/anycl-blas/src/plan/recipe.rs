@@ -202,6 +202,7 @@ impl Reader<'_> {
         let family = self.params.family();
         let alignment = family.alignment(self.problem.input);
         let whole_vectors = operand.major == Major::Depth
+            || operand.padded
             || !family.reads_whole_vectors()
             || extent % u64::from(alignment) == 0;
         let aligned = operand.is_aligned(alignment) && whole_vectors;

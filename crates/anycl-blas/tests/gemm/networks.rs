@@ -1,5 +1,6 @@
 //! Convolutions and output stages, in every portable family and on every driver.
 
+use anycl_blas::{Backend, Layout, Method, Side};
 use anycl_testkit::Driver;
 
 use crate::convolution::{Layer, check_random};
@@ -38,7 +39,7 @@ pub const LAYERS: &[[usize; 7]] = &[
     [2, 1, 3, 4, 0, 2, 1],
 ];
 
-pub fn check_layers(backend: &anycl_blas::Backend, text: &str, layers: &[[usize; 7]]) {
+pub fn check_layers(backend: &Backend, text: &str, layers: &[[usize; 7]]) {
     for (seed, &layer) in layers.iter().enumerate() {
         Layer::square(layer).check(backend, &Stream::new(text), seed as u64);
     }
@@ -107,4 +108,29 @@ fn slow_drivers_convolve_without_races_or_strays() {
             (lines[..count].iter()).for_each(|text| check_random(&backend, text, 8, 6));
         });
     }
+}
+
+#[test]
+fn whole_vectors_of_ragged_packed_weights_stay_in_their_buffer() {
+    Driver::Oclgrind.run(|| {
+        let (backend, [m, n, k]) = (open("0"), [3, 13, 8]);
+        let values = Vec::from_iter((0..k * n).map(|at| at as f32));
+        let buffer = backend.upload(&values).unwrap();
+        let view = |rows, cols| buffer.view(Layout::row_major(rows, cols)).unwrap();
+        let weights = backend.pack(view(k, n), Side::Right).unwrap();
+        let method = Method {
+            pinned: Some("tiled m=8 n=16 k=4 rows=2 cols=4".parse().unwrap()),
+            ..Method::default()
+        };
+        let (mut c, of_c) = (
+            backend.zeros::<f32>(m * n).unwrap(),
+            Layout::row_major(m, n),
+        );
+        let to = c.view_mut(of_c).unwrap();
+        (backend.gemm(method, 1.0, view(m, k), weights.view(), 0.0, to)).unwrap();
+        for (at, found) in c.to_vec().unwrap().into_iter().enumerate() {
+            let term = |p| values[at / n * k + p] * values[p * n + at % n];
+            assert_eq!(found, (0..k).map(term).sum::<f32>());
+        }
+    });
 }

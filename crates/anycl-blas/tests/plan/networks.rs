@@ -53,17 +53,18 @@ fn filters_too_large_for_matrix_units_step_down() {
 #[test]
 fn packed_weights_are_never_copied_again() {
     let (profile, side) = (h200(), 4097);
-    let copies = |element: ElementType, [a, b]: [Layout; 2]| {
+    let copies = |element: ElementType, [a, b]: [Layout; 2], packed: bool| {
         let layouts = [a, b, Layout::row_major(side, side)];
         let problem = Problem::gemm([element; 2], F32Mode::Exact, layouts);
-        let plans = plans(&profile, &Tuning::default(), &problem.unwrap().unwrap());
+        let problem = problem.unwrap().unwrap().padded([packed; 2]);
+        let plans = plans(&profile, &Tuning::default(), &problem);
         json!(plans[0])["launches"].as_array().unwrap().len() - 1
     };
     let (target, plain) = (Target::new(&profile), Layout::row_major(side, side));
     for element in [F16, F32] {
         let pack = |side| packed_layout(Some(&target), element, &plain, side).unwrap();
-        assert_eq!(copies(element, [plain; 2]), 2, "{element}");
+        assert_eq!(copies(element, [plain; 2], false), 2, "{element}");
         let packed = [Side::Left, Side::Right].map(pack);
-        assert_eq!(copies(element, packed), 0, "{element}");
+        assert_eq!(copies(element, packed, true), 0, "{element}");
     }
 }

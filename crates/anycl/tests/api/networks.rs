@@ -28,7 +28,7 @@ fn views_and_terms_that_do_not_fit_are_refused_with_nothing_written() {
         let (weights, input) = (layer.weights_layout(), layer.input_layout(2));
         let (weights, input) = (weights.unwrap(), input.unwrap());
         let values = engine.upload(&whole_numbers(400, 1)).unwrap();
-        let other = Engine::builder().device("native").build().unwrap();
+        let other = Engine::builder().device("cpu").build().unwrap();
         let foreign = other.buffer::<f32>(6).unwrap();
         let view = |layout| values.view(layout).unwrap();
         let vector = |len| values.vector(VectorLayout::new(len)).unwrap();
