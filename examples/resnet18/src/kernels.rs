@@ -51,7 +51,7 @@ pub fn log_sum_exp<const LEN: usize>(run: usize, x: &[f32]) -> f32 {
     top + sum.ln()
 }
 
-/// Probabilities, given the [`log_sum_exp`] of each lane's share of the logits.
+/// Probabilities, given the [`log_sum_exp()`] of each lane's share of the logits.
 #[kernel]
 pub fn softmax(i: usize, logits: &[f32], shares: &[f32]) -> f32 {
     (logits[i] - log_sum_exp::<LANES>(i / CLASSES, shares)).exp()
