@@ -1,6 +1,7 @@
 //! Planning, for devices that the machine need not have.
 
 mod devices;
+mod format;
 mod networks;
 mod tuner;
 
