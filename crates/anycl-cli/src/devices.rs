@@ -164,7 +164,7 @@ impl fmt::Display for Report {
             writeln!(f)?;
         }
         if self.devices.iter().all(|entry| entry.opencl.is_none()) {
-            writeln!(f, "No OpenCL device was found. Tried:")?;
+            writeln!(f, "No OpenCL device was found.")?;
             for attempt in &self.attempts {
                 writeln!(f, "  {}", attempt.message)?;
             }
