@@ -8,6 +8,7 @@
 
 mod bench;
 mod child;
+mod completions;
 mod console;
 mod device;
 mod devices;
@@ -65,6 +66,8 @@ enum Command {
     Tune(tune::Options),
     /// Run an unchanged program on the drop-ins for OpenCL and BLAS
     Exec(exec::Options),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Options),
     /// Internal: runs the tuner's candidates
     #[command(hide = true)]
     TuneWorker,
@@ -85,6 +88,7 @@ fn main() -> ExitCode {
         Command::Bench(options) => bench::run(options, &common),
         Command::Tune(options) => tune::run(&options, &common),
         Command::Exec(options) => exec::run(&options, &common),
+        Command::Completions(options) => completions::run(&options),
         Command::TuneWorker => tune::serve(&common),
         Command::ProbeWorker => probe::serve(),
     };

@@ -6,6 +6,7 @@ mod bad_files;
 mod bench;
 mod bench_conv;
 mod clinfo;
+mod completions;
 mod devices;
 mod doctor;
 mod exec;
