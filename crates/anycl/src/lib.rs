@@ -80,16 +80,18 @@ pub use anycl_map::expansion as __private;
 /// Runs the manual's examples.
 #[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../../../docs/android.md")]
+    #[doc = include_str!("../docs/android.md")]
     struct Android;
-    #[doc = include_str!("../../../docs/blas.md")]
+    #[doc = include_str!("../docs/blas.md")]
     struct Blas;
-    #[doc = include_str!("../../../docs/library.md")]
+    #[doc = include_str!("../docs/getting-started.md")]
+    struct GettingStarted;
+    #[doc = include_str!("../docs/library.md")]
     struct Library;
-    #[doc = include_str!("../../../docs/networks.md")]
+    #[doc = include_str!("../docs/networks.md")]
     struct Networks;
-    #[doc = include_str!("../../../docs/opencl-c.md")]
+    #[doc = include_str!("../docs/opencl-c.md")]
     struct OpenClC;
-    #[doc = include_str!("../../../docs/rust-kernels.md")]
+    #[doc = include_str!("../docs/rust-kernels.md")]
     struct RustKernels;
 }
