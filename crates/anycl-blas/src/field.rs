@@ -77,3 +77,26 @@ pub fn narrow<T: Field>(value: Complex64) -> T {
     let parts = [value.re, value.im].map(T::Magnitude::from_f64);
     bytemuck::cast_slice(&parts)[0]
 }
+
+/// A real factor keeps the parts apart, so that an infinity in one makes no NaN in the other.
+#[inline]
+pub(crate) fn scale(factor: Complex64, value: Complex64) -> Complex64 {
+    if factor.im == 0.0 {
+        value * factor.re
+    } else {
+        value * factor
+    }
+}
+
+/// Smith's method, which squares nothing and so overflows only with the quotient.
+#[inline]
+pub(crate) fn divide(mut a: Complex64, mut b: Complex64) -> Complex64 {
+    if b.im == 0.0 {
+        return a / b.re;
+    }
+    if b.re.abs() < b.im.abs() {
+        (a, b) = (Complex64::new(a.im, -a.re), Complex64::new(b.im, -b.re));
+    }
+    let ratio = b.im / b.re;
+    Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio)
+}

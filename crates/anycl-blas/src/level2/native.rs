@@ -8,7 +8,7 @@ use num_complex::{Complex64, ComplexFloat};
 use rayon::prelude::*;
 
 use super::jobs::{Product, Structure, Symmetry, Terms, Update};
-use crate::field::with_field;
+use crate::field::{divide, scale, with_field};
 use crate::raw::{Raw, RawVector};
 use crate::storage::Lines;
 use crate::{Field, Layout, Result, narrow, widen};
@@ -47,29 +47,12 @@ trait Sum: Field + ComplexFloat {
         if wanted { self.conj() } else { self }
     }
 
-    /// A real factor leaves the other part alone, even if that is infinite.
     fn scale(self, factor: Complex64) -> Self {
-        let value = widen(self);
-        narrow(if factor.im == 0.0 {
-            value * factor.re
-        } else {
-            value * factor
-        })
+        narrow(scale(factor, widen(self)))
     }
 
-    /// Smith's method, which squares nothing and so overflows only with the quotient.
     fn divide(self, by: Self) -> Self {
-        let (a, b) = (widen(self), widen(by));
-        let turn = |z: Complex64| Complex64::new(z.im, -z.re);
-        let (a, b) = match b.re.abs() < b.im.abs() {
-            true => (turn(a), turn(b)),
-            false => (a, b),
-        };
-        let ratio = b.im / b.re;
-        narrow(match b.im == 0.0 {
-            true => a / b.re,
-            false => (a + turn(a) * ratio) / (b.re + b.im * ratio),
-        })
+        narrow(divide(widen(self), widen(by)))
     }
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::ZERO;
 use super::arrange::{Arrange, Sign};
 use super::triangular::Triangular;
-use crate::field::with_field;
+use crate::field::{divide, scale, with_field};
 use crate::raw::Raw;
 use crate::{Diagonal, Field, Triangle, narrow, widen};
 
@@ -24,16 +24,6 @@ unsafe fn read<T: Field>(matrix: &Raw<'_>, item: usize, row: usize, col: usize) 
     // SAFETY: as the caller promises.
     let value = widen(unsafe { *matrix.host::<T>().add(matrix.layout.index(item, row, col)) });
     if matrix.conj { value.conj() } else { value }
-}
-
-/// A real factor keeps the parts apart, so that an infinity in one makes no NaN in the other.
-#[inline]
-fn scale(factor: Complex64, value: Complex64) -> Complex64 {
-    if factor.im == 0.0 {
-        value * factor.re
-    } else {
-        value * factor
-    }
 }
 
 /// # Safety
@@ -168,17 +158,4 @@ unsafe fn strip<T: Field>(job: &Triangular<'_>, sums: Option<Raw<'_>>, [top, lef
             }
         }
     }
-}
-
-/// Smith's method, which squares nothing and so overflows only with the quotient.
-#[inline]
-fn divide(mut a: Complex64, mut b: Complex64) -> Complex64 {
-    if b.im == 0.0 {
-        return a / b.re;
-    }
-    if b.re.abs() < b.im.abs() {
-        (a, b) = (Complex64::new(a.im, -a.re), Complex64::new(b.im, -b.re));
-    }
-    let ratio = b.im / b.re;
-    Complex64::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio)
 }
