@@ -2,9 +2,15 @@
 //!
 //! Every layout here must have passed `Layout::check`.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use crate::{Error, Layout, Result};
+
+thread_local! {
+    /// Room in which offsets that come in no order are sorted.
+    static SORTED: Cell<Vec<usize>> = const { Cell::new(Vec::new()) };
+}
 
 /// Refuses an output whose matrices share an element. It must lie inside its buffer.
 pub(crate) fn check_output(output: &Layout) -> Result<()> {
@@ -26,6 +32,45 @@ fn within(layout: &Layout) -> bool {
         .map(|item| item * layout.stride as i128)
         .take_while(|&shift| shift < matrix.span())
         .any(|shift| matrix.meets(matrix.shifted(shift)))
+}
+
+/// Shows `look` the offsets in the order of their keys.
+pub fn with_sorted<K: Ord, R>(
+    offsets: &[usize],
+    key: impl Fn(usize) -> K,
+    look: impl FnOnce(&[usize]) -> R,
+) -> R {
+    // A thread that is ending may have lost its room.
+    let mut sorted = SORTED.try_with(Cell::take).unwrap_or_default();
+    offsets.clone_into(&mut sorted);
+    sorted.sort_unstable_by_key(|&offset| key(offset));
+    let seen = look(&sorted);
+    let _ = SORTED.try_with(|room| room.set(sorted));
+    seen
+}
+
+/// Two offsets at which copies of one matrix, which is not empty, share an element.
+pub(crate) fn among(matrix: &Layout, offsets: &[usize]) -> Option<(usize, usize)> {
+    let (span, leading, length) = (span(matrix).len(), matrix.leading, matrix.length);
+    if offsets.is_sorted_by(|x, y| x + span <= *y) {
+        return None;
+    }
+    let search = |sorted: &[usize]| {
+        sorted.iter().enumerate().find_map(|(at, &x)| {
+            let mut later = &sorted[at + 1..];
+            while let Some(&y) = later.first().filter(|&&y| y - x < span) {
+                let place = (y - x) % leading;
+                if place < length || leading - place < length {
+                    return Some((x, y));
+                }
+                // Its first line lies in a gap. So do all that end before the next line.
+                let last = y + (leading - place - length);
+                later = &later[later.partition_point(|&y| y <= last)..];
+            }
+            None
+        })
+    };
+    with_sorted(offsets, |offset| offset, search)
 }
 
 /// The places from a layout's first element to its last.
@@ -146,6 +191,23 @@ mod tests {
             assert_eq!(within(&x), distinct.len() < xs.len(), "{x}");
             let shared = ys.iter().any(|place| distinct.contains(place));
             assert_eq!(between(&x, &y), shared, "{x} and {y}");
+        }
+    }
+
+    #[test]
+    fn a_list_of_offsets_matches_a_comparison_of_every_pair() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for _ in 0..50_000 {
+            let matrix = random(&mut rng).0.batch(1, 0);
+            if matrix.is_empty() {
+                continue;
+            }
+            let offsets = Vec::from_iter((0..rng.usize(..6)).map(|_| rng.usize(..30)));
+            let meet = |(x, y)| between(&matrix.offset(x), &matrix.offset(y));
+            let meets_earlier = |at: usize| offsets[..at].iter().any(|&x| meet((x, offsets[at])));
+            let expected = (0..offsets.len()).any(meets_earlier).then_some(true);
+            let found = among(&matrix, &offsets).map(meet);
+            assert_eq!(found, expected, "{matrix} at {offsets:?}");
         }
     }
 }

@@ -1,7 +1,5 @@
 //! axpy on a batch of vectors at any offsets.
 
-use std::cell::RefCell;
-
 use anycl_kernels::level1::{Elementwise, TableKernel};
 use anycl_kernels::{Domain, Scalar};
 use anycl_runtime::{Arg, Mem};
@@ -10,17 +8,12 @@ use num_complex::{Complex32, Complex64};
 
 use crate::executor::Executor;
 use crate::raw::RawVector;
-use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, widen};
+use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, overlap, widen};
 
 /// The largest page of a table. NVIDIA's driver takes 4352 bytes of arguments.
 const LARGEST_PAGE: usize = 4032;
 /// The items of one launch, which bounds the table.
 const MOST_ITEMS: usize = 1 << 14;
-
-thread_local! {
-    /// Room in which offsets that come in no order are sorted.
-    static SORTED: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
-}
 
 /// Vectors of one layout in one buffer, each moved by an offset.
 #[derive(Clone, Copy)]
@@ -67,9 +60,8 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         // Only vectors that start a whole number of steps apart can meet.
-        let meeting = SORTED.with_borrow_mut(|sorted| {
-            self.offsets.clone_into(sorted);
-            sorted.sort_unstable_by_key(|&offset| (offset % step, offset));
+        let key = |offset| (offset % step, offset);
+        let meeting = overlap::with_sorted(self.offsets, key, |sorted| {
             let mut pairs = sorted.windows(2).map(|pair| (pair[0], pair[1]));
             pairs.find(|(a, b)| a % step == b % step && b - a <= span)
         });

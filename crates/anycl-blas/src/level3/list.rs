@@ -3,7 +3,6 @@
 //! Evenly spaced matrices are a strided batch. Others are gathered in the workspace, so that the
 //! whole batch is still one launch of GEMM, unless each item is large enough to fill the device.
 
-use std::cell::RefCell;
 use std::ops::Range;
 
 use anycl_kernels::{Domain, Level3Step, Scalar};
@@ -24,11 +23,6 @@ const LARGE: u64 = 1 << 20;
 /// A batch this short takes no more launches item by item.
 const FEW: usize = 2;
 const WORD: Domain = Domain::real(Scalar::F32);
-
-thread_local! {
-    /// Room in which offsets that come in no order are sorted.
-    static SORTED: RefCell<Vec<usize>> = const { RefCell::new(Vec::new()) };
-}
 
 /// Matrices of one layout in one buffer, each moved by an offset.
 #[derive(Clone, Copy)]
@@ -57,20 +51,7 @@ impl<'a> Moved<'a> {
     /// Fails if two matrices share an element. They must lie in their buffer, and not be empty.
     pub fn check_output(&self) -> Result<()> {
         let layout = self.matrix.layout;
-        let span = layout.offset(0).end().expect("the matrices are checked");
-        if self.offsets.is_sorted_by(|x, y| x + span <= *y) {
-            return Ok(());
-        }
-        let meeting = SORTED.with_borrow_mut(|sorted| {
-            self.offsets.clone_into(sorted);
-            sorted.sort_unstable();
-            sorted.iter().enumerate().find_map(|(at, &x)| {
-                let mut near = sorted[at + 1..].iter().take_while(|&&y| y - x < span);
-                let meet = |y: &&usize| overlap::between(&layout.offset(x), &layout.offset(**y));
-                near.find(meet).map(|&y| (x, y))
-            })
-        });
-        meeting.map_or(Ok(()), |(x, y)| {
+        overlap::among(&layout, self.offsets).map_or(Ok(()), |(x, y)| {
             Err(Error::invalid(format!(
                 "the outputs at offsets {x} and {y} overlap: each is {layout}"
             )))

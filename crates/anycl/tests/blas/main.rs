@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 pub mod common;
+mod extremes;
 mod im2col;
 mod level1;
 mod level2;

@@ -162,6 +162,15 @@ fn on_slow_drivers() {
     common::on_slow_drivers(|engine| some_types(engine, &[5]));
 }
 
+/// Offsets wrap around in 32 bits there, for negative steps and for packed lines.
+#[test]
+fn on_a_32_bit_cpu() {
+    const ADDRESS_BITS: u32 = 0x100D;
+    (Faulty::new().device_u32(ADDRESS_BITS, 32)).run(|| {
+        sweep::<Complex<f32>>(&Engine::best().unwrap(), &[3, 41]);
+    });
+}
+
 #[test]
 fn in_work_groups_as_small_as_the_driver_allows() {
     Faulty::new().discrete_gpu().cap_work_group(2).run(|| {

@@ -171,6 +171,32 @@ fn outputs_may_interleave_but_not_overlap() {
     );
 }
 
+/// Every item spans all the others, and comparing every pair would take hours.
+#[test]
+fn a_long_batch_may_interleave() {
+    const COUNT: usize = 1 << 19;
+    let (engine, column) = (native(), Layout::row_major(2, 1));
+    let (a, mut c) = (
+        engine.upload(&[1.0f32, 2.0]).unwrap(),
+        engine.buffer::<f32>(2 * COUNT + 1).unwrap(),
+    );
+    let (zeros, ones) = (vec![0; COUNT], vec![1.0; COUNT]);
+    let (left, right) = (
+        (&a, column, &zeros[..]),
+        (&a, Layout::row_major(1, 1), &zeros[..]),
+    );
+    let mut offsets = Vec::from_iter(0..COUNT);
+    let mut run = |offsets: &[usize]| {
+        let output = (&mut c, column.leading(COUNT), offsets);
+        engine.gemm_batched([false; 2], &ones, left, right, &ones, output)
+    };
+    run(&offsets).unwrap();
+    offsets[1] = COUNT;
+    let error = run(&offsets).unwrap_err().to_string();
+    assert!(error.contains(&format!("0 and {COUNT} overlap")), "{error}");
+    assert!(c.to_vec().unwrap() == [ones, vec![2.0; COUNT], vec![0.0]].concat());
+}
+
 #[test]
 fn bad_lists_are_refused() {
     let engine = native();
