@@ -9,14 +9,13 @@ use std::time::Instant;
 
 use anycl_blas::{Backend, Result};
 use anycl_runtime::Offload;
-use tracing_subscriber::EnvFilter;
 
 use crate::arguments::Arguments;
 use crate::call::Call;
 use crate::job::Job;
 use crate::linker::Next;
 use crate::model::{LEAST_FLOPS, Model};
-use crate::{device, measure, plain, process, report};
+use crate::{device, log, measure, plain, process, report};
 
 /// Serves one call. `forward` makes the same call of another function.
 ///
@@ -77,14 +76,7 @@ fn setting() -> Offload {
 fn start_log() {
     static STARTED: Once = Once::new();
     STARTED.call_once(|| {
-        if let Ok(filter) = EnvFilter::try_from_env("ANYCL_LOG") {
-            let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
-            // Its own complaint about a closed stream would be a panic.
-            let _ = log
-                .log_internal_errors(false)
-                .with_env_filter(filter)
-                .try_init();
-        }
+        log::start();
         if let Err(error) = Offload::from_env() {
             tracing::warn!("{error}");
         }

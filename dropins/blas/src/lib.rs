@@ -21,6 +21,8 @@ mod dispatch;
 mod exports;
 mod job;
 mod linker;
+#[path = "../../log.rs"]
+mod log;
 mod measure;
 mod model;
 mod parts;

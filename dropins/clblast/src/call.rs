@@ -3,10 +3,8 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Once;
 
 use anycl_blas::Backend;
-use tracing_subscriber::EnvFilter;
 
 use crate::arguments::{Decode, Handle, Library};
 use crate::session::{self, Session};
@@ -75,17 +73,8 @@ pub unsafe fn run(
 
 /// The status of an exported function's body, which may panic.
 pub fn status(name: &str, body: &dyn Fn() -> Result) -> Status {
-    static LOG: Once = Once::new();
     let outcome = catch_unwind(AssertUnwindSafe(|| {
-        LOG.call_once(|| {
-            if let Ok(filter) = EnvFilter::try_from_env("ANYCL_LOG") {
-                let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
-                // Its own complaint about a stream that it cannot write would be a panic.
-                let log = log.log_internal_errors(false);
-                // This fails only if there is a log already.
-                log.with_env_filter(filter).try_init().ok();
-            }
-        });
+        crate::log::start();
         let status = body().err().unwrap_or(Status::Success);
         tracing::debug!("{name} returns {}", status.0);
         status

@@ -11,6 +11,8 @@
 mod arguments;
 mod call;
 mod exports;
+#[path = "../../log.rs"]
+mod log;
 mod operand;
 mod routines;
 mod session;

@@ -25,6 +25,8 @@ mod exports;
 mod kernel;
 mod ledger;
 mod linking;
+#[path = "../../log.rs"]
+mod log;
 mod memory;
 mod program;
 mod router;

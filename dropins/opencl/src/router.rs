@@ -8,7 +8,6 @@ use std::sync::{OnceLock, PoisonError, RwLock};
 use anycl_driver::types::*;
 use anycl_driver::{Entry, Handle, Object, Platform, Settings, Version, discover, sys};
 use rustc_hash::FxHashMap;
-use tracing_subscriber::EnvFilter;
 
 use crate::Result;
 use crate::arguments::{array, property_list, text};
@@ -48,11 +47,7 @@ impl Router {
     }
 
     fn search() -> Self {
-        if let Ok(filter) = EnvFilter::try_from_env("ANYCL_LOG") {
-            let log = tracing_subscriber::fmt().with_writer(std::io::stderr);
-            // This fails only if there is a log already.
-            log.with_env_filter(filter).try_init().ok();
-        }
+        crate::log::start();
         let report = Version::to_report().unwrap_or_else(|reason| {
             tracing::warn!("{reason}");
             None
