@@ -1,5 +1,6 @@
 //! The caller's buffers, checked against what a routine will do with them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anycl_blas::{
@@ -19,6 +20,33 @@ pub struct Operand<T: Field, L> {
     mem: Handle,
     /// Every element that it may have.
     places: Layout,
+}
+
+/// The layout of an operand, which can follow it into a copy.
+pub trait Movable {
+    /// The same, with its first place at the start of the buffer.
+    fn at_start(self) -> Self;
+}
+
+impl Movable for Layout {
+    fn at_start(self) -> Self {
+        self.offset(0)
+    }
+}
+
+impl Movable for VectorLayout {
+    fn at_start(self) -> Self {
+        self.offset(0)
+    }
+}
+
+/// Vectors or matrices at any offsets in one buffer.
+pub struct Batch<'a, T: Field, L> {
+    /// Its layout is that of one item at offset 0, and its places lie between the batch's ends.
+    pub all: Operand<T, L>,
+    pub offsets: Cow<'a, [usize]>,
+    /// The places from an item's first element to its last.
+    each: usize,
 }
 
 /// Refuses a size of zero, as both libraries do.
@@ -149,36 +177,61 @@ impl Call<'_> {
         self.operand(role, at.mem, layout, layout)
     }
 
-    /// A batch of vectors. The layout is that of one at offset 0.
-    pub fn vectors<T: Field>(
+    pub fn vectors<'a, T: Field>(
         &self,
         role: Role,
         len: usize,
-        at: Vectors,
-    ) -> Result<Operand<T, VectorLayout>> {
+        at: Vectors<'a>,
+    ) -> Result<Batch<'a, T, VectorLayout>> {
         let (layout, places) = line(role, len, 0, at.inc)?;
-        self.operand(role, at.mem, hull(places, at.offsets), layout)
+        self.batch(role, at.mem, at.offsets, places, layout)
     }
 
-    /// A batch of matrices. The layout is that of one at offset 0.
-    pub fn matrices<T: Field>(
+    pub fn matrices<'a, T: Field>(
         &self,
         role: Role,
         order: Order,
         shape: [usize; 2],
-        Matrices { mem, offsets, ld }: Matrices,
-    ) -> Result<Operand<T, Layout>> {
+        Matrices { mem, offsets, ld }: Matrices<'a>,
+    ) -> Result<Batch<'a, T, Layout>> {
         let layout = order.layout(role, shape, Matrix { mem, offset: 0, ld })?;
-        self.operand(role, mem, hull(layout, offsets), layout)
+        self.batch(role, mem, offsets, layout, layout)
+    }
+
+    /// The places and the layout are those of one item at offset 0.
+    fn batch<'a, T: Field, L>(
+        &self,
+        role: Role,
+        mem: Handle,
+        offsets: &'a [usize],
+        places: Layout,
+        layout: L,
+    ) -> Result<Batch<'a, T, L>> {
+        let first = offsets.iter().copied().min().unwrap_or(0);
+        let last = offsets.iter().copied().max().unwrap_or(0);
+        let each = overlap::span(&places).end;
+        let hull = Layout::row_major(1, (last - first).saturating_add(each)).offset(first);
+        let (all, offsets) = (self.operand(role, mem, hull, layout)?, offsets.into());
+        Ok(Batch { all, offsets, each })
     }
 }
 
-/// The places from the first element of a batch to the last.
-fn hull(each: Layout, offsets: &[usize]) -> Layout {
-    let first = offsets.iter().copied().min().unwrap_or(0);
-    let last = offsets.iter().copied().max().unwrap_or(0);
-    let len = (last - first).saturating_add(overlap::span(&each).end);
-    Layout::row_major(1, len).offset(first)
+impl<T: Field, L: Movable> Batch<'_, T, L> {
+    /// As [`Operand::saved_from`]. An item counts as all that lies between its ends.
+    pub fn saved_from(mut self, call: &Call, output: &Batch<T, L>) -> Result<Self> {
+        let meet = |starts: &[usize]| {
+            self.offsets.iter().any(|&at| {
+                let next = starts.partition_point(|start| start + output.each <= at);
+                starts.get(next).is_some_and(|&next| next < at + self.each)
+            })
+        };
+        if self.all.overlaps(&output.all) && overlap::with_sorted(&output.offsets, |at| at, meet) {
+            let first = overlap::span(&self.all.places).start;
+            self.offsets = self.offsets.iter().map(|at| at - first).collect();
+            self.all = self.all.saved_from(call, &output.all)?;
+        }
+        Ok(self)
+    }
 }
 
 impl<T: Field, L> Operand<T, L> {
@@ -193,16 +246,24 @@ impl<T: Field, L> Operand<T, L> {
     }
 
     /// This input, or a copy of it if `output` may change it. That starts the work.
-    pub fn saved_from<M>(mut self, call: &Call, output: &Operand<T, M>) -> Result<Self> {
+    pub fn saved_from<M>(self, call: &Call, output: &Operand<T, M>) -> Result<Self>
+    where
+        L: Movable,
+    {
         if !self.overlaps(output) {
             return Ok(self);
         }
         let (backend, span) = (call.start()?, overlap::span(&self.places));
-        let all = Layout::row_major(1, span.len()).offset(span.start);
-        let mut copy = backend.unwritten(span.end)?;
-        backend.copy(self.buffer.view(all)?, copy.view_mut(all)?)?;
-        self.buffer = copy;
-        Ok(self)
+        let all = Layout::row_major(1, span.len());
+        let mut buffer = backend.unwritten(span.len())?;
+        let from = self.buffer.view(all.offset(span.start))?;
+        backend.copy(from, buffer.view_mut(all)?)?;
+        Ok(Self {
+            mem: buffer.raw().expect("a session has a device"),
+            buffer,
+            layout: self.layout.at_start(),
+            places: self.places.at_start(),
+        })
     }
 }
 

@@ -18,8 +18,8 @@ pub fn axpy_batched<T: Field>(
 ) -> Result {
     let (x, mut y) = (call.vectors::<T>(X, n, xs)?, call.vectors(Y, n, ys)?);
     let x = x.saved_from(call, &y)?;
-    let x = (&x.buffer, x.layout, xs.offsets);
-    let y = (&mut y.buffer, y.layout, ys.offsets);
+    let x = (&x.all.buffer, x.all.layout, &*x.offsets);
+    let y = (&mut y.all.buffer, y.all.layout, ys.offsets);
     Ok(call.start()?.axpy_batched(alphas, x, y)?)
 }
 
@@ -50,8 +50,8 @@ pub fn gemm_batched<T: Field>(
         Method::default(),
         [of_a, of_b].map(|transpose| transpose == Transpose::Conjugate),
         [alphas, betas],
-        [(&left, a), (&right, b)].map(|(it, at)| (&it.buffer, it.layout, at.offsets)),
-        (&mut output.buffer, output.layout, c.offsets),
+        [&left, &right].map(|it| (&it.all.buffer, it.all.layout, &*it.offsets)),
+        (&mut output.all.buffer, output.all.layout, c.offsets),
     )?)
 }
 

@@ -4,7 +4,7 @@ use anycl_blas::{BandLayout, Field, Layout, PackedLayout, Symmetry, Triangle};
 
 use crate::arguments::{Matrix, Order, Place};
 use crate::call::Call;
-use crate::operand::{Operand, check_sizes};
+use crate::operand::{Movable, Operand, check_sizes};
 use crate::status::{A, Result};
 
 #[derive(Clone, Copy)]
@@ -12,6 +12,16 @@ pub enum Storage {
     Dense(Layout),
     Band(BandLayout),
     Packed(PackedLayout),
+}
+
+impl Movable for Storage {
+    fn at_start(self) -> Self {
+        match self {
+            Self::Dense(layout) => Self::Dense(layout.offset(0)),
+            Self::Band(layout) => Self::Band(layout.offset(0)),
+            Self::Packed(layout) => Self::Packed(layout.offset(0)),
+        }
+    }
 }
 
 pub type Stored<T> = Operand<T, Storage>;

@@ -19,6 +19,7 @@ int main(int count, char** names) {
         {"clblast-values", clblast_values},
         {"contexts", contexts},
         {"conversions", conversions},
+        {"copies", copies},
         {"exit", exit_with_work_cached},
         {"failed-builds", [] { failures(CL_BUILD_PROGRAM_FAILURE); }},
         {"failed-launches", [] { failures(CL_OUT_OF_RESOURCES); }},

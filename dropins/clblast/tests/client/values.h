@@ -140,3 +140,29 @@ void aliasing() {
     OK(CLBlastSger(ROWS, 2, 2, 1, a, 1, 2, a, 1, 1, a, 1, 2, NOW));
     CHECK(rig.holds(a, {9, 56, 120, 80, 172}));
 }
+
+// Operands far into one buffer. The driver's log shows what is copied.
+void copies() {
+    Rig rig;
+    const size_t far = 1000;
+    const auto at_far = [&](Floats values) {
+        values.insert(values.begin(), far, 0);
+        return values;
+    };
+    cl_mem all = rig.upload(at_far({1, 2, 3, 4, 5, 6}));
+    OK(CLBlastSomatcopy(ROWS, TURNED, 2, 2, 1, all, far, 2, all, far, 2, NOW));
+    CHECK(rig.holds(all, at_far({1, 3, 2, 4, 5, 6})));
+    // The items alternate, and no input is an output.
+    const size_t even[] = {far + 4, far}, odd[] = {far + 1, far + 5}, shifted[] = {far + 3, far + 1};
+    const float ones[] = {1, 1};
+    OK(CLBlastSgemmBatched(ROWS, PLAIN, PLAIN, 1, 1, 1, ones, all, even, 1, all, even, 1, ones, all, odd, 1, 2, NOW));
+    CHECK(rig.holds(all, at_far({1, 28, 2, 4, 5, 7})));
+    // Here the first output is the second input.
+    OK(CLBlastSgemmBatched(ROWS, PLAIN, PLAIN, 1, 1, 1, ones, all, shifted, 1, all, even, 1, ones, all, odd, 1, 2, NOW));
+    CHECK(rig.holds(all, at_far({1, 48, 2, 4, 5, 35})));
+    // A band of one diagonal, and a packed triangle, each with x inside it.
+    OK(CLBlastStbmv(ROWS, CLBlastTriangleUpper, PLAIN, CLBlastDiagonalNonUnit, 2, 0, all, far + 2, 1, all, far + 3, 1, NOW));
+    CHECK(rig.holds(all, at_far({1, 48, 2, 8, 20, 35})));
+    OK(CLBlastStpmv(ROWS, CLBlastTriangleLower, PLAIN, CLBlastDiagonalNonUnit, 2, all, far, all, far + 2, 1, NOW));
+    CHECK(rig.holds(all, at_far({1, 48, 2, 112, 20, 35})));
+}

@@ -1,5 +1,7 @@
 //! What the libraries do, on each kind of driver.
 
+use std::ops::RangeInclusive;
+
 use anycl_testkit::{Driver, Faulty};
 
 use crate::built::{LOADER, run};
@@ -43,6 +45,17 @@ fn results_are_right() {
         Driver::Pocl,
         &["clblast-values", "clblas-values", "aliasing"],
     );
+}
+
+#[test]
+fn only_an_input_that_meets_the_output_is_copied_and_only_its_own_places() {
+    let driver = Faulty::new();
+    on_faulty(&driver, "copies");
+    let sizes = driver.calls().buffer_sizes();
+    let count = |bytes: RangeInclusive<u64>| sizes.iter().filter(|x| bytes.contains(x)).count();
+    // The client's own buffer, the transposed matrix, and the hull of the items that alternate.
+    let counts = [4000..=4024, 16..=16, 20..=20].map(count);
+    assert_eq!(counts, [1, 1, 0], "{sizes:?}");
 }
 
 #[test]
@@ -90,6 +103,15 @@ fn few_queues_are_kept_and_they_share_kernels() {
     on_faulty(&driver, "queues");
     assert_eq!(driver.calls().count("create program"), 1);
     assert_eq!(driver.calls().count("launch"), 40);
+}
+
+#[test]
+fn calls_from_an_exit_handler_are_logged() {
+    let mut variables = Driver::Pocl.env();
+    variables.push(("ANYCL_LOG".into(), "anycl_clblast=debug".into()));
+    let log = run(LOADER, variables, &["exit"]);
+    let line = "Z DEBUG anycl_clblast::call: ClearCache returns 0\n";
+    assert_eq!(log.matches(line).count(), 2, "{log}");
 }
 
 #[test]
