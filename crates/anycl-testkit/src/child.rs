@@ -62,7 +62,9 @@ pub fn rerun<K: AsRef<OsStr>, V: AsRef<OsStr>>(
         .envs(variables)
         .output()
         .expect("cannot start the test program");
-    let started = String::from_utf8_lossy(&output.stdout).contains("running 1 test");
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    crate::stress::pass_on_figures(&stdout);
+    let started = stdout.contains("running 1 test");
     assert!(
         started,
         "the child did not run the test {test}: {}",
@@ -105,7 +107,7 @@ pub(crate) fn run_labelled(label: &str, mut variables: Env, body: impl FnOnce())
     Some(output)
 }
 
-fn describe(output: &Output) -> String {
+pub(crate) fn describe(output: &Output) -> String {
     format!(
         "{}\n--- stdout\n{}--- stderr\n{}",
         output.status,

@@ -7,12 +7,16 @@ use std::{env, fs};
 
 use crate::Driver;
 
-/// The shared library built from `source`, which is kept beside the test program. The macro
-/// `POCL_LIBRARY` names PoCL's library.
+/// A [`library`] in whose source the macro `POCL_LIBRARY` names PoCL's.
 pub fn over_pocl(name: &str, source: &str) -> PathBuf {
     let pocl = format!("-DPOCL_LIBRARY={:?}", Driver::Pocl.library());
+    library(name, source, &[pocl])
+}
+
+/// The shared library built from `source`, which is kept beside the test program.
+pub fn library(name: &str, source: &str, options: &[String]) -> PathBuf {
     let mut hasher = DefaultHasher::new();
-    (source, &pocl).hash(&mut hasher);
+    (source, options).hash(&mut hasher);
     let program = env::current_exe().expect("cannot find the test program");
     let library = program.with_file_name(format!("lib{name}-{:016x}.so", hasher.finish()));
     if library.exists() {
@@ -24,7 +28,8 @@ pub fn over_pocl(name: &str, source: &str) -> PathBuf {
     // Without -Bsymbolic, a driver's calls to itself would go to a libOpenCL that loaded earlier.
     let output = Command::new("cc")
         .args(["-shared", "-fPIC", "-pthread", "-Wall", "-Wl,-Bsymbolic"])
-        .args([&pocl, &file, "-o", "out.so", "-ldl"])
+        .args(options)
+        .args([&file, "-o", "out.so", "-ldl"])
         .current_dir(folder.path())
         .output()
         .expect("this test needs `cc`: run `apt-get install gcc`");

@@ -37,7 +37,7 @@ const LOG: &str = "FAULTY_LOG";
 /// `anycl_probe`.
 #[derive(Debug)]
 pub struct Faulty {
-    variables: Env,
+    pub(crate) variables: Env,
     log: PathBuf,
     /// Deletes the log. A child writes to its parent's, and has none of its own.
     _owned_log: Option<TempPath>,
