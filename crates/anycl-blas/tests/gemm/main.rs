@@ -7,6 +7,7 @@ mod copy;
 mod families;
 mod gpu;
 mod networks;
+mod random;
 mod shapes;
 mod stage;
 

@@ -7,3 +7,4 @@ mod im2col;
 mod level1;
 mod level2;
 mod level3;
+mod random;

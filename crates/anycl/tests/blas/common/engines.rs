@@ -3,7 +3,8 @@
 use anycl::{Engine, Field};
 use anycl_testkit::{Driver, Faulty};
 
-fn open(device: &str) -> Engine {
+/// The engine that `device` names.
+pub fn open(device: &str) -> Engine {
     Engine::builder().device(device).build().unwrap()
 }
 

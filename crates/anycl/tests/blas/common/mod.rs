@@ -7,5 +7,5 @@ mod guarded;
 pub use anycl_blas::{narrow, widen};
 pub use anycl_testkit::reference::Placement;
 pub use data::{Vector, Wide, bound, factor, is_complex, layout, place, random, rounded};
-pub use engines::{gpu, has, native, on_gpu_profile, on_mask, on_pocl, on_slow_drivers};
+pub use engines::{gpu, has, native, on_gpu_profile, on_mask, on_pocl, on_slow_drivers, open};
 pub use guarded::Guarded;

@@ -22,7 +22,7 @@ pub fn check<T: Field>(engine: &Engine, lengths: &[usize]) {
 }
 
 /// The second item's alpha is 0, and its x is NaN.
-fn batch<T: Field>(engine: &Engine, rng: &mut Rng, [p, q]: [Vector; 2], count: usize) {
+pub fn batch<T: Field>(engine: &Engine, rng: &mut Rng, [p, q]: [Vector; 2], count: usize) {
     let mut offsets = |place: Vector| {
         let apart = (place.len * place.step.unsigned_abs()).next_multiple_of(8) + 8;
         let mut all = Vec::from_iter((0..count).map(|item| item * apart + item / 2 % 2));

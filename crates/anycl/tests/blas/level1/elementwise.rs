@@ -18,6 +18,12 @@ pub fn check<T: Field>(engine: &Engine, lengths: &[usize]) {
     every_bit_is_moved::<T>(engine, rng);
 }
 
+/// One random case of a few routines.
+pub fn random<T: Field>(engine: &Engine, rng: &mut Rng, places: [Vector; 3]) {
+    let checks = [moves::<T>, scalings::<T>, sums::<T>, rotations::<T>];
+    rng.choice(checks).unwrap()(engine, rng, places);
+}
+
 fn moves<T: Field>(engine: &Engine, rng: &mut Rng, [p, q, _]: [Vector; 3]) {
     let (x, mut y) = (
         Operand::<T>::input(engine, rng, p),

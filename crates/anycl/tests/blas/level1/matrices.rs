@@ -27,7 +27,7 @@ pub fn check<T: Field>(engine: &Engine, large: bool) {
     }
 }
 
-fn copies<T: Field>(engine: &Engine, rng: &mut Rng, from: Placement, to: Placement) {
+pub fn copies<T: Field>(engine: &Engine, rng: &mut Rng, from: Placement, to: Placement) {
     let places = |of: Placement| {
         of.elements()
             .map(move |(item, row, col)| of.index(item, row, col))

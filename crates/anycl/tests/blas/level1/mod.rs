@@ -8,6 +8,7 @@ mod reductions;
 mod resources;
 
 use anycl::{Complex, Engine, Field, VectorView, VectorViewMut, bf16, f16};
+use anycl_testkit::stress;
 use fastrand::Rng;
 
 use crate::common::{self, Guarded, Vector, Wide};
@@ -124,6 +125,29 @@ fn check<T: Field>(engine: &Engine, lengths: &[usize]) {
         reductions::check::<T>(engine, lengths);
         matrices::check::<T>(engine, lengths.len() > SHORT.len());
         givens::check::<T>(engine);
+    }
+}
+
+/// One random case.
+pub fn random<T: Field>(engine: &Engine, rng: &mut Rng) {
+    let [len] = stress::sizes(rng, [20_000], 700);
+    let len = if rng.bool() {
+        len
+    } else {
+        stress::size(rng, 300)
+    };
+    let places @ [p, q, _] = [(); 3].map(|()| Vector::random(rng, len));
+    let count = rng.usize(1..4);
+    match rng.u8(..8) {
+        0 => reductions::sums::<T>(engine, rng, [p, q]),
+        1 => reductions::searches::<T>(engine, rng, p),
+        2 => batch::batch::<T>(engine, rng, [p, q], count),
+        3 => {
+            let [rows, cols] = stress::sizes(rng, [140; 2], 500);
+            let [from, to] = [(); 2].map(|()| common::place(rng, rows, cols, count));
+            matrices::copies::<T>(engine, rng, from, to);
+        }
+        _ => elementwise::random::<T>(engine, rng, places),
     }
 }
 

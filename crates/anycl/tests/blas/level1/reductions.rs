@@ -39,7 +39,7 @@ fn expect<R: Field>(
 }
 
 /// The elements are small whole numbers, so that every sum is exact and one lost element shows.
-fn sums<T: Field>(engine: &Engine, rng: &mut Rng, places: [Vector; 2]) {
+pub fn sums<T: Field>(engine: &Engine, rng: &mut Rng, places: [Vector; 2]) {
     let [x, y] = places.map(|place| {
         let (conj, mut part) = (rng.bool(), || f64::from(rng.i8(-2..=2)));
         let values = std::iter::repeat_with(|| Wide::new(part(), part()));
@@ -109,7 +109,7 @@ fn found<T: Field>(engine: &Engine, x: &Operand<T>) -> [usize; 4] {
     })
 }
 
-fn searches<T: Field>(engine: &Engine, rng: &mut Rng, place: Vector) {
+pub fn searches<T: Field>(engine: &Engine, rng: &mut Rng, place: Vector) {
     let x = Operand::<T>::input(engine, rng, place);
     let size = |at| <T::Magnitude as Element>::Sum::from_f64(x.at(at).l1_norm()).to_f64();
     let signed = |at| {

@@ -6,7 +6,7 @@ mod storage;
 
 use anycl::Diagonal::{Stored, Unit};
 use anycl::{Complex, Engine, Field, Triangle, f16};
-use anycl_testkit::Faulty;
+use anycl_testkit::{Faulty, stress};
 use fastrand::Rng;
 
 use crate::{common, each_field};
@@ -34,6 +34,57 @@ enum Kind {
     Packed,
 }
 
+fn case(
+    rng: &mut Rng,
+    routine: Routine,
+    kind: Kind,
+    shape: [usize; 2],
+    half: Triangle,
+    col_major: bool,
+) -> Case {
+    let general = matches!(routine, Gemv | Ger);
+    let storage = match kind {
+        Kind::Dense => Storage::Dense,
+        Kind::Packed => Storage::Packed(half),
+        Kind::Band(k) => {
+            // Most often none, as in BLAS's symmetric and triangular bands.
+            let other = rng.usize(..=k) * usize::from(general || rng.usize(..4) == 0);
+            match half {
+                Triangle::Lower => Storage::Band(k, other),
+                Triangle::Upper => Storage::Band(other, k),
+            }
+        }
+    };
+    let is_square = !general || matches!(kind, Kind::Packed);
+    let shape = if is_square { [shape[0]; 2] } else { shape };
+    Case {
+        routine,
+        a: Matrix::new(rng, shape, storage, col_major),
+        triangle: (!general).then_some(half),
+    }
+}
+
+/// The storages that a routine takes, for a matrix of `n` rows.
+fn kinds(rng: &mut Rng, routine: Routine, n: usize) -> Vec<Kind> {
+    let band = Kind::Band(rng.usize(..n + 3));
+    match routine {
+        Ger => vec![Kind::Dense],
+        Syr | Her | Syr2 | Her2 => vec![Kind::Dense, Kind::Packed],
+        _ => vec![Kind::Dense, Kind::Packed, band],
+    }
+}
+
+/// One random case.
+pub fn random<T: Field>(engine: &Engine, rng: &mut Rng) {
+    let routine = rng.choice([&READERS[..], &UPDATES].concat()).unwrap();
+    let most = if rng.u8(..64) == 0 { 300 } else { 48 };
+    let shape = [(); 2].map(|()| stress::size(rng, most));
+    let kinds = kinds(rng, routine, shape[0]);
+    let (kind, col_major) = (rng.choice(kinds).unwrap(), rng.bool());
+    let half = rng.choice([Triangle::Lower, Triangle::Upper]).unwrap();
+    case(rng, routine, kind, shape, half, col_major).check::<T>(engine, rng);
+}
+
 /// Checks a routine in both orders and both triangles.
 fn check<T: Field>(
     engine: &Engine,
@@ -49,25 +100,7 @@ fn check<T: Field>(
     let first = rng.usize(..2);
     for half in (0..count).map(|at| halves[(first + at) % 2]) {
         for col_major in [false, true] {
-            let storage = match kind {
-                Kind::Dense => Storage::Dense,
-                Kind::Packed => Storage::Packed(half),
-                Kind::Band(k) => {
-                    // Most often none, as in BLAS's symmetric and triangular bands.
-                    let other = rng.usize(..=k) * usize::from(general || rng.usize(..4) == 0);
-                    match half {
-                        Triangle::Lower => Storage::Band(k, other),
-                        Triangle::Upper => Storage::Band(other, k),
-                    }
-                }
-            };
-            let is_square = !general || matches!(kind, Kind::Packed);
-            let shape = if is_square { [shape[0]; 2] } else { shape };
-            let case = Case {
-                routine,
-                a: Matrix::new(rng, shape, storage, col_major),
-                triangle: (!general).then_some(half),
-            };
+            let case = case(rng, routine, kind, shape, half, col_major);
             case.check::<T>(engine, rng);
         }
     }
@@ -81,13 +114,7 @@ fn sweep<T: Field>(engine: &Engine, sizes: &[usize]) {
     let rng = &mut Rng::with_seed(size_of::<T>() as u64);
     for &n in sizes {
         for routine in READERS.into_iter().chain(UPDATES) {
-            let band = Kind::Band(rng.usize(..n + 3));
-            let kinds: &[Kind] = match routine {
-                Ger => &[Kind::Dense],
-                Syr | Her | Syr2 | Her2 => &[Kind::Dense, Kind::Packed],
-                _ => &[Kind::Dense, Kind::Packed, band],
-            };
-            for &kind in kinds {
+            for kind in kinds(rng, routine, n) {
                 let cols = rng.choice(sizes).unwrap();
                 check::<T>(engine, rng, routine, kind, [n, *cols]);
             }

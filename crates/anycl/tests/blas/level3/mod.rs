@@ -10,6 +10,7 @@ mod edges;
 mod limits;
 
 use anycl::{Complex, Engine, Field, bf16, f16};
+use anycl_testkit::stress;
 use fastrand::Rng;
 
 use crate::common::{
@@ -66,6 +67,27 @@ fn sweep<T: Field>(engine: &Engine, sizes: &[[usize; 3]], rounds: usize, by_rows
             }
         }
     }
+}
+
+/// One random case. Unless `any_order`, only those for the direct kernel have column-major matrices.
+pub fn random<T: Field>(engine: &Engine, rng: &mut Rng, any_order: bool) {
+    let routine = rng.choice(Routine::ALL).unwrap();
+    let work = |[m, n, k]: [usize; 3]| m * n.max(1) * if routine == Routine::Gemm { k } else { m };
+    let (side, most) = match rng.u8(..64) {
+        0 => (160, 300_000),
+        1..32 => (70, 12_000),
+        _ => (9, usize::MAX),
+    };
+    let mut sizes = std::iter::repeat_with(|| [(); 3].map(|()| stress::size(rng, side)));
+    let sizes @ [m, n, k] = sizes.find(|&sizes| work(sizes) <= most).unwrap();
+    let by_rows = !any_order && side > 9;
+    let count = if rng.u8(..4) == 0 { rng.usize(2..5) } else { 1 };
+    if routine == Routine::Gemm && rng.bool() {
+        let uneven = [(); 4].map(|()| rng.bool());
+        return batched::check::<T>(engine, rng, [count, m, n, k], uneven, by_rows);
+    }
+    let case = Case::new::<T>(rng, routine, sizes, count);
+    (if by_rows { case.by_rows() } else { case }).check::<T>(engine, rng);
 }
 
 fn everything<T: Field>(engine: &Engine) {
