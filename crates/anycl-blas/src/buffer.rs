@@ -172,7 +172,8 @@ impl<T: Number> Buffer<T> {
         }))
     }
 
-    /// The buffer as a mutable slice. Changes reach the device when it is dropped.
+    /// The buffer as a mutable slice. Changes reach the device when it is dropped. If the driver
+    /// fails then, as after [`map`](Self::map), every later use of the buffer is an error.
     pub fn map_mut(&mut self) -> Result<MappedMut<'_, T>> {
         Ok(MappedMut(match &mut self.storage {
             Storage::Host(host) => Either::Host(host),

@@ -65,6 +65,11 @@ impl Error {
         Self { message, ..self }
     }
 
+    /// Whether the driver ran short of something, so that the same call may work later.
+    pub(crate) fn is_shortage(&self) -> bool {
+        self.status.is_some_and(Status::is_shortage)
+    }
+
     /// The kind of failure.
     pub fn kind(&self) -> ErrorKind {
         self.kind
@@ -83,6 +88,7 @@ impl From<anycl_runtime::Error> for Error {
         let status = error.status();
         let kind = match (&error, status) {
             (Runtime::NoDevice { .. }, _) => ErrorKind::NoDevice,
+            (Runtime::Lost(_), _) => ErrorKind::Driver,
             (Runtime::Unsupported(_), _) => ErrorKind::Unsupported,
             (Runtime::TooLarge { .. }, _)
             | (_, Some(Status::MEM_OBJECT_ALLOCATION_FAILURE | Status::OUT_OF_HOST_MEMORY)) => {

@@ -95,6 +95,13 @@ statuses! {
 }
 
 impl Status {
+    /// Those with which a driver runs short of something, so that the same call may work later.
+    pub const SHORTAGES: [Self; 3] = [
+        Self::MEM_OBJECT_ALLOCATION_FAILURE,
+        Self::OUT_OF_RESOURCES,
+        Self::OUT_OF_HOST_MEMORY,
+    ];
+
     /// `Ok` for success, and the status itself otherwise.
     #[inline]
     pub fn check(self) -> Result<(), Status> {
@@ -103,6 +110,11 @@ impl Status {
         } else {
             Err(self)
         }
+    }
+
+    /// Whether it is one of the [`SHORTAGES`](Self::SHORTAGES).
+    pub fn is_shortage(self) -> bool {
+        Self::SHORTAGES.contains(&self)
     }
 
     /// The usual cause in plain words, where the name does not give it away.

@@ -160,6 +160,12 @@ impl Mapper {
                 Site::Device(device) => Some(device),
                 Site::Host => None,
                 Site::Nothing => {
+                    // A shortage may pass. It is worth remembering only while another site serves.
+                    for site in lock(&self.sites).iter() {
+                        if let Site::Device(device) = site {
+                            device.forget_shortages();
+                        }
+                    }
                     let (name, reasons) = (job.name(), reasons.join("; "));
                     let message = format!(
                         "kernel `{name}` cannot run, as no other device was allowed: {reasons}"

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::{PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use anycl_driver::{MemId, sys};
 use bytemuck::Pod;
@@ -19,6 +19,8 @@ pub struct Buffer<T: Pod> {
     /// How many [`Mapped`](crate::Mapped) views are alive. Transfers hold the lock while they
     /// run, so that none can change memory that the host is reading.
     mappings: RwLock<usize>,
+    /// Why a mapping did not end well. The device may then lack what the host wrote.
+    pub(crate) lost: OnceLock<Box<Error>>,
     /// See [`Mem::is_aligned`].
     pub(crate) aligned: bool,
     element: PhantomData<fn() -> T>,
@@ -41,6 +43,7 @@ pub struct Mem<'a> {
     pub(crate) id: MemId,
     pub(crate) context: &'a Context,
     pub(crate) aligned: bool,
+    pub(crate) lost: Option<&'a Error>,
 }
 
 impl<T: Pod> Buffer<T> {
@@ -91,6 +94,7 @@ impl<T: Pod> Buffer<T> {
             len,
             context: context.clone(),
             mappings: RwLock::new(0),
+            lost: OnceLock::new(),
             aligned: true,
             element: PhantomData,
         }
@@ -99,6 +103,7 @@ impl<T: Pod> Buffer<T> {
     /// A sub-buffer of `count` elements from `offset` on, for a kernel to take.
     pub fn part(&self, offset: usize, count: usize) -> Result<Part<'_>> {
         let (context, device) = (&self.context, self.context.device());
+        self.mem().check_sound()?;
         let region = [self.byte_offset(offset, count)?, count * size_of::<T>()];
         let bits: u32 = device.scalar(sys::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
         let unit = (bits as usize / 8).div_ceil(size_of::<T>()).max(1);
@@ -139,6 +144,7 @@ impl<T: Pod> Buffer<T> {
             id: self.id,
             context: &self.context,
             aligned: self.aligned,
+            lost: self.lost.get().map(Box::as_ref),
         }
     }
 
@@ -178,6 +184,11 @@ impl<T: Pod> Drop for Buffer<T> {
 }
 
 impl Mem<'_> {
+    /// Fails if its contents are in doubt.
+    pub(crate) fn check_sound(self) -> Result<()> {
+        (self.lost).map_or(Ok(()), |cause| Err(Error::Lost(Box::new(cause.clone()))))
+    }
+
     /// Whether it starts where any vector may. Only memory that other code placed may not.
     pub fn is_aligned(self) -> bool {
         self.aligned

@@ -56,6 +56,9 @@ pub enum Error {
     /// A buffer was written while the host had it mapped.
     #[error("a buffer cannot be written while it is mapped")]
     Mapped,
+    /// A buffer could not be unmapped, for this reason.
+    #[error("a buffer's contents were lost when its mapping ended: {0}")]
+    Lost(Box<Error>),
     /// The thing described belongs to another context than the queue.
     #[error("{0} belongs to another context than the queue")]
     WrongContext(String),

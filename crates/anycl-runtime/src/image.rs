@@ -124,6 +124,7 @@ impl Image {
             id: self.id,
             context: &self.context,
             aligned: true,
+            lost: None,
         }
     }
 }

@@ -167,8 +167,12 @@ impl Kernel {
         let set = context.api().clSetKernelArg;
         for (index, arg) in (0..).zip(args) {
             let subject = || format!("argument {index} of {name}");
-            if matches!(arg, Arg::Mem(mem) if mem.context != context) {
-                return Err(Error::WrongContext(subject()));
+            match arg {
+                Arg::Mem(mem) if mem.context != context => {
+                    return Err(Error::WrongContext(subject()));
+                }
+                Arg::Mem(mem) => mem.check_sound()?,
+                _ => {}
             }
             let (size, value) = arg.bytes();
             // SAFETY: `value` points to `size` bytes of the right type, and `&mut self` keeps

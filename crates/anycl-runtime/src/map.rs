@@ -14,7 +14,8 @@ use crate::{Buffer, Queue, Result};
 pub struct Mapped<'a, T: Pod>(Mapping<'a, T>);
 
 /// A buffer that the host can change as a slice. Dropping it unmaps the buffer and waits for the
-/// queue, after which every queue sees the changes.
+/// queue, after which every queue sees the changes. If either fails, so does every later use of the
+/// buffer.
 #[derive(Debug)]
 pub struct MappedMut<'a, T: Pod>(Mapping<'a, T>);
 
@@ -90,12 +91,11 @@ impl<T: Pod> Drop for Mapping<'_, T> {
             let host = host.as_ptr().cast();
             (context.api().clEnqueueUnmapMemObject)(queue, mem, host, 0, null(), null_mut())
         };
-        context
-            .device()
-            .log_failure("clEnqueueUnmapMemObject", status);
+        let unmapped = context.device().check("clEnqueueUnmapMemObject", status);
         // The buffer's next use may come through another queue.
-        if let Err(error) = self.queue.finish() {
+        if let Err(error) = unmapped.and(self.queue.finish()) {
             tracing::warn!("{error}");
+            self.buffer.lost.get_or_init(|| Box::new(error));
         }
         *self.buffer.lock() -= 1;
     }

@@ -260,7 +260,7 @@ impl Queue {
 
     pub(crate) fn check_owns<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
         if *buffer.context() == self.context {
-            Ok(())
+            buffer.mem().check_sound()
         } else {
             Err(Error::WrongContext("the buffer".to_owned()))
         }

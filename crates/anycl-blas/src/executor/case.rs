@@ -18,6 +18,14 @@ const GUARD: f64 = -77.0;
 const BATCH: usize = 2;
 const IMAGES: usize = 2;
 
+/// Why a result is not right.
+pub(super) enum Flaw {
+    /// It holds this.
+    Wrong(String),
+    /// The uploads worked, so the kernels may have broken the context.
+    Unreadable(Error),
+}
+
 /// A small problem that a recipe suits, with more than one tile each way and ragged edges.
 pub(super) struct Case {
     problem: Problem,
@@ -216,7 +224,7 @@ impl Case {
     }
 
     /// What is wrong with the kernels' result, if anything.
-    pub fn run(&self, launcher: &mut Launcher<'_>, like: &Plan) -> Result<Option<String>> {
+    pub fn run(&self, launcher: &mut Launcher<'_>, like: &Plan) -> Result<Option<Flaw>> {
         let (target, queue) = (launcher.target, launcher.queue);
         let mut recipe = like.recipe;
         let mut slices = 1;
@@ -262,8 +270,9 @@ impl Case {
         unsafe { launcher.launch(&plan, &call) }?;
         let mut bytes = vec![0; buffers[2].len()];
         match queue.read(&buffers[2], 0, &mut bytes).map_err(Error::from) {
-            // The uploads worked, so the kernels broke the context. Later processes must know.
-            Err(error) if error.kind() == ErrorKind::Driver => return Ok(Some(error.to_string())),
+            Err(error) if error.kind() == ErrorKind::Driver => {
+                return Ok(Some(Flaw::Unreadable(error)));
+            }
             other => other?,
         }
         let pairs = decode(output, &bytes).into_iter().zip(self.expected(&data));
@@ -272,7 +281,9 @@ impl Case {
             .find(|(_, (got, expected))| got != expected);
         Ok(wrong.map(|(at, (got, expected))| {
             let c = &self.layouts[2];
-            format!("element {at} of the buffer of {c} is {got}, not {expected}")
+            Flaw::Wrong(format!(
+                "element {at} of the buffer of {c} is {got}, not {expected}"
+            ))
         }))
     }
 }

@@ -4,13 +4,15 @@ use anycl_kernels::KernelSpec;
 use anycl_runtime::{Context, Queue};
 
 use super::Scratch;
-use super::case::Case;
+use super::case::{Case, Flaw};
 use super::kernels::Kernels;
 use super::launcher::Launcher;
 use crate::{Error, ErrorKind, Plan, Result, Target};
 
 /// Names the verdicts in the cache. Change it with the check.
 const VERDICT: &str = "verdict 1";
+/// Names the marks of kernels whose result once could not be read.
+const SUSPECT: &str = "suspect";
 
 /// Builds the plan's kernels, and checks them unless the cache has a verdict.
 pub(super) fn run(
@@ -45,10 +47,22 @@ pub(super) fn run(
             scratch: &mut Scratch::default(),
         };
         for tidy in [true, false] {
-            if let Some(why) = Case::new(&plan.recipe, tidy).run(&mut launcher, plan)? {
-                launcher.kernels.cache.put(&key, why.as_bytes());
-                return Err(wrong(why));
-            }
+            let why = match Case::new(&plan.recipe, tidy).run(&mut launcher, plan)? {
+                None => continue,
+                Some(Flaw::Wrong(why)) => why,
+                // Once may be chance. After a second time, later processes are spared.
+                Some(Flaw::Unreadable(error)) => {
+                    let mark = launcher.kernels.key(SUSPECT, &specs)?;
+                    let cache = &launcher.kernels.cache;
+                    if cache.get(&mark).is_none() {
+                        cache.put(&mark, &[]);
+                        return Err(error);
+                    }
+                    error.to_string()
+                }
+            };
+            launcher.kernels.cache.put(&key, why.as_bytes());
+            return Err(wrong(why));
         }
         kernels.cache.put(&key, &[]);
     }

@@ -24,6 +24,7 @@ impl Executor {
             match kernels.get(&spec) {
                 Ok(_) => return Ok(spec),
                 Err(error) if items == 1 || error.kind() == ErrorKind::OutOfMemory => {
+                    kernels.forget_shortages::<K>();
                     return Err(error);
                 }
                 Err(error) if is_new => tracing::debug!("stepping down from {spec}: {error}"),
@@ -53,7 +54,13 @@ impl Executor {
         let kernels = &mut self.lock().kernels;
         let first = !matches!(kernels.known(&kernel), Some(Ok(built)) if built.launched);
         let _alone = first.then(|| self.target.quirks.lock_first_calls());
-        let built = kernels.get(&kernel)?;
+        let built = match kernels.get(&kernel) {
+            Ok(built) => built,
+            Err(error) => {
+                kernels.forget_shortages::<K>();
+                return Err(error);
+            }
+        };
         let (list, local) = (arguments.as_slice(), [built.items]);
         // SAFETY: as the caller promises. Only this queue uses the back end's buffers.
         unsafe { (self.queue).launch(&mut built.kernel, list, &[total as usize], Some(&local)) }?;

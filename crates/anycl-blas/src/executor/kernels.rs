@@ -80,6 +80,14 @@ impl Kernels {
         built.as_mut().map_err(|error| error.clone())
     }
 
+    /// Has the kernels that a shortage kept from being built tried again.
+    pub fn forget_shortages<K: Generated>(&mut self) {
+        let shelf = self.shelves.get_mut(&TypeId::of::<K>());
+        if let Some(shelf) = shelf.and_then(|shelf| shelf.downcast_mut::<Shelf<K>>()) {
+            shelf.retain(|_, built| !built.as_ref().is_err_and(Error::is_shortage));
+        }
+    }
+
     /// Puts a built kernel's binary in the cache. Call it after a launch: some drivers finish
     /// compiling only then.
     pub fn save(&mut self, spec: &impl Generated) {

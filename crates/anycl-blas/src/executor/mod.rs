@@ -11,7 +11,7 @@ mod scratch;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anycl_kernels::{Scalar, Setting};
+use anycl_kernels::{KernelSpec, Scalar, Setting};
 use anycl_runtime::{Cache, Queue};
 
 use crate::host::Room;
@@ -161,6 +161,10 @@ impl Executor {
             };
             // A failed plan has not touched C, so another may start afresh.
             if error.kind() != ErrorKind::OutOfMemory {
+                // What the driver never saw, such as a lost operand, is no fault of the plan's.
+                if error.status().is_none() {
+                    return Err(error);
+                }
                 tracing::warn!("stepping down from {}: {error}", plan.recipe.main());
                 state.verdicts.insert(plan.recipe, Err(error));
                 state.chosen.clear();
@@ -221,6 +225,9 @@ impl Executor {
                 }
             }
         }
+        // A shortage may pass. It is worth remembering only while another plan serves.
+        (state.verdicts).retain(|_, verdict| !verdict.as_ref().is_err_and(Error::is_shortage));
+        state.kernels.forget_shortages::<KernelSpec>();
         Err(last)
     }
 

@@ -89,6 +89,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     struct Header {
         format: u64,
     }
+    if bytes.len() as u64 > MAX_BYTES {
+        return Err(format!("it is over {MAX_BYTES} bytes long"));
+    }
     // Editors on Windows add a byte-order mark.
     let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
     let damaged = |error| format!("it is damaged ({error})");
@@ -140,23 +143,20 @@ impl Store {
 
     /// The entries; none if there is no file.
     pub fn load(&self) -> Result<Vec<Entry>> {
-        let mut bytes = Vec::new();
-        let read =
-            File::open(&self.path).and_then(|f| f.take(MAX_BYTES + 1).read_to_end(&mut bytes));
         let absent = [io::ErrorKind::NotFound, io::ErrorKind::NotADirectory];
-        let entries = match read {
+        let entries = match self.read() {
             Err(error) if absent.contains(&error.kind()) => Ok(Vec::new()),
             Err(error) => Err(error.to_string()),
-            Ok(len) if len as u64 > MAX_BYTES => Err(format!("it is over {MAX_BYTES} bytes long")),
-            Ok(_) => parse(&bytes),
+            Ok(bytes) => parse(&bytes),
         };
         entries.map_err(|why| self.error("read", why))
     }
 
     /// Fails if [`save`](Self::save) would, so that nobody tunes in vain.
     pub fn check_writable(&self) -> Result<()> {
-        self.lock().map_err(|why| self.error("write", why))?;
-        self.load().map(drop)
+        let _lock = self.lock().map_err(|why| self.error("write", why))?;
+        let tried = self.draft(&self.load()?, |draft, _| fs::remove_file(draft));
+        tried.map_err(|why| self.error("write", why))
     }
 
     /// Adds an entry, in place of any for the same product. A file that cannot be read is left as
@@ -166,8 +166,18 @@ impl Store {
         let mut entries = self.load()?;
         entries.retain(|old| !entry.replaces(old));
         entries.push(entry);
-        self.replace(entries)
+        self.draft(&entries, |draft, target| fs::rename(draft, target))
             .map_err(|why| self.error("write", why))
+    }
+
+    fn read(&self) -> io::Result<Vec<u8>> {
+        // Opening a pipe would wait for ever.
+        if !fs::metadata(&self.path)?.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        let mut bytes = Vec::new();
+        (File::open(&self.path)?.take(MAX_BYTES + 1)).read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     fn folder(&self) -> &Path {
@@ -182,20 +192,35 @@ impl Store {
         Ok(file)
     }
 
-    fn replace(&self, entries: Vec<Entry>) -> io::Result<()> {
+    /// Writes a new file beside the old one, and gives `finish` the paths of both.
+    fn draft(
+        &self,
+        entries: &[Entry],
+        finish: fn(&Path, &Path) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let lines: Result<Vec<_>, _> = entries.iter().map(serde_json::to_string).collect();
+        let text = format!(
+            "{{\"format\": {FORMAT}, \"entries\": [\n{}\n]}}\n",
+            lines?.join(",\n")
+        );
+        let unreadable = |why| io::Error::other(format!("the new one could not be read: {why}"));
+        parse(text.as_bytes()).map_err(unreadable)?;
         // A link, as into a folder of dotfiles, stays a link.
         let target = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
         // Only the holder of the lock writes here, so a killed writer leaves at most one stray file.
         let draft = target.with_extension("json.new");
-        let lines: Result<Vec<_>, _> = entries.iter().map(serde_json::to_string).collect();
-        let lines = lines?.join(",\n");
-        let mut file = File::create(&draft)?;
-        writeln!(file, "{{\"format\": {FORMAT}, \"entries\": [\n{lines}\n]}}")?;
-        if let Ok(old) = fs::metadata(&target) {
-            file.set_permissions(old.permissions())?;
-        }
-        file.sync_all()?;
-        fs::rename(draft, target)
+        let write = || {
+            let mut file = File::create(&draft)?;
+            file.write_all(text.as_bytes())?;
+            if let Ok(old) = fs::metadata(&target) {
+                file.set_permissions(old.permissions())?;
+            }
+            file.sync_all()
+        };
+        // A stray one may have permissions that forbid writing.
+        let _ = fs::remove_file(&draft);
+        let written = write().and_then(|()| finish(&draft, &target));
+        written.inspect_err(|_| drop(fs::remove_file(&draft)))
     }
 
     fn error(&self, verb: &str, why: impl std::fmt::Display) -> Error {

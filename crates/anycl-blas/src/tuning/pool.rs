@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anycl_kernels::Setting;
+use anycl_runtime::Status;
 
 use super::{Request, Worker, Workload};
 
@@ -88,4 +89,10 @@ fn ask(worker: &mut dyn Worker, request: &Request, limit: Duration) -> Result<f6
 pub(super) fn stopped_after(result: &Result<f64, String>) -> Option<u64> {
     let limit = result.as_ref().err()?.strip_prefix(STOPPED)?;
     limit.strip_suffix(" s")?.parse().ok()
+}
+
+/// Whether a candidate failed because the driver ran short of something.
+pub(super) fn ran_short(result: &Result<f64, String>) -> bool {
+    let mut names = Status::SHORTAGES.into_iter().filter_map(Status::name);
+    (result.as_ref()).is_err_and(|reason| names.any(|name| reason.contains(name)))
 }

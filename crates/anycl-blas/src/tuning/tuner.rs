@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anycl_kernels::{Scalar, Setting};
 use anycl_runtime::{Cache, Key, Profile};
 
-use super::pool::{Pool, stopped_after};
+use super::pool::{Pool, ran_short, stopped_after};
 use super::search::{History, Search};
 use super::{Entry, Request, Store, Tuning, Worker, Workload};
 use crate::{Class, Error, ErrorKind, Plan, Result, Target, candidates};
@@ -157,6 +157,8 @@ impl<'a> Session<'a> {
         history.0.retain(|_, result| {
             stopped_after(result).is_none_or(|limit| allowance.as_secs() < 2 * limit)
         });
+        // One that met a shortage gets a new chance in every run.
+        history.0.retain(|_, result| !ran_short(result));
         Self {
             tuner,
             target,

@@ -16,5 +16,6 @@ mod output;
 mod program;
 mod safetensors;
 mod sandbox;
+mod stress;
 mod tune;
 mod tuning_file;

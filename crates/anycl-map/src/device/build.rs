@@ -1,7 +1,7 @@
 //! Builds a kernel, or loads it from the cache on disk.
 
 use anycl_blas::{Error, ErrorKind, error};
-use anycl_runtime::{Cache, Context, Kernel, Key, Program, Quirks, Version};
+use anycl_runtime::{Cache, Context, Kernel, Key, Program, Quirks, Status, Version};
 
 use super::source::{ENTRY, Source};
 use crate::trace::Origin;
@@ -70,11 +70,17 @@ impl Built {
         let (kernel, unsaved) = match choices.iter().find_map(load) {
             Some(kernel) => (kernel, None),
             None => (choices[1..].iter())
-                .fold(build(choices[0]), |built, next| {
-                    built.or_else(|_| build(next))
+                .fold(build(choices[0]), |built, next| match built {
+                    // A shortage is no reason for less exact options, which would then be cached.
+                    Err(why) if !is_shortage(&why) => build(next),
+                    built => built,
                 })
-                .map_err(|why: anycl_runtime::Error| {
-                    error(ErrorKind::Driver, format!("cannot build it: {why}"))
+                .map_err(|why| {
+                    let kind = match is_shortage(&why) {
+                        true => ErrorKind::OutOfMemory,
+                        false => ErrorKind::Driver,
+                    };
+                    error(kind, format!("cannot build it: {why}"))
                 })?,
         };
         Ok(Self {
@@ -96,4 +102,8 @@ impl Built {
             }
         }
     }
+}
+
+fn is_shortage(error: &anycl_runtime::Error) -> bool {
+    error.status().is_some_and(Status::is_shortage)
 }

@@ -133,6 +133,12 @@ impl Device {
         self.owner
     }
 
+    /// Has the kernels that a shortage kept from being built tried again.
+    pub fn forget_shortages(&self) {
+        let is_shortage = |why: &Error| why.kind() == ErrorKind::OutOfMemory;
+        (self.lock().kernels).retain(|_, built| !built.as_ref().is_err_and(is_shortage));
+    }
+
     /// Sets `out`, from `offset` on, to the elements of a span.
     pub fn map<T: anycl_blas::Number>(
         &self,
