@@ -330,20 +330,21 @@ fn stem(path: &Path) -> Option<&str> {
 
 /// The first line of an `.icd` file.
 fn registered_library(file: &Path) -> io::Result<String> {
-    const LONGEST_PATH: u64 = 4096;
+    const LONGEST_FILE: u64 = 4096;
     // Opening a pipe would wait for ever.
     if !fs::metadata(file)?.is_file() {
         return Err(io::Error::other("it is not a regular file"));
     }
-    let mut text = String::new();
-    fs::File::open(file)?
-        .take(LONGEST_PATH)
-        .read_to_string(&mut text)?;
-    Ok(text
-        .trim_start()
-        .lines()
-        .next()
-        .unwrap_or_default()
-        .trim_end()
-        .to_owned())
+    let mut bytes = Vec::new();
+    (fs::File::open(file)?.take(LONGEST_FILE + 1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > LONGEST_FILE {
+        return Err(io::Error::other(format!(
+            "it is over {LONGEST_FILE} bytes long"
+        )));
+    }
+    // Editors on Windows add a byte-order mark.
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
+    let line = bytes.trim_ascii_start().split(|&byte| byte == b'\n').next();
+    let line = std::str::from_utf8(line.unwrap_or_default()).map_err(io::Error::other)?;
+    Ok(line.trim().to_owned())
 }

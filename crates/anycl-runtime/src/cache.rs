@@ -107,6 +107,8 @@ impl Cache {
     /// The value stored under `key`, if it is there and intact.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
         let path = entry_path(self.folder()?, key);
+        let fits = |found: &fs::Metadata| found.is_file() && found.len() <= self.max_bytes;
+        fs::metadata(&path).ok().filter(fits)?;
         let mut file = File::open(&path).ok()?.take(self.max_bytes);
         let (mut checksum, mut value) = ([0; CHECKSUM_LEN], Vec::new());
         let read = file

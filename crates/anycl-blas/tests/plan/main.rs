@@ -2,6 +2,8 @@
 
 mod devices;
 mod format;
+#[cfg(target_os = "linux")]
+mod fuzz;
 mod networks;
 mod tuner;
 

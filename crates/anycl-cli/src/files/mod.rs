@@ -1,6 +1,8 @@
 //! Reading operands from files, and writing results.
 
 mod destination;
+#[cfg(all(test, target_os = "linux"))]
+mod fuzz;
 pub mod npy;
 mod safetensors;
 mod scalar;

@@ -13,6 +13,8 @@ use super::{CHUNK, Header, Scalar, read_header_text};
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// Far above the header of any plain array, however it is padded.
 const HEADER_LIMIT: u64 = 1 << 16;
+/// The same without its spaces. The parser's time grows faster than the length.
+const TEXT_LIMIT: usize = 2048;
 /// As many as NumPy allows.
 pub const DIMENSION_LIMIT: usize = 64;
 const DATA_ALIGNMENT: usize = 64;
@@ -55,6 +57,10 @@ fn parse(text: &str, offset: u64) -> Result<Header> {
     ensure!(
         text.matches(['{', '[', '(']).count() <= 3,
         "unsupported type: a structured array"
+    );
+    ensure!(
+        text.split_whitespace().map(str::len).sum::<usize>() <= TEXT_LIMIT,
+        "damaged header: it has over {TEXT_LIMIT} bytes that are not spaces"
     );
     let Ok(Value::Dict(entries)) = without_long_suffixes(text).parse() else {
         bail!("damaged header: not a Python dictionary");

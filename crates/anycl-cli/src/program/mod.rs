@@ -2,6 +2,8 @@
 
 mod argument;
 pub mod build;
+#[cfg(all(test, target_os = "linux"))]
+mod fuzz;
 mod held;
 mod numbers;
 pub mod run;

@@ -41,9 +41,9 @@ pub struct Options {
 }
 
 #[derive(Clone)]
-struct Sizes(Vec<usize>);
+pub(super) struct Sizes(Vec<usize>);
 
-fn sizes(text: &str) -> Result<Sizes, &'static str> {
+pub(super) fn sizes(text: &str) -> Result<Sizes, &'static str> {
     match text
         .split('x')
         .map(str::parse)

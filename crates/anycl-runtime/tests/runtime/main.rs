@@ -4,6 +4,7 @@
 mod cache;
 mod choice;
 mod faults;
+mod fuzz;
 mod objects;
 
 use anycl_runtime::{Arg, Buffer, Context, Kernel, Program, Queue, Result, discover};

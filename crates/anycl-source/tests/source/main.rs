@@ -3,6 +3,7 @@
 
 mod device;
 mod docs;
+mod fuzz;
 mod includes;
 mod invariants;
 mod legacy;

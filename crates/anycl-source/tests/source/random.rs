@@ -6,51 +6,7 @@ use fastrand::Rng;
 
 use crate::device::Device;
 use crate::templates::{AMD, HELPERS};
-use crate::{invariants, prepare_for, prepared};
-
-/// Pieces of a program that are each a word, a run of spaces or one other character.
-fn pieces(text: &str) -> Vec<&str> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    let joins = |a: &u8, b: &u8| (is_word(a) && is_word(b)) || [*a, *b] == *b"  ";
-    (text
-        .as_bytes()
-        .chunk_by(joins)
-        .map(|it| std::str::from_utf8(it).unwrap()))
-    .collect()
-}
-
-#[test]
-fn damaged_programs_are_prepared_or_refused() {
-    let mut rng = Rng::with_seed(1);
-    let corpus = [AMD, HELPERS].map(pieces);
-    let extra = [
-        "\n#if ",
-        "\n#endif\n",
-        "\n#include \"h\"\n",
-        "\\\n",
-        "\"",
-        "/*",
-        "##",
-        "é",
-        "extern ",
-    ];
-    let mut accepted = 0;
-    for _ in 0..400 {
-        let original = &corpus[rng.usize(..2)];
-        let mut damaged = original.clone();
-        for _ in 0..rng.usize(1..4) {
-            let at = rng.usize(..damaged.len());
-            match rng.u8(..8) {
-                0 => damaged.truncate(at + 1),
-                1 => damaged.insert(at, rng.choice(extra).unwrap()),
-                2..5 => damaged[at] = "",
-                _ => damaged[at] = rng.choice(original).unwrap(),
-            }
-        }
-        accepted += usize::from(invariants::check(rng.u8(..), damaged.concat().as_bytes()));
-    }
-    assert!((40..360).contains(&accepted), "{accepted}");
-}
+use crate::{prepare_for, prepared};
 
 #[test]
 fn comments_and_splices_change_nothing_but_the_layout() {

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ffi::CStr;
 
-use anycl_testkit::{Driver, assert_passed, is_child, rerun};
+use anycl_testkit::{Driver, assert_passed, fuzz, is_child, rerun};
 
 use crate::rig::*;
 
@@ -141,6 +141,27 @@ fn objects_survive_as_binaries() {
             call!(cl.clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, n, value, size))
         });
         assert_eq!(name.unwrap(), "out");
+    });
+}
+
+#[test]
+fn fuzz_binaries_of_objects() {
+    library();
+    // Each of PoCL's threads counts against the cap on memory.
+    let one_thread = ("POCL_MAX_PTHREAD_COUNT".to_owned(), "1".to_owned());
+    fuzz::capped_under([Driver::Mask.env(), vec![one_thread]].concat(), |fuzzer| {
+        let (api, platforms) = drop_in();
+        let cl = &Cl::new(api, platforms.unwrap()[0]);
+        let binary = cl.binary(checked(cl, compile(cl, OTHER, c"-w")));
+        // Without this start it would go to the driver.
+        let (start, rest) = binary.split_at(binary.iter().position(|&byte| byte == 0).unwrap());
+        fuzzer.run(("binaries of objects", 2000), &[rest], "\0\0 2", |rest| {
+            let Ok(program) = cl.load(&[start, rest].concat()) else {
+                return false;
+            };
+            assert!(cl.binary(program).starts_with(start));
+            call!(cl.clReleaseProgram(program)).check().is_ok()
+        });
     });
 }
 
