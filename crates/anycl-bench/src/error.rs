@@ -33,6 +33,9 @@ pub enum Error {
     /// The result failed verification.
     #[error("wrong result: {0}")]
     Wrong(#[from] Mismatch),
+    /// A routine's result does not meet its equations.
+    #[error("wrong result: {0}")]
+    Unmet(String),
 }
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;

@@ -5,6 +5,7 @@
 //! figure only for a result that a [`Reference`] has verified. Peers are C libraries loaded at run
 //! time, and calling them is this crate's only `unsafe` code. It prints nothing.
 
+pub mod blas;
 mod contestant;
 pub mod conv;
 mod data;

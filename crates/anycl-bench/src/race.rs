@@ -38,15 +38,9 @@ pub struct Timing {
     pub relative_error: f64,
 }
 
-struct Lane<'a> {
-    contestant: &'a mut dyn Contestant,
-    /// The time of each counted call, until one fails.
-    samples: Result<Vec<f64>>,
-}
-
 /// One outcome for each contestant, in order. One that fails leaves the others running.
 pub(crate) fn race<T: Element>(
-    contestants: Vec<&mut dyn Contestant>,
+    mut contestants: Vec<&mut dyn Contestant>,
     transposes: Transposes,
     reference: &Reference<'_, T>,
     host_c: &mut [T],
@@ -60,24 +54,28 @@ pub(crate) fn race<T: Element>(
         contestant.write_c(bytemuck::cast_slice(host_c))?;
         Ok(Vec::new())
     };
-    let mut lanes: Vec<Lane<'_>> = (contestants.into_iter())
-        .map(|contestant| Lane {
-            samples: warm_up(contestant),
-            contestant,
-        })
-        .collect();
-    alternate(&mut lanes, transposes, pace);
-    let finish = |lane: Lane<'_>| {
+    let mut lanes = Vec::from_iter(contestants.iter_mut().map(|each| warm_up(*each)));
+    alternate(
+        &mut lanes,
+        &mut |at| contestants[at].multiply(transposes),
+        pace,
+    );
+    let finish = |(samples, contestant): (Result<Vec<f64>>, &mut dyn Contestant)| {
         Ok(Timing {
-            seconds: median(&mut lane.samples?),
-            relative_error: verify(lane.contestant, reference, host_c)?,
+            seconds: median(&mut samples?),
+            relative_error: verify(contestant, reference, host_c)?,
         })
     };
-    lanes.into_iter().map(finish).collect()
+    lanes.into_iter().zip(contestants).map(finish).collect()
 }
 
-fn alternate(lanes: &mut [Lane<'_>], transposes: Transposes, pace: Pace) {
-    let mut running: Vec<_> = lanes.iter_mut().filter(|l| l.samples.is_ok()).collect();
+/// Gives turns at `call` to each lane, which gains the time of each counted call until one fails.
+pub(crate) fn alternate(
+    lanes: &mut [Result<Vec<f64>>],
+    call: &mut dyn FnMut(usize) -> Result<()>,
+    pace: Pace,
+) {
+    let mut running = Vec::from_iter((0..lanes.len()).filter(|&at| lanes[at].is_ok()));
     let lead_in = pace.rival_threads && running.len() > 1;
     let rounds = if lead_in { FEWEST_ROUNDS } else { MOST_ROUNDS };
     let turn = pace.time / (rounds * running.len().max(1) as u32);
@@ -89,19 +87,19 @@ fn alternate(lanes: &mut [Lane<'_>], transposes: Transposes, pace: Pace) {
         }
         // Nobody should always follow the contestant that leaves the chip hottest.
         rng.shuffle(&mut running);
-        for lane in &mut running {
-            let Ok(samples) = &mut lane.samples else {
+        for &at in &running {
+            let Ok(samples) = &mut lanes[at] else {
                 continue;
             };
             if !samples.is_empty() && samples.iter().sum::<f64>() >= pace.patience.as_secs_f64() {
                 continue;
             }
-            let mut call = || lane.contestant.multiply(transposes);
+            let mut call = || call(at);
             let settled = lead_in.then(|| time_calls(SPIN_DOWN, &mut call));
             let start = Instant::now();
             match settled.transpose().and_then(|_| time_calls(turn, call)) {
                 Ok(times) => samples.extend(times),
-                Err(error) => lane.samples = Err(error),
+                Err(error) => lanes[at] = Err(error),
             }
             spent += start.elapsed();
         }

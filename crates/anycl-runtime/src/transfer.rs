@@ -1,4 +1,4 @@
-//! Fills, and copies of rectangles.
+//! Fills, and copies of buffers and rectangles.
 
 use std::ptr::{null, null_mut};
 
@@ -56,6 +56,24 @@ impl Queue {
         let filled = unsafe { shim::fill_buffer(api, self.id(), mem, pattern, start, size, &[]) };
         let status = filled.err().unwrap_or(anycl_driver::Status::SUCCESS);
         self.context().device().check("clEnqueueFillBuffer", status)
+    }
+
+    /// Queues the copy of a whole buffer to the start of another.
+    pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
+        self.check_owns(from)?;
+        self.check_owns(to)?;
+        to.byte_offset(0, from.len())?;
+        if from.is_empty() {
+            return Ok(());
+        }
+        let (copy, size) = (
+            self.context().api().clEnqueueCopyBuffer,
+            from.len() * size_of::<T>(),
+        );
+        let (from, to) = (from.mem().id, to.mem().id);
+        // SAFETY: both have that many bytes, and the unique borrow rules out a mapping.
+        let status = unsafe { copy(self.id(), from, to, 0, 0, size, 0, null(), null_mut()) };
+        self.context().device().check("clEnqueueCopyBuffer", status)
     }
 
     /// Queues the copy of a rectangle between two buffers.

@@ -411,6 +411,11 @@ int clGetEventProfilingInfo(handle event, u32 name, QUERY) {
     return POCL(clGetEventProfilingInfo, 45)(event, name, PASS_QUERY);
 }
 
+int clEnqueueCopyBuffer(handle queue, handle from, handle to, size_t from_at, size_t to_at,
+                        size_t bytes, EVENTS) {
+    return POCL(clEnqueueCopyBuffer, 50)(queue, from, to, from_at, to_at, bytes, PASS_EVENTS);
+}
+
 int clFlush(handle queue) { return POCL(clFlush, 46)(queue); }
 
 int clFinish(handle queue) {

@@ -124,19 +124,28 @@ impl Clblast {
         Ok(self)
     }
 
-    /// The function for `element` whose name ends in `routine`.
+    /// The function whose name follows `CLBlast`. In `name`, `?` stands for the letter of the type,
+    /// and `*` for the letters of a routine with a real result, such as `Sc`.
     ///
     /// # Safety
     /// `F` must be its function pointer type.
-    pub(super) unsafe fn typed<F: Copy>(&self, element: ElementType, routine: &str) -> Result<F> {
-        let letter = match element {
-            ElementType::F16 => 'H',
-            ElementType::F32 => 'S',
-            ElementType::F64 => 'D',
-            other => return Err(Error::Unsupported(other)),
+    pub(super) unsafe fn typed<F: Copy>(
+        &self,
+        element: ElementType,
+        complex: bool,
+        name: &str,
+    ) -> Result<F> {
+        let (letter, letters) = match (element, complex) {
+            (ElementType::F16, _) => ("H", "H"),
+            (ElementType::F32, false) => ("S", "S"),
+            (ElementType::F64, false) => ("D", "D"),
+            (ElementType::F32, true) => ("C", "Sc"),
+            (ElementType::F64, true) => ("Z", "Dz"),
+            _ => return Err(Error::Unsupported(element)),
         };
+        let name = name.replace('?', letter).replace('*', letters);
         // SAFETY: as the caller promises.
-        unsafe { self.library.function(&format!("CLBlast{letter}{routine}")) }
+        unsafe { self.library.function(&format!("CLBlast{name}")) }
     }
 
     pub(super) fn check(call: &'static str, element: ElementType, status: c_int) -> Result<()> {

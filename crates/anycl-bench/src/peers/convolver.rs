@@ -6,14 +6,13 @@ use std::ptr::null_mut;
 use anycl::{ElementType, f16};
 use anycl_runtime::Buffer;
 
+use super::Code;
 use super::clblast::{Clblast, Handle};
 use super::shared_library::{ROW_MAJOR, transpose_code};
 use crate::contestant::{Contestant, RawOperands};
 use crate::conv::Layer;
 use crate::error::Result;
 use crate::{Arithmetic, Error, Shape, Transposes};
-
-const CROSS_CORRELATION: c_int = 151;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Way {
@@ -44,7 +43,7 @@ macro_rules! call {
     ($self:ident, $name:literal, $($argument:expr),*) => {{
         let (library, element) = ($self.library, $self.element);
         let function: unsafe extern "C" fn($(call!(@ $argument)),*) -> c_int =
-            library.typed(element, $name)?;
+            library.typed(element, false, concat!("?", $name))?;
         Clblast::check(concat!("CLBlast's ", $name), element, function($($argument),*))?
     }};
     (@ $argument:expr) => { _ };
@@ -136,7 +135,7 @@ impl<'a> Convolver<'a> {
                 call!(
                     self,
                     "im2col",
-                    CROSS_CORRELATION,
+                    Code::CROSS_CORRELATION,
                     channels,
                     side,
                     side,
@@ -162,7 +161,7 @@ impl<'a> Convolver<'a> {
                     call!(
                         self,
                         "convgemm",
-                        CROSS_CORRELATION,
+                        Code::CROSS_CORRELATION,
                         channels,
                         side,
                         side,

@@ -1,5 +1,6 @@
 //! The libraries that anycl is measured beside. None is linked: each is loaded when it is wanted.
 
+mod call;
 mod clblast;
 mod convolver;
 mod cublas;
@@ -15,6 +16,7 @@ use anycl_runtime::{Device, DeviceKind};
 use crate::Error;
 use crate::contestant::{Contestant, RawOperands};
 use crate::error::Result;
+pub(crate) use call::{ByValue, Call, Code, plain};
 pub(crate) use clblast::Clblast;
 pub(crate) use convolver::{Convolver, Way};
 

@@ -46,7 +46,7 @@ pub(super) fn check(call: &'static str, status: c_int) -> Result<()> {
 pub(super) const ROW_MAJOR: c_int = 101;
 
 /// CBLAS's code for an operand's transpose, which CLBlast shares.
-pub(super) fn transpose_code(transposed: bool) -> c_int {
+pub(super) const fn transpose_code(transposed: bool) -> c_int {
     if transposed { 112 } else { 111 }
 }
 

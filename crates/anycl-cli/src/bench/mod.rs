@@ -1,5 +1,6 @@
 //! `anycl bench`.
 
+mod blas;
 mod conv;
 mod first_call;
 mod gemm;
@@ -32,6 +33,8 @@ enum Benchmark {
     Conv(conv::Options),
     /// The time to a first result in a new process, with empty caches
     FirstCall(first_call::Options),
+    /// The speed of every BLAS routine
+    Blas(blas::Options),
 }
 
 pub fn run(options: Options, common: &Common) -> Result<()> {
@@ -42,6 +45,7 @@ pub fn run(options: Options, common: &Common) -> Result<()> {
         (None, None) => gemm::run(&gemm::Options::parse_from(["gemm"]), common),
         (Some(Benchmark::Conv(options)), None) => conv::run(&options, common),
         (Some(Benchmark::FirstCall(options)), None) => first_call::run(&options, common),
+        (Some(Benchmark::Blas(options)), None) => blas::run(&options, common),
         (Some(_), Some(_)) => Err(usage_error("a benchmark's options come after its name")),
     }
 }

@@ -4,6 +4,7 @@
 
 mod bad_files;
 mod bench;
+mod bench_blas;
 mod bench_conv;
 mod clinfo;
 mod completions;
