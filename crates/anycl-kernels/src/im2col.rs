@@ -16,6 +16,8 @@ pub struct Im2colKernel {
     pub fold: bool,
     /// Whether a work-group is one item that loops over whole lines, which suits CPUs.
     pub solo: bool,
+    /// Whether a complex element may be copied as one vector.
+    pub aligned: bool,
     /// The work-items in a work-group.
     pub items: u32,
     /// Whether offsets are 64 bits wide rather than 32.

@@ -29,6 +29,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "finish.cl",
         "window.cl",
         "patches.cl",
+        "prefetch.cl",
         "packed.cl",
         "tiled.cl",
         "blocked.cl",

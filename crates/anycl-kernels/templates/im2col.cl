@@ -37,7 +37,12 @@ int before(int edge, int first, int stride, int outs) {
 {% endif %}
 
 {% if not p.fold %}
-{% if complex %}
+{% if complex and p.aligned and not p.solo %}
+typedef {{ "ulong2" if bytes == 8 else "uint2" }} pair_t;
+#define PAIR(m, at) ((__global pair_t *)m)[at]
+#define MOVE(to, from) (PAIR(columns, to) = PAIR(image, from) ^ (pair_t)((part_t)0, (part_t)conj << {{ 8 * bytes - 1 }}))
+#define CLEAR(to) (PAIR(columns, to) = (pair_t)(0))
+{% elif complex %}
 #define MOVE(to, from) (columns[2 * (to)] = image[2 * (from)], columns[2 * (to) + 1] = image[2 * (from) + 1] ^ (part_t)conj << {{ 8 * bytes - 1 }})
 #define CLEAR(to) (columns[2 * (to)] = 0, columns[2 * (to) + 1] = 0)
 {% else %}

@@ -23,10 +23,12 @@ pub(super) unsafe fn run(executor: &Executor, patches: &Patches<'_>) -> Result<(
         return Err(executor.unsupported(&why));
     }
     let solo = target.style == Style::Cpu;
+    let aligned = patches.image.has_aligned_buffer() && patches.columns.has_aligned_buffer();
     let kernel = executor.fit(if solo { 1 } else { ITEMS }, |items| Im2colKernel {
         domain,
         fold: beta.is_some(),
         solo,
+        aligned,
         items,
         wide: target.wide(),
     })?;

@@ -10,7 +10,7 @@ use crate::raw::RawVector;
 use crate::{Backend, Error, Field, Result, ScalarMut, VectorLayout, VectorView};
 
 /// The work-groups that a vector is shared among, unless their chunks would be too long.
-const MOST_GROUPS: usize = 4096;
+const MOST_GROUPS: usize = 2048;
 
 /// The element that a search seeks. A complex one counts as |re| + |im| in each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -110,13 +110,18 @@ impl ElementwiseKernel {
     pub const STREAM: i32 = 8;
 
     /// The runs that each item of a larger work-group takes.
-    const DEPTH: u32 = 2;
+    fn depth(&self) -> u32 {
+        match self.routine {
+            Elementwise::Swap => 4,
+            _ => 2,
+        }
+    }
 
     /// The elements that one work-group takes.
     pub fn chunk(&self) -> u32 {
         match self.lanes.solo {
             true => (128 << 10) / self.lanes.domain.bytes(),
-            false => self.lanes.items * Self::DEPTH * self.lanes.run(),
+            false => self.lanes.items * self.depth() * self.lanes.run(),
         }
     }
 }
@@ -130,7 +135,7 @@ impl Generated for ElementwiseKernel {
             vectors => routine.vectors(),
             body => routine.body(),
             chunk => self.chunk(),
-            depth => Self::DEPTH,
+            depth => self.depth(),
             stream => Self::STREAM,
         };
         let template = include_str!("../../templates/level1/elementwise.cl");

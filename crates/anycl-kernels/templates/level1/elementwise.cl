@@ -3,6 +3,9 @@
 {# Updates `count` values of a kind from element i on, `apart` elements from each other. All are
    loaded before any is stored, since two vectors may be the same. #}
 {% macro update(k, count, apart, store) %}
+{% for v in names if solo and k == "run" %}
+      if ({{ vectors[loop.index0].read }}) FETCH_AHEAD(PLACE({{ v }}, {{ v }}_at + i));
+{% endfor %}
 {% for u in range(count) %}
 {% set inside = " && i + " ~ u * apart ~ " < count" if k == "one" and u else "" %}
 {% for v in names %}

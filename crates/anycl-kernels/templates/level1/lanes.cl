@@ -1,6 +1,11 @@
 {# The same operations on two kinds of value: `one` element, and a `run` of neighbours. The parts of
    complex elements stay interleaved. With `raw`, 16-bit elements are not widened. #}
 {% include "field.cl" %}
+{% if solo %}
+{% include "prefetch.cl" %}
+// A processor's own prefetcher stops at the end of each page.
+#define FETCH_AHEAD(p) PREFETCH((__global const char *)(p) + 2048)
+{% endif %}
 
 #define ITEMS {{ items }}
 #define RUN {{ width // parts }}

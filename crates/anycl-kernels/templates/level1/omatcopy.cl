@@ -43,6 +43,9 @@ __kernel void anycl_omatcopy(const index_t all_rows, const index_t all_cols, con
     for (int col = 0; col < whole_cols; col += RUN) {
 {% set lines = range(run if transposed else 1) %}
 {% for i in lines %}
+{% if transposed %}
+      PREFETCH(SOURCE(row + 2 * RUN, col + {{ i }}));
+{% endif %}
       run_t v{{ i }} = CHANGE(run, load_run(SOURCE(row, col + {{ i }})));
 {% endfor %}
 {% for size in [8, 4, 2, 1] if size < lines | length %}

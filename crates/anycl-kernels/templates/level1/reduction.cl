@@ -43,6 +43,8 @@ typedef {{ sum ~ "4" if row.terms | length > 1 else "sum1" if row.real else "val
 // Blue's method: small and large numbers are scaled, and summed apart. The limits leave room for
 // 2^40 terms. A NaN counts as medium.
 {% set low, high, scale = ["0x1p-400", "0x1p400", "0x1p600"] if input == "f64" else ["0x1p-48f", "0x1p40f", "0x1p88f"] %}
+#define LOW {{ low }}
+#define HIGH {{ high }}
 #define UP {{ scale }}
 #define DOWN {{ scale | replace("p", "p-") }}
 #define SQUARE(v) ((v) * (v))
@@ -51,9 +53,9 @@ typedef {{ sum ~ "4" if row.terms | length > 1 else "sum1" if row.real else "val
 #define MEDIUM(k, x) (x)
 #define LARGE(k, x) (k##_t)(0)
 {% else %}
-#define SMALL(k, x) (fabs(x) < {{ low }} ? x : (k##_t)(0)) * UP
-#define MEDIUM(k, x) (fabs(x) < {{ low }} || fabs(x) > {{ high }} ? (k##_t)(0) : x)
-#define LARGE(k, x) (fabs(x) > {{ high }} ? x : (k##_t)(0)) * DOWN
+#define SMALL(k, x) (fabs(x) < LOW ? x : (k##_t)(0)) * UP
+#define MEDIUM(k, x) (fabs(x) < LOW || fabs(x) > HIGH ? (k##_t)(0) : x)
+#define LARGE(k, x) (fabs(x) > HIGH ? x : (k##_t)(0)) * DOWN
 {% endif %}
 
 sum1 norm(state_t sums) {
@@ -72,6 +74,15 @@ sum1 norm(state_t sums) {
       const {{ k }}_t {{ v }}{{ u }} = conjugate_{{ k }}(load_{{ k }}(PLACE({{ v }}, {{ "AT(" ~ v ~ ", " if k == "one" else v ~ "_at + (" }}i + {{ u * apart }}))), flags & {{ 2 ** loop.index0 }});
 {% endfor %}
 {% endfor %}
+{% if routine == "Nrm2" and input != "f16" and count > 1 %}
+      // If the squares add up to that of a medium number, none overflowed, and any that underflowed is negligible.
+      const {{ k }}_t squares = {% for u in range(count) %}{{ "" if loop.first else " + " }}SQUARE(x{{ u }}){% endfor %};
+      const sum1 together = {{ fold("squares", width if k == "run" else parts, 0, 1) }};
+      if (together >= SQUARE(LOW) && together <= SQUARE(HIGH)) {
+        sum_1 += squares;
+        continue;
+      }
+{% endif %}
 {% for u in range(count) %}
       TAKE({{ k }}, i + {{ u * apart }}, x{{ u }}, y{{ u }});
 {% endfor %}
@@ -86,6 +97,9 @@ sum1 norm(state_t sums) {
 {{ take(k, depth, items * n) }}    }
 {% endif %}
     for (; i < {{ end }}; i += {{ items * n }}) {
+{% for v in names if solo and k == "run" %}
+      FETCH_AHEAD(PLACE({{ v }}, {{ v }}_at + i));
+{% endfor %}
 {{ take(k, 1, 0) }}    }
 {% if search %}
 {% for e in range(n) %}

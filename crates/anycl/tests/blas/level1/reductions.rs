@@ -90,10 +90,14 @@ fn norms_keep_their_range<T: Field>(engine: &Engine, len: usize) {
         (f64::NAN, 0.0),
         (f64::NAN, f64::INFINITY),
     ] {
-        let x = Operand::<T>::of_reals(engine, &[size, special, size]);
-        expect(engine, ("nrm2", special), (special.into(), 0.0), |to| {
-            engine.nrm2(x.view(), to)
-        });
+        for len in [3, len] {
+            let mut values = vec![size; len];
+            values[1] = special;
+            let x = Operand::<T>::of_reals(engine, &values);
+            expect(engine, ("nrm2", special), (special.into(), 0.0), |to| {
+                engine.nrm2(x.view(), to)
+            });
+        }
     }
 }
 

@@ -1,0 +1,6 @@
+// The standard prefetch() does nothing on the common CPU runtimes.
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(p) __builtin_prefetch((const __private void *)(size_t)(p), 0, 2)
+#else
+#define PREFETCH(p)
+#endif
