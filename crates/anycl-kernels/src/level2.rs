@@ -10,7 +10,12 @@ use crate::{Domain, Generated, Invalid, Source, render};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Level2Job {
     /// Multiplies a matrix by a vector.
-    Product,
+    Product {
+        /// Whether it can sum along lines. What it cannot do takes no registers.
+        along: bool,
+        /// Whether it can sum across them.
+        across: bool,
+    },
     /// Solves a triangular system in one work-group, so many unknowns at a time.
     Solve(u32),
     /// Adds one or two outer products to a matrix.
@@ -87,7 +92,9 @@ impl Level2Kernel {
     pub const SOLO_BYTES: u32 = 16 << 10;
 
     /// The lines of which each work-item in a group updates one element.
-    pub const UPDATE_LINES: u32 = 4;
+    pub fn update_lines(&self) -> u32 {
+        (32 / self.domain.sum().bytes()).max(4)
+    }
 }
 
 macro_rules! template {
@@ -113,16 +120,20 @@ impl Generated for Level2Kernel {
             }
         };
         let (template, entry, block) = match self.job {
-            Level2Job::Product => (templates[0], "anycl_product", 0),
+            Level2Job::Product { .. } => (templates[0], "anycl_product", 0),
             Level2Job::Solve(block) => (templates[1], "anycl_solve", block),
             Level2Job::Update => (templates[2], "anycl_update", 0),
         };
+        let (can_along, can_across) = match self.job {
+            Level2Job::Product { along, across } => (along, across),
+            _ => (true, true),
+        };
         let values = context! {
-            width, aligned, block,
+            width, aligned, block, can_along, can_across,
             flags => FLAGS,
             items => self.items(),
             tile => Self::SOLO_BYTES / self.domain.sum().bytes(),
-            update_lines => Self::UPDATE_LINES,
+            update_lines => self.update_lines(),
         };
         render::routine(template, entry, (self.domain, self.wide), &[width], values)
     }

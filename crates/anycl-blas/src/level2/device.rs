@@ -16,7 +16,7 @@ use crate::{Layout, Result};
 pub(super) unsafe fn product(executor: &Executor, product: &Product<'_>) -> Result<()> {
     let (terms, in_place) = (&product.terms, product.in_place);
     let kernel = kernel(executor, &terms.a, &[terms.x, product.y], |_| {
-        Level2Job::Product
+        shares::product_job(executor.target(), terms)
     })?;
     let shares = shares::product(executor.target(), kernel.team, terms, in_place);
     if shares.slices == 1 && !in_place {
@@ -61,7 +61,11 @@ pub(super) unsafe fn solve(executor: &Executor, system: &Terms<'_>, backward: bo
         Level2Job::Solve(shares::block(target, a.domain, items))
     })?;
     let panel = shares::panel(target, &lines);
-    let summer = (n > panel).then(|| kernel(executor, a, &[system.x], |_| Level2Job::Product));
+    let summer = (n > panel).then(|| {
+        kernel(executor, a, &[system.x], |_| {
+            shares::product_job(target, system)
+        })
+    });
     let summer = summer.transpose()?;
     let steps = (0..n).step_by(panel).map(|done| {
         let solving = |from: usize, to: usize| if backward { n - to..n - from } else { from..to };

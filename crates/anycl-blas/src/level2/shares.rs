@@ -1,6 +1,6 @@
 //! How the work of a job is shared out among work-groups. All of it is pure.
 
-use anycl_kernels::{Domain, Level2Kernel, Level2Team, Scalar};
+use anycl_kernels::{Domain, Level2Job, Level2Kernel, Level2Team, Scalar};
 
 use super::jobs::Terms;
 use crate::Target;
@@ -9,6 +9,10 @@ use crate::storage::Lines;
 
 /// The least of a matrix, in bytes, that is worth a task of its own on a CPU.
 const TASK_BYTES: usize = 128 << 10;
+/// What a CPU thread reads in about the time of a launch.
+const LAUNCH_BYTES: usize = 1 << 20;
+/// A matrix of up to this size is likely to be in a CPU's caches, where short parts stream well.
+const CACHED_BYTES: usize = 8 << 20;
 /// The shortest part of a line, in bytes, that a CPU streams at full speed.
 const STREAM_BYTES: usize = 4 << 10;
 /// The work-items that read neighbouring elements together on a GPU.
@@ -25,7 +29,7 @@ pub(super) struct Shares {
 pub(super) fn most_items(target: &Target, domain: Domain) -> u32 {
     let most = match target.style {
         Style::Cpu => 1,
-        Style::Desktop => 256,
+        Style::Desktop => 128,
         Style::Phone => 64,
     };
     let room = target.local_limit() / 4 / u64::from(domain.sum().bytes());
@@ -43,6 +47,15 @@ pub(super) fn team(target: &Target, domain: Domain, items: u32, aligned: bool) -
             items,
             aligned: aligned && domain.complex,
         },
+    }
+}
+
+/// On a CPU one kernel serves for all products, which saves builds.
+pub(super) fn product_job(target: &Target, terms: &Terms<'_>) -> Level2Job {
+    let is_cpu = target.style == Style::Cpu;
+    Level2Job::Product {
+        along: is_cpu || terms.along().is_some() || terms.across().is_none(),
+        across: is_cpu || terms.across().is_some(),
     }
 }
 
@@ -65,25 +78,16 @@ pub(super) fn panel(target: &Target, lines: &Lines) -> usize {
     }
 }
 
-/// The tasks that so many elements are worth on a CPU.
-fn tasks(target: &Target, domain: Domain, elements: usize) -> usize {
-    let worth = elements / (TASK_BYTES / domain.bytes() as usize);
-    worth.clamp(1, 4 * target.units() as usize)
+/// The tasks that so much of a matrix is worth on a CPU.
+fn tasks(target: &Target, bytes: usize) -> usize {
+    (bytes / TASK_BYTES).clamp(1, 4 * target.units() as usize)
 }
 
 /// The shares of a product. Slices cost a second launch, unless the sums are to `wait` anyway.
 pub(super) fn product(target: &Target, team: Level2Team, terms: &Terms<'_>, wait: bool) -> Shares {
     match team {
         Level2Team::Solo(_) => solo_product(target, terms, wait),
-        Level2Team::Group { items, .. } => {
-            let most_lanes = match (terms.along(), terms.across()) {
-                (Some(_), None) => items as usize,
-                (Some(_), Some(_)) => 1 << (items.ilog2() / 2),
-                (None, _) => items as usize / terms.count().next_power_of_two().min(NEIGHBOURS),
-            };
-            let sizes = [terms.count(), terms.depth()];
-            group_product(target, items as usize, most_lanes, sizes, wait)
-        }
+        Level2Team::Group { items, .. } => group_product(target, items as usize, terms, wait),
     }
 }
 
@@ -100,21 +104,22 @@ pub(super) fn gathering_tile(team: Level2Team, count: usize, slices: usize) -> u
 
 fn solo_product(target: &Target, terms: &Terms<'_>, wait: bool) -> Shares {
     let (count, depth, domain) = (terms.count(), terms.depth(), terms.a.domain);
-    let (tasks, units) = (
-        tasks(target, domain, count.saturating_mul(depth)),
-        target.units() as usize,
-    );
+    let size = domain.bytes() as usize;
+    let bytes = count.saturating_mul(depth).saturating_mul(size);
+    let (tasks, units) = (tasks(target, bytes), target.units() as usize);
     let shortest = match terms.across() {
-        Some(_) => STREAM_BYTES / domain.bytes() as usize,
+        Some(_) if bytes <= CACHED_BYTES => STREAM_BYTES / 4 / size,
+        Some(_) => STREAM_BYTES / size,
         None => 16,
     };
     let longest = (Level2Kernel::SOLO_BYTES / domain.sum().bytes()) as usize;
     let tiles = (count / shortest)
         .clamp(1, tasks)
         .max(count.div_ceil(longest));
-    let (tiles, slices) = match tiles < units || wait {
-        true => (tiles, (tasks / tiles).min(depth / 16).max(1)),
-        false => (tiles.next_multiple_of(units), 1),
+    let (tiles, slices) = if wait || tiles < units && bytes / tiles > LAUNCH_BYTES {
+        (tiles, (tasks / tiles).min(depth / 16).max(1))
+    } else {
+        (tiles.next_multiple_of(units.min(tiles)), 1)
     };
     let tile = count.div_ceil(tiles).next_multiple_of(16);
     Shares { tile, slices }
@@ -122,24 +127,30 @@ fn solo_product(target: &Target, terms: &Terms<'_>, wait: bool) -> Shares {
 
 /// Each sum gets some lanes of a group: more while they have plenty of terms each, or the device
 /// has room. If there is room still, the sums are sliced among groups.
-fn group_product(
-    target: &Target,
-    items: usize,
-    most_lanes: usize,
-    [count, depth]: [usize; 2],
-    wait: bool,
-) -> Shares {
+fn group_product(target: &Target, items: usize, terms: &Terms<'_>, wait: bool) -> Shares {
+    let (count, depth) = (terms.count(), terms.depth());
     let room = 8 * items * target.units() as usize;
     let mut lanes = 1;
-    while lanes < most_lanes {
-        let is_full = lanes >= NEIGHBOURS && count.saturating_mul(lanes) >= room;
-        if depth / lanes < if is_full { 64 } else { 8 } {
+    while lanes < items {
+        let busy = count.saturating_mul(lanes);
+        // The sums of a tile are neighbours in the lines that they cross.
+        let narrowest = match (terms.along(), terms.across()) {
+            (_, None) => 1,
+            (None, Some(_)) if busy > room / 8 => 4 * NEIGHBOURS,
+            (_, Some(_)) => NEIGHBOURS / 4,
+        };
+        let plenty = match lanes {
+            _ if busy < room => 8,
+            ..NEIGHBOURS => 32,
+            _ => 128,
+        };
+        if items / lanes <= narrowest.min(count.next_power_of_two()) || depth / lanes < plenty {
             break;
         }
         lanes *= 2;
     }
     let (tile, each) = (items / lanes, depth.div_ceil(lanes));
-    let wanted = (4 * room / items) / count.div_ceil(tile);
+    let wanted = (2 * room / items) / count.div_ceil(tile);
     let slices = match each > 64 || wait {
         true => wanted.min(each / 32).max(1),
         false => 1,
@@ -155,13 +166,14 @@ pub(super) fn update(target: &Target, kernel: &Level2Kernel, lines: &Lines) -> [
     match kernel.team {
         Level2Team::Solo(_) => {
             let elements = lines.count.saturating_mul(lines.width);
-            let tasks = tasks(target, kernel.domain, elements);
+            let bytes = elements.saturating_mul(kernel.domain.bytes() as usize);
+            let tasks = tasks(target, bytes);
             let tile = lines.width.div_ceil(tasks.div_ceil(lines.count));
             [tile, lines.count.div_ceil(tasks)]
         }
         Level2Team::Group { items, .. } => {
             let tile = lines.width.next_power_of_two().min(items as usize);
-            [tile, (items * Level2Kernel::UPDATE_LINES) as usize / tile]
+            [tile, (items * kernel.update_lines()) as usize / tile]
         }
     }
 }

@@ -1,4 +1,4 @@
-{% set unroll = 4 if complex else 8 %}
+{% set unroll = 8 if complex else 16 %}
 // One lane's share of output o: the terms from `from` up to `to` whose number is `lane` modulo
 // `lanes`. So neighbouring outputs read the same line together, wherever their terms begin.
 {% for way, first, end in [("along", "FIRST", "END"), ("across", "FIRST_LINE", "END_LINE")] %}
@@ -17,19 +17,22 @@ value_t {{ way }}(OPERANDS_ARGUMENT, const int o, const int from, const int to, 
 {% endif %}
 #define TERM(a, x) mul(conjugate(a, flags & CONJ_{{ way | upper }}), conjugate(x, flags & CONJ_X))
   value_t total = (value_t)(0);
-  for (; p + {{ unroll - 1 }} * lanes < end; p += {{ unroll }} * lanes) {
 {% for u in range(unroll) %}
-    const value_t a{{ u }} = GET(a, in_a), x{{ u }} = GET(x, in_x);
-    NEXT;
+  value_t a{{ u }} = (value_t)(0), x{{ u }} = (value_t)(0);
 {% endfor %}
+  // Terms are summed a round after they are loaded, so that all of a round's loads are under way at once.
+#pragma unroll 1
+  for (; p < end; p += {{ unroll }} * lanes) {
 {% for u in range(unroll) %}
     total += TERM(a{{ u }}, x{{ u }});
+    a{{ u }} = x{{ u }} = (value_t)(0);
+    if (p + {{ u }} * lanes < end) a{{ u }} = GET(a, in_a), x{{ u }} = GET(x, in_x);
+    NEXT;
 {% endfor %}
   }
-  for (; p < end; p += lanes, NEXT) {
-    const value_t a0 = GET(a, in_a), x0 = GET(x, in_x);
-    total += TERM(a0, x0);
-  }
+{% for u in range(unroll) %}
+  total += TERM(a{{ u }}, x{{ u }});
+{% endfor %}
   return total;
 #undef NEXT
 #undef TERM
@@ -45,13 +48,17 @@ value_t sum_tile(OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const
   const int lane_shift = 31 - clz(ITEMS) - shift;
   int k = id >> lane_shift, lane = id & (lanes - 1);
   value_t total = (value_t)(0);
+{% if can_along %}
   if (flags & ALONG && top + k < bottom) total = along(OPERANDS, top + k, from, to, slice * lanes + lane, slices * lanes);
+{% endif %}
   shares[lane * tile + k] = total;
 
   k = id & (tile - 1), lane = id >> shift;
   total = (value_t)(0);
   if (top + k < bottom) {
+{% if can_across %}
     if (flags & ACROSS) total = across(OPERANDS, top + k, from, to, slice * lanes + lane, slices * lanes);
+{% endif %}
     for (int row = lane; row < waiting; row += lanes) total += PART(row, top + k);
   }
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -7,12 +7,15 @@ KERNEL anycl_update(OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha
   if (j >= width) return;
   const int first = FIRST_LINE(j), end = END_LINE(j);
   if (top >= end || top + height <= first) return;
+  index_t in_a = LINE(top) + j, jump = LINE(top + apart) - LINE(top), in_x = AT(x, top);
+  const index_t bend = (index_t)curve * apart * apart, x_jump = apart * x_step;
 {% for r in range(update_lines) %}
   const int i{{ r }} = top + {{ r }} * apart;
   const bool has{{ r }} = i{{ r }} >= first && i{{ r }} < end;
-  const index_t at{{ r }} = LINE(i{{ r }}) + j;
+  const index_t at{{ r }} = in_a;
   value_t v{{ r }} = has{{ r }} ? GET(a, at{{ r }}) : (value_t)(0);
-  const value_t x{{ r }} = has{{ r }} ? X(i{{ r }}) : (value_t)(0);
+  const value_t x{{ r }} = has{{ r }} ? conjugate(GET(x, in_x), flags & CONJ_X) : (value_t)(0);
+  in_a += jump, jump += bend, in_x += x_jump;
 {% endfor %}
   const value_t factor = scale(FACTOR(alpha), MIRROR(Y(j)));
 {% for r in range(update_lines) %}

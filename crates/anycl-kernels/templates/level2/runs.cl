@@ -1,4 +1,6 @@
 {% set run = width // 2 if complex else width %}
+{% include "prefetch.cl" %}
+
 // RUN neighbouring elements in one vector.
 #define RUN {{ run }}
 typedef sum{{ width }} run_t;

@@ -57,13 +57,14 @@ void add_line(OPERANDS_ARGUMENT, const int i, int j, const int to, value_t *sums
 }
 
 // Takes lines `first` up to `end`, and their elements `from` up to `to`. The runs that ROWS lines
-// all hold are streamed together, and what is left goes line by line.
+// all hold are streamed together while the next lines are fetched, and what is left goes line by line.
 {% for way in ["along", "across"] %}
 void {{ way }}(OPERANDS_ARGUMENT, const int first, const int end, const int from, const int to, value_t *sums) {
   for (int i = first; i < end; i += ROWS) {
     const int rows = min(ROWS, end - i), start = max(from, FIRST(i + rows - 1)), stop = min(to, END(i));
     int j = start;
     if (rows == ROWS && j + RUN <= stop) {
+      const index_t next = LINE(i + ROWS) - LINE(i);
 {% for r in range(rows) %}
       __global const in_t *line{{ r }} = a + PARTS * LINE(i + {{ r }});
       {{ "NEW_DOT(d" ~ r ~ ")" if way == "along" else "const value_t x" ~ r ~ " = X(i + " ~ r ~ ")" }};
@@ -71,6 +72,7 @@ void {{ way }}(OPERANDS_ARGUMENT, const int first, const int end, const int from
       for (; j + RUN <= stop; j += RUN) {
         run_t v = {{ "vector_run(x, x_at, x_step, j)" if way == "along" else "GET_SUMS(j - from)" }};
 {% for r in range(rows) %}
+        PREFETCH(line{{ r }} + PARTS * (next + j));
         const run_t a{{ r }} = GET_RUN(line{{ r }}, j);
 {% if way == "along" %}
         ADD_DOT(d{{ r }}, a{{ r }}, v);
