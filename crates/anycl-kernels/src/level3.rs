@@ -16,8 +16,11 @@ pub enum Level3Step {
     /// A whole small product.
     Direct,
     /// Multiplies or solves by the diagonal blocks of a triangular matrix.
-    Diagonal,
-    /// The same in work-groups of one item, for CPUs.
+    Diagonal {
+        /// Whether it solves.
+        solve: bool,
+    },
+    /// Does either in work-groups of one item, for CPUs.
     SoloDiagonal {
         /// The side of a block: a multiple of 8.
         side: u32,
@@ -83,13 +86,16 @@ impl Level3Kernel {
     /// The side of the square that one work-group arranges.
     pub const TILE: u32 = 32;
 
+    /// What a work-item loads of a diagonal block before it stores any.
+    const LOT_BYTES: u32 = 160;
+
     /// The rows and columns of B that a diagonal kernel takes at a time.
     pub fn block(&self) -> [u32; 2] {
         match self.step {
             Level3Step::SoloDiagonal { side, .. } => [side, self.lanes() / self.domain.parts()],
             _ => {
-                let width = self.items.min(16);
-                [self.rows() * self.items / width, width]
+                let across = self.items.min(16);
+                [self.rows() * self.items / across, across * self.cols()]
             }
         }
     }
@@ -99,7 +105,7 @@ impl Level3Kernel {
         let ([side, width], rows) = (self.block(), self.rows());
         let values = match self.step {
             Level3Step::SoloDiagonal { .. } => side * (side + rows) / 2 + 2 * side * width,
-            _ => 2 * side * rows + rows * width,
+            _ => side / rows * (side / rows + 1) / 2 * (rows * rows + 4) + side * (width + 1),
         };
         (values * self.domain.sum().bytes()).into()
     }
@@ -110,6 +116,26 @@ impl Level3Kernel {
             Level3Step::SoloDiagonal { many_registers, .. } if !many_registers => 4,
             _ => 8,
         }
+    }
+
+    /// And the columns. A solve is bound by its chain of divisions, which a second would lengthen.
+    fn cols(&self) -> u32 {
+        let multiplies = self.step == Level3Step::Diagonal { solve: false };
+        if multiplies && self.items >= 64 { 2 } else { 1 }
+    }
+
+    /// The first row and column of each piece of a diagonal block that a work-group loads in one
+    /// pass, in lots that are under way together.
+    fn passes(&self) -> Vec<Vec<[u32; 2]>> {
+        let (rows, tall) = (self.rows(), self.rows().min(self.items));
+        let of_rows = |row: u32| {
+            let cols = (0..(row / rows + 1) * rows).step_by((self.items / tall) as usize);
+            cols.map(move |col| [row, col])
+        };
+        let tops = (0..self.block()[0]).step_by(tall as usize);
+        let lot = (Self::LOT_BYTES / self.domain.sum().bytes()) as usize;
+        let all = Vec::from_iter(tops.flat_map(of_rows));
+        all.chunks(lot).map(Vec::from).collect()
     }
 
     /// The sums in a cache line.
@@ -128,7 +154,7 @@ impl Generated for Level3Kernel {
         let (template, entry) = match self.step {
             Arrange | Merge => (joined!("common", "update", "arrange"), "anycl_arrange"),
             Direct => (joined!("common", "update", "direct"), "anycl_direct"),
-            Diagonal => (
+            Diagonal { .. } => (
                 joined!("common", "diagonal", "diagonal_group"),
                 "anycl_diagonal",
             ),
@@ -147,6 +173,8 @@ impl Generated for Level3Kernel {
         let values = context! {
             flags => FLAGS, items => self.items, tile => Self::TILE, merges => self.step == Merge,
             rows => self.rows(), side, width, lanes, vectors,
+            cols => self.cols(), solve => self.step == Diagonal { solve: true },
+            passes => matches!(self.step, Diagonal { .. }).then(|| self.passes()),
         };
         render::routine(template, entry, (self.domain, self.wide), &[lanes], values)
     }

@@ -75,7 +75,7 @@ impl<'a> Arrange<'a> {
         };
         let most = match executor.target().style {
             Style::Cpu => 1,
-            Style::Desktop => 256,
+            Style::Desktop => 128,
             Style::Phone => 64,
         };
         let mut arguments = executor.arguments(to.domain)?;

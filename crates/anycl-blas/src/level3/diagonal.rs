@@ -14,13 +14,15 @@ use crate::{Backend, Diagonal, Result, Triangle};
 const SOLO_BYTES: u64 = 160 << 10;
 /// The fewest columns that are worth packing a block for, on one more thread.
 const SOLO_SHARE: usize = 64;
+/// The most strips of columns that a larger work-group takes through the block that it has loaded.
+const MOST_STRIPS: usize = 8;
 
 /// What runs the step.
 #[derive(Clone, Copy)]
 pub(super) struct Leaves<'a>(Option<(&'a Executor, Kernel)>);
 
 impl<'a> Leaves<'a> {
-    pub fn new(backend: &'a Backend, domain: Domain) -> Result<Self> {
+    pub fn new(backend: &'a Backend, domain: Domain, solve: bool) -> Result<Self> {
         let Some(executor) = backend.executor() else {
             return Ok(Self(None));
         };
@@ -30,7 +32,7 @@ impl<'a> Leaves<'a> {
             side,
             many_registers: target.profile.float_vector_width >= 16,
         };
-        let group = |items| kernel(Level3Step::Diagonal, items);
+        let group = |items| kernel(Level3Step::Diagonal { solve }, items);
         let (sizes, limit) = match target.style {
             Style::Cpu => (
                 [128, 64, 32, 8].map(|side| kernel(solo(side), 1)),
@@ -39,7 +41,7 @@ impl<'a> Leaves<'a> {
             Style::Desktop => ([256, 128, 64, 1].map(group), u64::MAX),
             Style::Phone => ([64, 32, 16, 1].map(group), u64::MAX),
         };
-        let limit = limit.min(target.profile.local_memory);
+        let limit = limit.min(target.local_limit());
         let best = sizes
             .into_iter()
             .find(|kernel| kernel.local_bytes() < limit);
@@ -73,7 +75,11 @@ impl<'a> Leaves<'a> {
                 let groups = (executor.target().units() as usize).div_ceil(blocks);
                 n.div_ceil(groups).max(SOLO_SHARE).next_multiple_of(width)
             }
-            _ => width,
+            _ => {
+                let filling = 8 * executor.target().units() as usize;
+                let strips = (blocks * n.div_ceil(width)).div_ceil(filling);
+                width * strips.min(MOST_STRIPS)
+            }
         };
         let mut arguments = executor.arguments(job.b.domain)?;
         (arguments.int(m as i32).int(n as i32).int(share as i32)).factor(job.alpha);

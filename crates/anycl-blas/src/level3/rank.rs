@@ -1,16 +1,20 @@
 //! Products of which one triangle is kept: syrk, herk, syr2k and her2k.
 
+use anycl_kernels::{Domain, Scalar};
+
 use super::arrange::Arrange;
 use super::blocks::Blocks;
 use super::matrix::{Half, Matrix};
 use super::product::{Product, Staged};
 use super::room::Room;
 use super::{ONE, ZERO, cut};
-use crate::Result;
 use crate::plan::Style;
+use crate::{F32Mode, Result};
 
 /// Merging an element takes as long as this many terms of its sum.
 const MERGE: u64 = 64;
+/// The side of C from which a copy of B costs less than it gains.
+const WORTH_TURNING: usize = 2048;
 
 /// Computes `half` of the one C of a product. The blocks beside the diagonal are written in place.
 /// Those on it are computed whole in the workspace, and half of each is kept.
@@ -22,13 +26,22 @@ pub(super) unsafe fn single(product: Product<'_>) -> Result<()> {
     if let Some(result) = unsafe { product.shortcut(false) } {
         return result;
     }
-    let mut product = product.by_rows();
+    let product = product.by_rows();
     let ([_, n, _, k], leaf) = (product.sizes(), leaf(&product));
     let (backend, domain) = (product.c.raw.backend, product.c.raw.domain.sum());
     let half = product.c.half.expect("C is a triangle");
     let squares = Room::need(domain, [n / leaf, leaf, leaf]);
     let need = |depth| product.need_for([1, n, n, depth]);
-    backend.with_room(squares + need(1), need(k), |room| {
+    let turned = turned_need(&product).filter(|need| squares + need < backend.workspace_limit());
+    let fixed = squares + need(1) + turned.unwrap_or(0);
+    backend.with_room(fixed, need(k), |mut room| {
+        let mut product = product;
+        if turned.is_some() {
+            let b = room.take(domain, [1, k, n]);
+            // SAFETY: the copy has room of its own.
+            unsafe { backend.copy_scaled(ONE, product.b.raw, b) }?;
+            product.b = b.into();
+        }
         let mut depth = k;
         while product.need_for([1, n, n, depth]) > room.left() - squares {
             depth = depth.div_ceil(2);
@@ -64,6 +77,16 @@ pub(super) unsafe fn single(product: Product<'_>) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// The room for a row-major copy of B, if that pays. Without matrix units, a GPU multiplies by a
+/// column-major one a tenth slower, and one copy serves every block.
+fn turned_need(product: &Product<'_>) -> Option<usize> {
+    let ([_, n, _, k], b) = (product.sizes(), product.b.raw);
+    let is_gpu = b.backend.executor()?.target().style == Style::Desktop;
+    let is_tiled = b.domain == Domain::real(Scalar::F32) && product.method.mode == F32Mode::Exact;
+    (is_gpu && is_tiled && b.layout.col_major && n >= WORTH_TURNING)
+        .then(|| Room::need(b.domain, [1, k, n]))
 }
 
 /// The side of the blocks on the diagonal. Each halving of it costs a launch, and saves half of the

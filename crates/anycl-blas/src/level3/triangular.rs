@@ -38,7 +38,7 @@ impl<'a> Triangular<'a> {
             // SAFETY: as the caller promises.
             return unsafe { Arrange::scale(ZERO, self.b.into()).run() };
         }
-        let leaves = Leaves::new(backend, domain)?;
+        let leaves = Leaves::new(backend, domain, self.solve)?;
         let (m, n) = (self.b.layout.rows(), self.b.layout.cols());
         if m <= leaves.side() {
             // SAFETY: as the caller promises.

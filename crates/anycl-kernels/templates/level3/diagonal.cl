@@ -1,6 +1,6 @@
 {# What both kernels for the diagonal blocks of a triangular matrix T share.
 
-   For each block of SIDE rows, B becomes alpha (T B + S), or with SOLVE the X of T X = alpha B + S.
+   For each block of SIDE rows, B becomes alpha (T B + S), or in a solve the X of T X = alpha B + S.
    S counts only with SUMS. No element is ever multiplied by the missing half of T. #}
 
 #define SIDE {{ side }}
@@ -16,5 +16,4 @@
   const int forwards = t_is & UPPER ? -1 : 1; \
   const value_t alpha = FACTOR(alpha)
 #define LINE(i) (first + forwards * (int)(i))
-#define T_ELEMENT(i, p) ((i) < side && (p) + (t_is & UNIT ? 1 : 0) <= (i) \
-  ? conjugate(GET(t, t_at + PLACE(t, LINE(i), LINE(p))), t_is & CONJUGATE) : ZERO)
+#define T_HAS(i, p) ((i) < side && (p) + (t_is & UNIT ? 1 : 0) <= (i))

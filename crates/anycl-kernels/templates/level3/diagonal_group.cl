@@ -1,66 +1,121 @@
+{% set across = width // cols %}
+{% set tall = [items, rows] | min %}
+{% set each = side * width // items %}
 
 #define WIDTH {{ width }}
-
-// A work-item holds R rows of one column. In each round the owners of the next R rows finish them,
-// and those below add their share, with R columns of T that were fetched a round ahead.
-__kernel void anycl_diagonal(DIAGONAL_ARGUMENTS) {
-  __local value_t panels[2][SIDE * R] __attribute__((aligned(16)));
-  __local value_t known[R][WIDTH];
-  LOCATE;
-  const uint id = get_local_id(0), lane = id % WIDTH, row = id / WIDTH * R, col = left + lane;
-{% for r in range(rows) %}
-  value_t x{{ r }} = ZERO, c{{ r }} = ZERO;
-  if (col < n && row + {{ r }} < side) {
-    x{{ r }} = GET(b, b_at + PLACE(b, LINE(row + {{ r }}), col));
-    if (t_is & SUMS) c{{ r }} = GET_SUM(s, s_at + PLACE(s, LINE(row + {{ r }}), col));
-  }
-{% endfor %}
-  if (t_is & SOLVE) {
-{% for r in range(rows) %}
-    x{{ r }} = scale(alpha, x{{ r }}) + c{{ r }}, c{{ r }} = ZERO;
-{% endfor %}
-  }
-
-{% set fetched = range(side * rows // items) %}
-#define FETCH(e, done) T_ELEMENT((id + e * ITEMS) / R, done + (id + e * ITEMS) % R)
-{% for e in fetched %}
-  value_t next{{ e }} = FETCH({{ e }}, 0);
-{% endfor %}
-  for (uint done = 0; done < side; done += R) {
-    __local value_t *panel = panels[done / R % 2];
-    __local const value_t *mine = panel + row * R;
-{% for e in fetched %}
-    panel[id + {{ e }} * ITEMS] = next{{ e }};
-    next{{ e }} = FETCH({{ e }}, done + R);
-{% endfor %}
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (row == done) {
-{% for r in range(rows) %}
-      if (t_is & SOLVE) {
-        x{{ r }} -= c{{ r }};
-        if (!(t_is & UNIT)) x{{ r }} = divide(x{{ r }}, mine[{{ r * rows + r }}]);
-      } else {
-        c{{ r }} += t_is & UNIT ? x{{ r }} : mul(mine[{{ r * rows + r }}], x{{ r }});
-      }
-      known[{{ r }}][lane] = x{{ r }};
-{% for below in range(r + 1, rows) %}
-      c{{ below }} += mul(mine[{{ below * rows + r }}], x{{ r }});
-{% endfor %}
-{% endfor %}
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (row > done) {
+// T is kept in squares of R rows, with a gap that sets neighbouring rows of squares in other banks.
+#define SQUARE(i, p) (packed + ((i) / R * ((i) / R + 1) / 2 + (p) / R) * (R * R + 4))
+{# Each of a work-item's sums loses or gains the terms of R known rows. #}
+{% macro accumulate() %}
+      __local const value_t *square = SQUARE(row, done);
 {% for q in range(rows) %}
-      const value_t y{{ q }} = known[{{ q }}][lane];
-{% endfor %}
-{% for r in range(rows) %}
-     {% for q in range(rows) %} c{{ r }} += mul(mine[{{ r * rows + q }}], y{{ q }});{% endfor %}
+      const value_t {% for c in range(cols) %}y{{ q }}_{{ c }} = known[done + {{ q }}][lane + {{ c * across }}]{{ ";" if loop.last else ", " }}{% endfor %}
 
 {% endfor %}
-    }
-  }
 {% for r in range(rows) %}
-  if (col < n && row + {{ r }} < side)
-    SET(b, b_at + PLACE(b, LINE(row + {{ r }}), col), t_is & SOLVE ? x{{ r }} : scale(alpha, c{{ r }}));
+{% for c in range(cols) %}
+     {% for q in range(rows) %} c{{ r }}_{{ c }} {{ "-" if solve else "+" }}= mul(square[{{ r * rows + q }}], y{{ q }}_{{ c }});{% endfor %}
+
 {% endfor %}
+{% endfor %}
+{% endmacro %}
+
+// A work-group keeps the block of T in local memory, and takes strips of B through it. A work-item
+// sums R rows of a strip's columns.
+__kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
+void anycl_diagonal(DIAGONAL_ARGUMENTS) {
+  __local value_t packed[SIDE / R * (SIDE / R + 1) / 2 * (R * R + 4)] __attribute__((aligned(16)));
+  __local value_t known[SIDE][WIDTH + 1];
+  LOCATE;
+  const uint id = get_local_id(0), lane = id % {{ across }}, row = id / {{ across }} * R;
+
+  // Neighbours read neighbouring elements, whichever way a matrix lies, with many loads under way.
+  const uint t_row = t_across == 1 ? id / {{ items // tall }} : id % {{ tall }};
+  const uint t_col = t_across == 1 ? id % {{ items // tall }} : id / {{ tall }};
+  const index_t t_first = t_at + PLACE(t, LINE(t_row), LINE(t_col));
+  const index_t t_below = forwards * t_down, t_beside = forwards * t_across;
+{% for some in passes %}
+  {
+{% for i, p in some %}
+    value_t t{{ loop.index0 }} = ZERO;
+    if (T_HAS(t_row + {{ i }}, t_col + {{ p }})) t{{ loop.index0 }} = GET(t, t_first + {{ i }} * t_below + {{ p }} * t_beside);
+{% endfor %}
+{% for i, p in some %}
+    if (t_col + {{ p }} < {{ i - i % rows + rows }})
+      SQUARE({{ i }}, t_col + {{ p }})[(t_row + {{ i % rows }}) * R + (t_col + {{ p }}) % R] = conjugate(t{{ loop.index0 }}, t_is & CONJUGATE);
+{% endfor %}
+  }
+{% endfor %}
+
+  // The cells of a strip that this work-item loads and stores.
+  const bool by_rows = b_across == 1 || ITEMS < SIDE;
+  const uint cell_row = by_rows ? id / WIDTH : id % SIDE, rows_on = by_rows ? ITEMS / WIDTH : 0;
+  const uint cell_col = by_rows ? id % WIDTH : id / SIDE, cols_on = by_rows ? 0 : ITEMS / SIDE;
+  __local value_t *cell = &known[cell_row][cell_col];
+#define CELL(e) cell[(e) * (rows_on * (WIDTH + 1) + cols_on)]
+#define HAS(e) ((e) < cells)
+#define IN(x, e) (x##_at + PLACE(x, LINE(cell_row), col + cell_col) + (e) * (forwards * x##_down * rows_on + x##_across * cols_on))
+  for (uint col = left; col < min(left + share, n); col += WIDTH) {
+    const int rows_left = side - cell_row, cols_left = min(n - col, (uint)WIDTH) - cell_col;
+    const int cells = rows_left <= 0 || cols_left <= 0 ? 0 : by_rows ? (rows_left - 1) / (ITEMS / WIDTH) + 1
+                    : (cols_left - 1) / max(ITEMS / SIDE, 1) + 1;
+{% for e in range(each) %}
+    value_t x{{ e }} = ZERO, s{{ e }} = ZERO;
+    if (HAS({{ e }})) x{{ e }} = GET(b, IN(b, {{ e }}));
+{% if solve %}
+    if (HAS({{ e }}) && (t_is & SUMS)) s{{ e }} = GET_SUM(s, IN(s, {{ e }}));
+{% endif %}
+{% endfor %}
+{% for e in range(each) %}
+    CELL({{ e }}) = {{ "scale(alpha, x" ~ e ~ ") + s" ~ e if solve else "x" ~ e }};
+{% endfor %}
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    __local const value_t *corner = SQUARE(row, row);
+#define MINE(r, c) known[row + r][lane + c * {{ across }}]
+{% for r in range(rows) %}
+    value_t {% for c in range(cols) %}c{{ r }}_{{ c }} = {{ "MINE(" ~ r ~ ", " ~ c ~ ")" if solve else "ZERO" }}{{ ";" if loop.last else ", " }}{% endfor %}
+
+{% endfor %}
+{% if solve %}
+    // In each round the owners of the next R rows finish them, and those below subtract their share.
+    for (uint done = 0; done < side; done += R) {
+      if (row == done) {
+{% for r in range(rows) %}
+{% for c in range(cols) %}
+        if (!(t_is & UNIT)) c{{ r }}_{{ c }} = divide(c{{ r }}_{{ c }}, corner[{{ r * rows + r }}]);
+       {% for below in range(r + 1, rows) %} c{{ below }}_{{ c }} -= mul(corner[{{ below * rows + r }}], c{{ r }}_{{ c }});{% endfor %}
+
+{% endfor %}
+{% endfor %}
+       {% for r in range(rows) %}{% for c in range(cols) %} MINE({{ r }}, {{ c }}) = c{{ r }}_{{ c }};{% endfor %}{% endfor %}
+
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (row > done) {
+{{ accumulate() }}      }
+    }
+{% else %}
+    for (uint done = 0; done < row; done += R) {
+{{ accumulate() }}    }
+{% for r in range(rows) %}
+{% for c in range(cols) %}
+    const value_t m{{ r }}_{{ c }} = MINE({{ r }}, {{ c }});
+    c{{ r }}_{{ c }} += t_is & UNIT ? m{{ r }}_{{ c }} : mul(corner[{{ r * rows + r }}], m{{ r }}_{{ c }});
+   {% for below in range(r + 1, rows) %} c{{ below }}_{{ c }} += mul(corner[{{ below * rows + r }}], m{{ r }}_{{ c }});{% endfor %}
+
+{% endfor %}
+{% endfor %}
+    barrier(CLK_LOCAL_MEM_FENCE);
+   {% for r in range(rows) %}{% for c in range(cols) %} MINE({{ r }}, {{ c }}) = c{{ r }}_{{ c }};{% endfor %}{% endfor %}
+
+{% for e in range(each) %}
+    if (HAS({{ e }}) && (t_is & SUMS)) s{{ e }} = GET_SUM(s, IN(s, {{ e }}));
+{% endfor %}
+{% endif %}
+    barrier(CLK_LOCAL_MEM_FENCE);
+{% for e in range(each) %}
+    if (HAS({{ e }})) SET(b, IN(b, {{ e }}), {{ "CELL(" ~ e ~ ")" if solve else "scale(alpha, CELL(" ~ e ~ ") + s" ~ e ~ ")" }});
+{% endfor %}
+  }
 }

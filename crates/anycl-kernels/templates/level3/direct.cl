@@ -15,6 +15,19 @@ __kernel void anycl_direct(const uint m, const uint n, const uint k, const uint 
     const uint i = term ? col : row, j = term ? row : col;
     value_t sum = ZERO;
     uint p = 0;
+    // With no half to mirror, the terms lie in even steps, and many loads can be under way.
+    if (!((a_is | b_is) & (LOWER | UPPER))) {
+      index_t in_a = of_a + i * a_down, in_b = of_b + j * b_across;
+      for (; p + 8 <= k; p += 8) {
+{% for e in range(8) %}
+        const value_t a{{ e }} = GET(a, in_a), b{{ e }} = GET(b, in_b);
+        in_a += a_across, in_b += b_down;
+{% endfor %}
+{% for e in range(8) %}
+        sum += mul(conjugate(a{{ e }}, a_is & CONJUGATE), conjugate(b{{ e }}, b_is & CONJUGATE));
+{% endfor %}
+      }
+    }
     for (; p + 4 <= k; p += 4) sum += (TERM(p) + TERM(p + 1)) + (TERM(p + 2) + TERM(p + 3));
     for (; p < k; ++p) sum += TERM(p);
     total += conjugate(scale(alpha, sum), term && (c_is & HERMITIAN));

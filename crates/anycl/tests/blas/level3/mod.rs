@@ -105,6 +105,21 @@ fn briefly<T: Field>(engine: &Engine) {
     batched::sweep::<T>(engine, &[[40, 3, 4, 5], [4, 35, 20, 17]], true);
 }
 
+/// So many columns that each work-group takes several strips of them, in either order.
+fn wide_triangles<T: Field>(engine: &Engine, sizes: [usize; 3]) {
+    let rng = &mut Rng::with_seed(1);
+    for routine in [Routine::Trmm, Routine::Trsm].repeat(4) {
+        Case::new::<T>(rng, routine, sizes, 1).check::<T>(engine, rng);
+    }
+}
+
+/// From this side on, a GPU first transposes A.
+fn large_syrk(engine: &Engine) {
+    let rng = &mut Rng::with_seed(1);
+    let case = Case::new::<f32>(rng, Routine::Syrk, [2050, 21, 0], 1);
+    case.by_rows().check::<f32>(engine, rng);
+}
+
 fn accuracy(engine: &Engine) {
     edges::ill_conditioned::<f32>(engine, 150);
     edges::ill_conditioned::<C64>(engine, 150);
@@ -145,6 +160,7 @@ fn on_opencl_1_1() {
 fn in_the_kernels_for_desktop_gpus() {
     on_gpu_profile(|engine| {
         briefly::<C32>(engine);
+        wide_triangles::<C32>(engine, [21, 600, 0]);
         edges::infinities::<C32>(engine, 140);
         edges::ill_conditioned::<C32>(engine, 150);
     });
@@ -188,5 +204,7 @@ gpu_tests! {
     gpu_complex_f64: on_a_gpu::<C64>();
     gpu_f16: on_a_gpu::<f16>();
     gpu_bf16: on_a_gpu::<bf16>();
+    gpu_wide_triangles: wide_triangles::<f32>(&gpu(), [21, 40_001, 0]);
+    gpu_large_syrk: large_syrk(&gpu());
     gpu_accuracy: accuracy(&gpu());
 }
