@@ -29,9 +29,11 @@ impl Program {
         let (text, options, quirks) = (&prepared.text, &prepared.options, Quirks::of(profile));
         let keys = ["program", "log"].map(|what| Key::new(profile, &[what, options, text]));
         let load = || {
-            let (binary, log) = (cache.get(&keys[0])?, cache.get(&keys[1])?);
-            let built = runtime::Program::from_binary(context, &binary, options);
-            Some((built.ok()?, String::from_utf8(log).ok()?))
+            let log = String::from_utf8(cache.get(&keys[1])?).ok()?;
+            Some((
+                runtime::Program::kept(context, cache, &keys[0], options)?,
+                log,
+            ))
         };
         let _alone = quirks.lock_first_calls();
         let ((built, log), unsaved) = match load() {
@@ -52,7 +54,7 @@ impl Program {
         })))
     }
 
-    /// Puts the binary in the cache. Call it once a kernel is made: some drivers compile only then.
+    /// Puts the binary and the log in the cache, once a kernel has been made.
     fn save(&self) -> Result<()> {
         let Inner { built, unsaved, .. } = &*self.0;
         let keys = unsaved
@@ -61,7 +63,7 @@ impl Program {
             .take();
         let cache = opencl(&self.0.backend)?.1;
         if let Some([binary, log]) = keys.filter(|_| cache.folder().is_some()) {
-            cache.put(&binary, &built.binary()?);
+            built.keep(cache, &binary);
             cache.put(&log, built.log().as_bytes());
         }
         Ok(())
@@ -77,9 +79,7 @@ impl Program {
                 Some(Status::INVALID_KERNEL_NAME) => self.unknown(name),
                 _ => fault.into(),
             })?;
-        if let Err(error) = self.save() {
-            tracing::debug!("the program of {name} is not cached: {error}");
-        }
+        self.save()?;
         Kernel::new(self, kernel)
     }
 

@@ -27,9 +27,10 @@ pub struct Quirks {
     /// PoCL makes a binary by walking the program's folder in its own cache, and crashes if a
     /// temporary file there vanishes because another process is compiling the same program.
     pub races_for_binaries: bool,
-    /// Mesa's Clover on LLVM 15 aborts the process when it compiles `vload`, `vstore` or an atomic
-    /// function.
+    /// Mesa's Clover on LLVM 15 aborts the process when it compiles `vload` or `vstore`.
     pub aborts_on_vload: bool,
+    /// It does the same for an atomic function.
+    pub aborts_on_atomics: bool,
     /// In rusticl 22.3, `clFinish` returns at once if every command has already been flushed.
     pub forgets_flushed_commands: bool,
 }
@@ -40,6 +41,7 @@ impl Quirks {
         // Mesa and PoCL drive NVIDIA's hardware too, without its driver's faults.
         let nvidia = profile.vendor_id == NVIDIA && profile.platform_name.contains("NVIDIA");
         let pocl = profile.platform_version_text.contains("PoCL");
+        let clover = profile.platform_name == "Clover";
         let llvmpipe = profile.name.contains("llvmpipe");
         let major = profile.driver_version.split('.').next();
         let before_7 = major.and_then(|major| major.parse().ok()) < Some(7u32);
@@ -47,7 +49,8 @@ impl Quirks {
             understates_work_group: nvidia,
             races_for_binaries: pocl,
             slow_binaries: pocl,
-            aborts_on_vload: profile.platform_name == "Clover",
+            aborts_on_vload: clover,
+            aborts_on_atomics: clover,
             forgets_flushed_commands: profile.platform_name == "rusticl",
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),

@@ -96,10 +96,10 @@ impl EngineBuilder {
             Some(text) => text.parse()?,
             None => Request::from_env()?,
         };
-        let (folders, cache) = (self.folders.clone(), self.folders.cache());
         let needs = Needs { fp64: self.fp64 };
-        let chosen = anycl_runtime::choose_cached(&cache, &request, needs)?;
+        let chosen = anycl_runtime::choose_cached(&self.folders.cache(), &request, needs)?;
         let Target::OpenCl(context) = chosen.target else {
+            let folders = self.folders.clone();
             return Ok(Engine::new(Backend::native(), chosen.notes, folders, None));
         };
         let queue = match self.profiling {

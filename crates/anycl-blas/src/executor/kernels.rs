@@ -88,16 +88,10 @@ impl Kernels {
         }
     }
 
-    /// Puts a built kernel's binary in the cache. Call it after a launch: some drivers finish
-    /// compiling only then.
+    /// Puts a launched kernel's binary in the cache.
     pub fn save(&mut self, spec: &impl Generated) {
-        let unsaved = self.get(spec).ok().and_then(|built| built.unsaved.take());
-        let Some((key, program)) = unsaved else {
-            return;
-        };
-        match program.binary() {
-            Ok(binary) => self.cache.put(&key, &binary),
-            Err(error) => tracing::debug!("{spec} is not cached: {error}"),
+        if let Some((key, program)) = self.get(spec).ok().and_then(|built| built.unsaved.take()) {
+            program.keep(&self.cache, &key);
         }
     }
 }
@@ -124,14 +118,8 @@ fn key(context: &Context, what: &str, sources: &[Source]) -> Key {
 fn load_or_build(context: &Context, cache: &Cache, spec: &impl Generated) -> Result<Built> {
     let source = source(context, spec)?;
     let key = key(context, "binary", std::slice::from_ref(&source));
-    let load = |binary: Vec<u8>| {
-        let loaded = Program::from_binary(context, &binary, OPTIONS)
-            .and_then(|program| program.kernel(source.entry));
-        loaded
-            .inspect_err(|error| tracing::debug!("rebuilding {spec}: {error}"))
-            .ok()
-    };
-    let (kernel, unsaved) = match cache.get(&key).and_then(load) {
+    let kept = Program::kept(context, cache, &key, OPTIONS);
+    let (kernel, unsaved) = match kept.and_then(|program| program.kernel(source.entry).ok()) {
         Some(kernel) => (kernel, None),
         None => {
             tracing::info!("building {spec}");

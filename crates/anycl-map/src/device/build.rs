@@ -52,11 +52,8 @@ impl Built {
         let text = &source.program.text;
         let key = |options| Key::new(profile, &["binary", options, text]);
         let load = |options: &&'static str| {
-            let program = Program::from_binary(context, &cache.get(&key(*options))?, options);
-            let kernel = program.and_then(|program| program.kernel(ENTRY));
-            kernel
-                .inspect_err(|error| tracing::debug!("rebuilding a kernel: {error}"))
-                .ok()
+            let program = Program::kept(context, cache, &key(*options), options)?;
+            program.kernel(ENTRY).ok()
         };
         let build = |options: &'static str| {
             tracing::debug!("building with {options:?}:\n{text}");
@@ -92,14 +89,11 @@ impl Built {
         })
     }
 
-    /// Notes a launch, and caches the binary: some drivers finish compiling only then.
+    /// Notes a launch, and caches the binary.
     pub fn launched(&mut self, cache: &Cache) {
         self.fresh = false;
         if let Some((key, program)) = self.unsaved.take() {
-            match program.binary() {
-                Ok(binary) => cache.put(&key, &binary),
-                Err(error) => tracing::debug!("a kernel is not cached: {error}"),
-            }
+            program.keep(cache, &key);
         }
     }
 }

@@ -318,7 +318,7 @@ impl Device {
             wide_vectors: serial && self.profile().float_vector_width >= 16,
             opaque_indices: self.quirks.loop_limit.is_some(),
             own_halves: serial || self.quirks.aborts_on_vload,
-            atomics: !self.quirks.aborts_on_vload,
+            atomics: !self.quirks.aborts_on_atomics,
         }
     }
 
