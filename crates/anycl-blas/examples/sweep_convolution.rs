@@ -38,7 +38,7 @@ fn sweep<T: Element>(
     let len = area(of_weights).max(batch * area(of_input));
     let values = backend.upload(&period.repeat(len / period.len() + 1))?;
     let bias = backend.upload(&vec![period[0]; filters])?;
-    let weights = backend.pack(values.view(of_weights)?, Side::Left)?;
+    let weights = backend.pack_weights(values.view(of_weights)?, Side::Left)?;
     let mut output = backend.zeros::<T>(batch * area(of_output))?;
     let operations = (2 * batch * area(of_output) * of_weights.cols()) as f64;
 

@@ -43,7 +43,9 @@ pub trait Primitive:
 pub trait Number: Pod + Primitive {}
 
 /// A real type that matrices hold: [`f16`](struct@f16), [`bf16`], `f32` or `f64`.
-pub trait Element: Field<Factor = <Self as Element>::Sum, Magnitude = Self> {
+pub trait Element:
+    Field<Factor = <Self as Element>::Sum, RealFactor = <Self as Element>::Sum, Magnitude = Self>
+{
     /// The type in which products are summed, and in which alpha and beta are given.
     type Sum: Element;
 

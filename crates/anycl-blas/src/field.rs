@@ -15,6 +15,9 @@ pub trait Field: Number {
     /// The type in which alpha and beta are given: `f32` for the 16-bit types, and else `Self`.
     type Factor: Field;
 
+    /// The type of a factor that must be real, such as `herk`'s alpha: `f32` or `f64`.
+    type RealFactor: Element;
+
     /// The real type of the same precision, in which norms are stored.
     type Magnitude: Element;
 
@@ -27,6 +30,7 @@ macro_rules! fields {
     ($($type:ty: $factor:ty, $real:ty, $scalar:ident, $complex:literal;)*) => {$(
         impl Field for $type {
             type Factor = $factor;
+            type RealFactor = <$real as Element>::Sum;
             type Magnitude = $real;
             const DOMAIN: Domain = Domain { scalar: Scalar::$scalar, complex: $complex };
         }

@@ -25,7 +25,7 @@ impl Triangle {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Diagonal {
     /// It is read from the matrix.
-    Stored,
+    NonUnit,
     /// It is all ones, and is not read.
     Unit,
 }

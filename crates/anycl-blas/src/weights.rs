@@ -31,7 +31,7 @@ impl<T: Element> Weights<T> {
 
 impl Backend {
     /// Queues a copy of a matrix that will multiply others from this side.
-    pub fn pack<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
+    pub fn pack_weights<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
         let (target, from) = (self.executor().map(|x| x.target()), matrix.layout());
         let packed = packed_layout(target, T::TYPE, &from, side);
         let len = packed.and_then(|x| x.end()?.checked_next_multiple_of(ALIGNMENT as usize));

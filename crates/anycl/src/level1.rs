@@ -30,11 +30,7 @@ impl Engine {
     }
 
     /// As [`scal`](Self::scal), with a real alpha for each part of a complex x: BLAS's `csscal`.
-    pub fn scal_real<T: Field>(
-        &self,
-        alpha: <T::Magnitude as Element>::Sum,
-        x: VectorViewMut<'_, T>,
-    ) -> Result<()> {
+    pub fn scal_real<T: Field>(&self, alpha: T::RealFactor, x: VectorViewMut<'_, T>) -> Result<()> {
         self.backend.scal_real(alpha, x)
     }
 
@@ -172,8 +168,8 @@ impl Engine {
     /// Queues the rotation (x, y) = (c·x + s·y, c·y − s·x), with real c and s.
     pub fn rot<T: Field>(
         &self,
-        c: <T::Magnitude as Element>::Sum,
-        s: <T::Magnitude as Element>::Sum,
+        c: T::RealFactor,
+        s: T::RealFactor,
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {

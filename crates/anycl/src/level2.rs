@@ -89,8 +89,8 @@ impl Engine {
     /// let l = factor.packed(PackedLayout::row_major(2, Triangle::Lower))?;
     /// // Solves L·Lᵀ·x = b.
     /// let mut x = engine.upload(&[8.0, 36.0])?;
-    /// engine.trsv(Triangle::Lower, Diagonal::Stored, l, x.as_vector_mut())?;
-    /// engine.trsv(Triangle::Upper, Diagonal::Stored, l.t(), x.as_vector_mut())?;
+    /// engine.trsv(Triangle::Lower, Diagonal::NonUnit, l, x.as_vector_mut())?;
+    /// engine.trsv(Triangle::Upper, Diagonal::NonUnit, l.t(), x.as_vector_mut())?;
     /// assert_eq!(x.to_vec()?, [1.0, 2.0]);
     /// # Ok::<(), anycl::Error>(())
     /// ```
@@ -132,7 +132,7 @@ impl Engine {
     pub fn her<T: Field>(
         &self,
         triangle: Triangle,
-        alpha: <T::Factor as Field>::Magnitude,
+        alpha: T::RealFactor,
         x: VectorView<'_, T>,
         a: impl StoredMut<T>,
     ) -> Result<()> {

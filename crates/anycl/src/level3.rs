@@ -111,9 +111,9 @@ impl Engine {
     pub fn herk<T: Field>(
         &self,
         triangle: Triangle,
-        alpha: <T::Factor as Field>::Magnitude,
+        alpha: T::RealFactor,
         a: View<'_, T>,
-        beta: <T::Factor as Field>::Magnitude,
+        beta: T::RealFactor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
         let factors = [widen(alpha), widen(beta)];
@@ -142,7 +142,7 @@ impl Engine {
         alpha: T::Factor,
         a: View<'_, T>,
         b: View<'_, T>,
-        beta: <T::Factor as Field>::Magnitude,
+        beta: T::RealFactor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
         let (factors, inputs) = ([widen(alpha), widen(beta)], (a, Some(b)));
@@ -179,7 +179,7 @@ impl Engine {
     /// let engine = anycl::Engine::best()?;
     /// let a = engine.matrix(2, 2, &[2.0, f32::NAN, 1.0, 4.0])?;
     /// let mut b = engine.matrix(2, 1, &[6.0, 11.0])?;
-    /// engine.trsm(Side::Left, Triangle::Lower, Diagonal::Stored, 1.0, a.view(), b.view_mut())?;
+    /// engine.trsm(Side::Left, Triangle::Lower, Diagonal::NonUnit, 1.0, a.view(), b.view_mut())?;
     /// assert_eq!(b.to_vec()?, [3.0, 2.0]);
     /// # Ok::<(), anycl::Error>(())
     /// ```

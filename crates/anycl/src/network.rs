@@ -62,7 +62,7 @@ impl Engine {
 
     /// Copies a matrix that will be used many times: as a product's A or a convolution's weights
     /// with [`Side::Left`], or as a product's B with [`Side::Right`].
-    pub fn pack<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
-        self.backend.pack(matrix, side)
+    pub fn pack_weights<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
+        self.backend.pack_weights(matrix, side)
     }
 }

@@ -217,7 +217,7 @@ impl Arguments {
                     diagonal: if self.diag == b'U' {
                         Diagonal::Unit
                     } else {
-                        Diagonal::Stored
+                        Diagonal::NonUnit
                     },
                 };
                 (Operation::Apply(applied), [square, [0, 0], [m, n]])

@@ -143,7 +143,7 @@ impl<T: Scalar> Operands<T> {
             let others = if lower { 0..row } else { row + 1..c.rows };
             let rest = sum(others, |at| self.get(a, row, at) * self.get(c, at, col));
             let own = self.get(c, row, col);
-            let pivot = (how.diagonal == Diagonal::Stored).then(|| self.get(a, row, row));
+            let pivot = (how.diagonal == Diagonal::NonUnit).then(|| self.get(a, row, row));
             let value = match (how.solve, pivot) {
                 (true, Some(pivot)) => divide(self.alpha * own - rest, pivot),
                 (true, None) => self.alpha * own - rest,

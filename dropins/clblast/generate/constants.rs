@@ -145,8 +145,6 @@ pub fn definitions() -> String {
     for (name, _, members) in ENUMERATIONS.iter().filter(|row| row.0 != "Precision") {
         let mut arms = String::new();
         for &(member, value, clblas, clblas_value) in *members {
-            // The library's `Diagonal` has its own word for this.
-            let member = member.replace("NonUnit", "Stored");
             arms += &format!("(Library::Clblast, {value}) => Ok(Self::{member}),\n");
             if !clblas.is_empty() {
                 arms += &format!("(Library::Clblas, {clblas_value}) => Ok(Self::{member}),\n");

@@ -212,7 +212,7 @@ fn pack<T: Element>(
     side: Side,
 ) -> Result<Weights<T>> {
     let unpacked = engine.upload(&narrow(values))?;
-    let weights = engine.pack(unpacked.view(layout)?, side)?;
+    let weights = engine.pack_weights(unpacked.view(layout)?, side)?;
     // A driver frees a buffer only once its queued uses are done.
     engine.finish()?;
     Ok(weights)

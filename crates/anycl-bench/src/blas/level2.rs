@@ -1,6 +1,6 @@
 //! The cases of level 2.
 
-use anycl::Diagonal::Stored;
+use anycl::Diagonal::NonUnit;
 use anycl::Triangle::Lower;
 use anycl::{BandLayout, Field};
 
@@ -65,11 +65,11 @@ pub fn routines<T: Field>() -> Vec<Routine<T>> {
             all.extend(routines! {
                 |engine, $n, alpha, beta, real, index|
                 $($name: Matrix, All, $half($n as usize).elements() + 2.0 * $n, [$a($half($n).room()).triangle($half($n)), x($n)],
-                    ours: engine.trmv(Lower, Stored, $view?, x.as_vector_mut()),
+                    ours: engine.trmv(Lower, NonUnit, $view?, x.as_vector_mut()),
                     clblast: $symbol(Code::ROW_MAJOR, Code::LOWER, Code::NO, Code::STORED, $n, $($k,)? $a, 0, $($leading,)? x, 0, 1),
                     check i in $n => (x.now(i), $half($n).row($a, i, |j| x.at(j)));
                 $solve: Matrix, All, $half($n as usize).elements() + 2.0 * $n, [$a($half($n).room()).triangle($half($n)), x($n)],
-                    ours: engine.trsv(Lower, Stored, $view?, x.as_vector_mut()),
+                    ours: engine.trsv(Lower, NonUnit, $view?, x.as_vector_mut()),
                     $(clblast: $solver(Code::ROW_MAJOR, Code::LOWER, Code::NO, Code::STORED, $n, $a, 0, $n, x, 0, 1),)?
                     check i in $n => (x.at(i), $half($n).row($a, i, |j| x.now(j)));)*
             })

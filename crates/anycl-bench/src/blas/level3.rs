@@ -1,6 +1,6 @@
 //! The cases of level 3, and of im2col and col2im.
 
-use anycl::Diagonal::Stored;
+use anycl::Diagonal::NonUnit;
 use anycl::Side::{Left, Right};
 use anycl::Triangle::Lower;
 use anycl::{Convolution, Field, Layout};
@@ -119,20 +119,20 @@ pub fn routines<T: Field>() -> Vec<Routine<T>> {
             check at in n * n => Dense(n).updated(true, (0.5.into(), c), at,
                 |i, j| alpha * rows(n, true, (a, i), (b, j)) + alpha.conj() * rows(n, true, (b, i), (a, j)));
         trmm: Product, All, n * n * (n + 1.0) / 2.0, [a(n * n).triangle(Dense(n)), b(n * n)],
-            ours: engine.trmm(Left, Lower, Stored, alpha, a.view(square(n))?, b.view_mut(square(n))?),
+            ours: engine.trmm(Left, Lower, NonUnit, alpha, a.view(square(n))?, b.view_mut(square(n))?),
             clblast: "?trmm"(Code::ROW_MAJOR, Code::LEFT, Code::LOWER, Code::NO, Code::STORED, n, n, alpha, a, 0, n, b, 0, n),
             check i in n * n => (b.now(i), alpha * Dense(n).row(a, i / n, |p| b.at(p * n + i % n)));
         trmm_right: Product, All, n * n * (n + 1.0) / 2.0, [a(n * n).triangle(Dense(n)), b(n * n)],
-            ours: engine.trmm(Right, Lower, Stored, alpha, a.view(square(n))?, b.view_mut(square(n))?),
+            ours: engine.trmm(Right, Lower, NonUnit, alpha, a.view(square(n))?, b.view_mut(square(n))?),
             clblast: "?trmm"(Code::ROW_MAJOR, Code::RIGHT, Code::LOWER, Code::NO, Code::STORED, n, n, alpha, a, 0, n, b, 0, n),
             check i in n * n => (b.now(i), alpha * Dense(n).col(a, i % n, |p| b.at(i - i % n + p)));
         // An equation reads a whole column back, so they keep to the first and the last.
         trsm: Product, All, n * n * (n + 1.0) / 2.0, [a(n * n).triangle(Dense(n)), b(n * n)],
-            ours: engine.trsm(Left, Lower, Stored, alpha, a.view(square(n))?, b.view_mut(square(n))?),
+            ours: engine.trsm(Left, Lower, NonUnit, alpha, a.view(square(n))?, b.view_mut(square(n))?),
             clblast: "?trsm"(Code::ROW_MAJOR, Code::LEFT, Code::LOWER, Code::NO, Code::STORED, n, n, alpha, a, 0, n, b, 0, n),
             check i in 2 * n => (alpha * b.at(i / 2 * n + i % 2 * (n - 1)), Dense(n).row(a, i / 2, |p| b.now(p * n + i % 2 * (n - 1))));
         trsm_right: Product, All, n * n * (n + 1.0) / 2.0, [a(n * n).triangle(Dense(n)), b(n * n)],
-            ours: engine.trsm(Right, Lower, Stored, alpha, a.view(square(n))?, b.view_mut(square(n))?),
+            ours: engine.trsm(Right, Lower, NonUnit, alpha, a.view(square(n))?, b.view_mut(square(n))?),
             clblast: "?trsm"(Code::ROW_MAJOR, Code::RIGHT, Code::LOWER, Code::NO, Code::STORED, n, n, alpha, a, 0, n, b, 0, n),
             check i in n * n => (alpha * b.at(i), Dense(n).col(a, i % n, |p| b.now(i - i % n + p)));
         im2col: Matrix, All, 10.0 * pixels(n as usize) as f64, [image(pixels(n)), columns(9 * pixels(n))],

@@ -25,7 +25,7 @@ impl<'a, T: Element> Ours<'a, T> {
             engine,
             layer,
             batch,
-            weights: engine.pack(weights.view(), Side::Left)?,
+            weights: engine.pack_weights(weights.view(), Side::Left)?,
             input: engine.upload(images)?,
             output: engine.buffer(shape.m * shape.n)?,
         })

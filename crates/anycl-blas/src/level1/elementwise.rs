@@ -11,9 +11,6 @@ use crate::{Backend, Element, Field, Result, VectorView, VectorViewMut, widen};
 /// A GPU swaps a tenth faster in small work-groups with many loads each.
 const SWAP_ITEMS: u32 = 64;
 
-/// A real number in the type of `T`'s factors.
-type Real<T> = <<T as Field>::Magnitude as Element>::Sum;
-
 impl Backend {
     /// Queues y = x.
     pub fn copy_vector<T: Field>(
@@ -38,7 +35,7 @@ impl Backend {
     }
 
     /// Queues x = alpha·x, for a real alpha.
-    pub fn scal_real<T: Field>(&self, alpha: Real<T>, x: VectorViewMut<'_, T>) -> Result<()> {
+    pub fn scal_real<T: Field>(&self, alpha: T::RealFactor, x: VectorViewMut<'_, T>) -> Result<()> {
         let routine = match T::DOMAIN.complex {
             true => Elementwise::ScalReal,
             false => Elementwise::Scal,
@@ -75,8 +72,8 @@ impl Backend {
     /// Queues a plane rotation.
     pub fn rot<T: Field>(
         &self,
-        c: Real<T>,
-        s: Real<T>,
+        c: T::RealFactor,
+        s: T::RealFactor,
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {

@@ -142,7 +142,7 @@ impl Backend {
     ) -> Result<Option<Terms<'a>>> {
         let has_elements = self.check_level2(&a, Some(triangle), ("x", &x), ("x", &x))?;
         let structure = match diagonal {
-            Diagonal::Stored => Structure::General,
+            Diagonal::NonUnit => Structure::General,
             Diagonal::Unit => Structure::Unit,
         };
         let a = a.with(a.layout.triangle(triangle, strict));

@@ -138,7 +138,7 @@ unsafe fn strip<T: Field>(job: &Triangular<'_>, sums: Option<Raw<'_>>, [top, lef
                 }
             }
         }
-        let pivot = (job.diagonal == Diagonal::Stored).then(|| factor(at));
+        let pivot = (job.diagonal == Diagonal::NonUnit).then(|| factor(at));
         for lane in 0..width {
             let (row, col) = (line(at), left + lane);
             // SAFETY: the element is in B and in the sums, and is this task's to write.

@@ -206,7 +206,8 @@ impl Layer {
         let mut output = backend.upload(&array::<O>(&of_output, 20, GUARD, || f64::NAN))?;
         let plain = buffers[0].view(layout(&of_weights))?;
         let Method { pinned, mode } = stream.method;
-        let packed = (pinned.is_none() && rng.bool()).then(|| backend.pack(plain, Side::Left));
+        let packed =
+            (pinned.is_none() && rng.bool()).then(|| backend.pack_weights(plain, Side::Left));
         let packed = packed.transpose()?;
         backend.convolve(
             stream.method,

@@ -117,7 +117,7 @@ fn whole_vectors_of_ragged_packed_weights_stay_in_their_buffer() {
         let values = Vec::from_iter((0..k * n).map(|at| at as f32));
         let buffer = backend.upload(&values).unwrap();
         let view = |rows, cols| buffer.view(Layout::row_major(rows, cols)).unwrap();
-        let weights = backend.pack(view(k, n), Side::Right).unwrap();
+        let weights = backend.pack_weights(view(k, n), Side::Right).unwrap();
         let method = Method {
             pinned: Some("tiled m=8 n=16 k=4 rows=2 cols=4".parse().unwrap()),
             ..Method::default()

@@ -71,8 +71,8 @@ fn packed_weights_outlive_their_source_and_give_the_same_product() {
         let b = engine.matrix(n, k, &whole_numbers(n * k, 5)).unwrap();
         let [mut plain, mut packed] = [(); 2].map(|()| engine.zeros::<f32>(m, n).unwrap());
         (engine.gemm(1.0, a.view(), b.view().t(), 0.0, plain.view_mut())).unwrap();
-        let left = engine.pack(a.view(), Side::Left).unwrap();
-        let right = engine.pack(b.view().t(), Side::Right).unwrap();
+        let left = engine.pack_weights(a.view(), Side::Left).unwrap();
+        let right = engine.pack_weights(b.view().t(), Side::Right).unwrap();
         drop((a, b));
         (engine.gemm(1.0, left.view(), right.view(), 0.0, packed.view_mut())).unwrap();
         assert_eq!(packed.to_vec().unwrap(), plain.to_vec().unwrap());

@@ -107,7 +107,7 @@ fn norm([small, medium, large]: [f64; 3]) -> f64 {
 #[inline]
 fn key<T: Field>(value: Complex64, flags: i32) -> f64 {
     let key = match T::DOMAIN.complex || flags & ReductionKernel::ABSOLUTE != 0 {
-        true => <T::Magnitude as Element>::Sum::from_f64(value.l1_norm()).to_f64(),
+        true => T::RealFactor::from_f64(value.l1_norm()).to_f64(),
         false => value.re,
     };
     if flags & ReductionKernel::LEAST != 0 {

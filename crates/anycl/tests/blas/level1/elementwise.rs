@@ -69,7 +69,7 @@ fn sums<T: Field>(engine: &Engine, rng: &mut Rng, [p, q, r]: [Vector; 3]) {
 }
 
 fn rotations<T: Field>(engine: &Engine, rng: &mut Rng, [p, q, _]: [Vector; 3]) {
-    let [c, s] = [0.6, -0.8].map(<T::Magnitude as Element>::Sum::from_f64);
+    let [c, s] = [0.6, -0.8].map(T::RealFactor::from_f64);
     let [mut x, mut y] = [p, q].map(|place| Operand::<T>::random(engine, rng, place));
     engine.rot(c, s, x.view_mut(), y.view_mut()).unwrap();
     let (c, s) = (c.to_f64(), s.to_f64());

@@ -115,7 +115,7 @@ fn found<T: Field>(engine: &Engine, x: &Operand<T>) -> [usize; 4] {
 
 pub fn searches<T: Field>(engine: &Engine, rng: &mut Rng, place: Vector) {
     let x = Operand::<T>::input(engine, rng, place);
-    let size = |at| <T::Magnitude as Element>::Sum::from_f64(x.at(at).l1_norm()).to_f64();
+    let size = |at| T::RealFactor::from_f64(x.at(at).l1_norm()).to_f64();
     let signed = |at| {
         if is_complex::<T>() {
             size(at)

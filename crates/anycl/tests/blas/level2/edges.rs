@@ -1,6 +1,6 @@
 //! Single inputs at which libraries go wrong, and refusals.
 
-use anycl::Diagonal::{Stored, Unit};
+use anycl::Diagonal::{NonUnit, Unit};
 use anycl::Triangle::{Lower, Upper};
 use anycl::{BandLayout, Complex, Engine, ErrorKind, Layout, PackedLayout, VectorLayout, f16};
 use anycl_testkit::{Driver, Faulty};
@@ -65,12 +65,12 @@ fn an_ill_conditioned_solve_leaves_a_small_residual(engine: &Engine) {
         conj: false,
         ..Matrix::new(rng, [n; 2], Storage::Dense, false)
     };
-    let (routine, triangle) = (Routine::Trsv(Stored), Some(Lower));
+    let (routine, triangle) = (Routine::Trsv(NonUnit), Some(Lower));
     let memory = Guarded::<f32>::random(engine, rng, a.elements(triangle).map(|[.., at]| at));
     let mut b = vec![0.0; n];
     (a.elements(triangle)).for_each(|[i, _, at]| b[i] += memory.at(at).re as f32);
     let (view, mut x) = (memory.buffer.view(a.dense()), engine.upload(&b).unwrap());
-    (engine.trsv(Lower, Stored, view.unwrap(), x.as_vector_mut())).unwrap();
+    (engine.trsv(Lower, NonUnit, view.unwrap(), x.as_vector_mut())).unwrap();
     let [x, b] = [x.to_vec().unwrap(), b].map(|v| Vec::from_iter(v.into_iter().map(common::widen)));
     let case = Case {
         routine,
@@ -84,7 +84,7 @@ fn a_complex_pivot_may_be_huge(engine: &Engine) {
     let huge = 2f64.powi(600);
     let a = engine.matrix(1, 1, &[Complex::new(huge, huge)]).unwrap();
     let mut x = engine.upload(&[Complex::new(0.0, 2.0 * huge)]).unwrap();
-    (engine.trsv(Upper, Stored, a.view(), x.as_vector_mut())).unwrap();
+    (engine.trsv(Upper, NonUnit, a.view(), x.as_vector_mut())).unwrap();
     assert_eq!(x.to_vec().unwrap(), [Complex::new(1.0, 1.0)]);
 }
 

@@ -4,7 +4,7 @@ mod checks;
 mod edges;
 mod storage;
 
-use anycl::Diagonal::{Stored, Unit};
+use anycl::Diagonal::{NonUnit, Unit};
 use anycl::{Complex, Engine, Field, Triangle, f16};
 use anycl_testkit::{Faulty, stress};
 use fastrand::Rng;
@@ -18,9 +18,9 @@ const READERS: [Routine; 7] = [
     Gemv,
     Symv,
     Hemv,
-    Trmv(Stored),
+    Trmv(NonUnit),
     Trmv(Unit),
-    Trsv(Stored),
+    Trsv(NonUnit),
     Trsv(Unit),
 ];
 const UPDATES: [Routine; 5] = [Ger, Syr, Her, Syr2, Her2];
@@ -136,11 +136,11 @@ fn large<T: Field>(engine: &Engine, panel: usize) {
     check(Trmv(Unit), Kind::Packed, [370; 2]);
     check(Her2, Kind::Packed, [270; 2]);
     check(Trsv(Unit), Kind::Dense, [panel; 2]);
-    check(Trsv(Stored), Kind::Packed, [panel + 1; 2]);
-    check(Trsv(Stored), Kind::Band(panel / 2 + 1), [2 * panel + 7; 2]);
+    check(Trsv(NonUnit), Kind::Packed, [panel + 1; 2]);
+    check(Trsv(NonUnit), Kind::Band(panel / 2 + 1), [2 * panel + 7; 2]);
     // A narrow band has longer panels.
     check(Trsv(Unit), Kind::Band(2), [(1 << 14) + 3; 2]);
-    check(Trsv(Stored), Kind::Band(0), [(1 << 14) + 1; 2]);
+    check(Trsv(NonUnit), Kind::Band(0), [(1 << 14) + 1; 2]);
 }
 
 /// Around the widths of vectors, the lines that go together and the blocks of a solve.

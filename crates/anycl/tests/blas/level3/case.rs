@@ -94,7 +94,7 @@ impl Case {
             routine,
             side,
             triangle: rng.choice([Triangle::Lower, Triangle::Upper]).unwrap(),
-            diagonal: rng.choice([Diagonal::Stored, Diagonal::Unit]).unwrap(),
+            diagonal: rng.choice([Diagonal::NonUnit, Diagonal::Unit]).unwrap(),
             alpha,
             beta: if rng.u8(..3) == 0 { ZERO } else { beta },
             places,
@@ -163,7 +163,7 @@ impl Case {
     pub fn has(&self, operand: usize, row: usize, col: usize) -> bool {
         let inside = row == col || (row > col) == (self.triangle == Triangle::Lower);
         match (operand, self.routine) {
-            (0, Trmm | Trsm) => inside && (row != col || self.diagonal == Diagonal::Stored),
+            (0, Trmm | Trsm) => inside && (row != col || self.diagonal == Diagonal::NonUnit),
             (0, Symm | Hemm) => inside,
             (2, routine) if routine.is_update() => inside,
             _ => true,
