@@ -56,3 +56,22 @@ pub fn foreign(file: &Path) -> Option<String> {
             .then(|| format!("a {bits}-bit processor with ELF number {machine}")),
     }
 }
+
+#[cfg(all(test, target_os = "linux"))]
+mod fuzz {
+    use anycl_testkit::fuzz;
+
+    #[test]
+    fn elf_headers() {
+        let s390x = b"\x7fELF\x02\x02\x01\0\0\0\0\0\0\0\0\0\0\x03\0\x16";
+        fuzz::capped(|fuzzer| {
+            let file = fuzzer.folder().join("libtoy.so");
+            fuzzer.run(("ELF headers", 2000), &[s390x], "\x01 > (", |bytes| {
+                fuzz::overwrite(&file, bytes);
+                let found = super::foreign(&file);
+                assert!(found.is_none() || bytes.starts_with(b"\x7fELF"));
+                found.is_some()
+            });
+        });
+    }
+}

@@ -102,3 +102,25 @@ fn a_vast_header_is_refused() {
         }
     });
 }
+
+#[test]
+fn a_header_with_too_many_values_is_refused() {
+    fuzz::capped(|fuzzer| {
+        let file = fuzzer.folder().join("m.safetensors");
+        for (count, cause) in [
+            (63, "has more than 64 dimensions"),
+            (20 << 20, "2097152 commas"),
+        ] {
+            let shape = format!("[{}4,4]", "1,".repeat(count));
+            fuzz::overwrite(
+                &file,
+                &safetensors(SAFETENSORS.replace("[4,4]", &shape).as_bytes()),
+            );
+            let operand = format!("{}:a", file.display());
+            let error = fuzz::quickly(|| Array::open(operand.as_ref()))
+                .err()
+                .unwrap();
+            assert!(format!("{error:#}").ends_with(cause), "{error:#}");
+        }
+    });
+}

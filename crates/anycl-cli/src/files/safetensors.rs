@@ -8,10 +8,13 @@ use anyhow::{Context, Result, bail, ensure};
 use safetensors::Dtype;
 use safetensors::tensor::Metadata;
 
+use super::npy::DIMENSION_LIMIT;
 use super::{Header, Scalar, read_header_text};
 
 /// The limit that the format's own reader applies.
 const HEADER_LIMIT: u64 = 100_000_000;
+/// The parser takes about 100 bytes for each value, and a tensor has about six.
+const COMMA_LIMIT: usize = 1 << 21;
 const SUGGESTIONS: usize = 5;
 
 /// A file with only one tensor needs no `name`.
@@ -22,6 +25,12 @@ pub(super) fn read_header(file: &mut File, file_length: u64, name: Option<&str>)
     let length = u64::from_le_bytes(length);
     let left = file_length.saturating_sub(8);
     let text = read_header_text(file, length, left, HEADER_LIMIT)?;
+    ensure!(
+        text.split(|&byte| byte == b',')
+            .nth(COMMA_LIMIT + 1)
+            .is_none(),
+        "the header has more than {COMMA_LIMIT} commas"
+    );
     let metadata: Metadata = serde_json::from_slice(&text).with_context(|| {
         // The parser counts each tensor's bits, and every offset, in a `usize`.
         match left > (usize::MAX / 8) as u64 {
@@ -53,6 +62,10 @@ pub(super) fn read_header(file: &mut File, file_length: u64, name: Option<&str>)
         let near = list(&nearest_first(&names, name));
         bail!("no tensor is named {name:?}; the nearest names are:{near}");
     };
+    ensure!(
+        tensor.shape.len() <= DIMENSION_LIMIT,
+        "tensor {name:?} has more than {DIMENSION_LIMIT} dimensions"
+    );
     Ok(Header {
         scalar: scalar(tensor.dtype).with_context(|| {
             format!("tensor {name:?} has the unsupported type {}", tensor.dtype)
