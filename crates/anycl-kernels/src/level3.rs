@@ -27,11 +27,6 @@ pub enum Level3Step {
         /// Whether the processor has 32 vector registers rather than 16.
         many_registers: bool,
     },
-    /// Stores its arguments in a buffer.
-    Post {
-        /// How many it has, each of 16 words.
-        vectors: u32,
-    },
 }
 
 /// A kernel of level 3.
@@ -162,17 +157,15 @@ impl Generated for Level3Kernel {
                 joined!("common", "diagonal", "diagonal_solo"),
                 "anycl_diagonal",
             ),
-            Post { .. } => (joined!("post"), "anycl_post"),
         };
-        let (lanes, vectors) = match self.step {
-            SoloDiagonal { .. } => (self.lanes(), 0),
-            Post { vectors } => (1, vectors),
-            _ => (1, 0),
+        let lanes = match self.step {
+            SoloDiagonal { .. } => self.lanes(),
+            _ => 1,
         };
         let [side, width] = self.block();
         let values = context! {
             flags => FLAGS, items => self.items, tile => Self::TILE, merges => self.step == Merge,
-            rows => self.rows(), side, width, lanes, vectors,
+            rows => self.rows(), side, width, lanes,
             cols => self.cols(), solve => self.step == Diagonal { solve: true },
             passes => matches!(self.step, Diagonal { .. }).then(|| self.passes()),
         };

@@ -7,6 +7,7 @@ mod direct;
 mod kernels;
 mod launcher;
 mod scratch;
+mod table;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -1,17 +1,14 @@
 //! axpy on a batch of vectors at any offsets.
 
-use anycl_kernels::level1::{Elementwise, TableKernel};
-use anycl_kernels::{Domain, Scalar};
-use anycl_runtime::{Arg, Mem};
-use bytemuck::bytes_of;
+use anycl_kernels::Scalar;
+use anycl_kernels::level1::Elementwise;
+use anycl_runtime::Arg;
+use bytemuck::cast;
 use num_complex::{Complex32, Complex64};
 
-use crate::executor::Executor;
 use crate::raw::RawVector;
 use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, overlap, widen};
 
-/// The largest page of a table. NVIDIA's driver takes 4352 bytes of arguments.
-const LARGEST_PAGE: usize = 4032;
 /// The items of one launch, which bounds the table.
 const MOST_ITEMS: usize = 1 << 14;
 
@@ -114,7 +111,10 @@ impl Backend {
                 unsafe { self.elementwise(Elementwise::Axpy, &[alpha(item)], &vectors) }
             });
         };
-        let table = Table::new(executor, x.vector.domain);
+        let entry = Entry {
+            wide: executor.target().wide(),
+            double: x.vector.domain.scalar == Scalar::F64,
+        };
         for vector in [x, y].iter().flat_map(Batch::furthest) {
             let end = vector.with(vector.layout.places()).operand().end;
             executor.check_reach(end.saturating_mul(vector.domain.parts().into()))?;
@@ -123,14 +123,15 @@ impl Backend {
         let kernel = prepare()?.0;
         let groups = len.div_ceil(kernel.chunk() as usize);
         let most = ((u32::MAX / 2 / kernel.lanes.items) as usize / groups).clamp(1, MOST_ITEMS);
-        let workspace = executor.workspace(count.min(most) * table.item_bytes() + LARGEST_PAGE)?;
+        let workspace =
+            executor.workspace(4 * executor.table_room(count.min(most) * entry.len()))?;
         for first in (0..count).step_by(most) {
             let items = first..count.min(first + most);
             let entries = items
                 .clone()
-                .map(|item| ([x.offsets[item], y.offsets[item]], alpha(item)));
+                .flat_map(|item| entry.words([x.offsets[item], y.offsets[item]], alpha(item)));
             // SAFETY: the workspace is held, and has room for the last page.
-            unsafe { table.write(workspace.mem(), entries) }?;
+            unsafe { executor.write_table(workspace.mem(), entries) }?;
             let mut arguments = prepare()?.1;
             arguments.push(Arg::Mem(workspace.mem())).int(groups as i32);
             // SAFETY: the table has an item for each `groups` work-groups, and its vectors are checked.
@@ -140,70 +141,25 @@ impl Backend {
     }
 }
 
-/// Writes the kernel's `item_t`s: two offsets, and the two parts of alpha. Pairs need no padding.
-struct Table<'a> {
-    executor: &'a Executor,
-    offset_bytes: usize,
-    part_bytes: usize,
-    page: usize,
+/// The form of the kernel's `item_t`: two offsets, and the two parts of alpha. Pairs need no padding.
+#[derive(Clone, Copy)]
+struct Entry {
+    wide: bool,
+    double: bool,
 }
 
-impl<'a> Table<'a> {
-    fn new(executor: &'a Executor, domain: Domain) -> Self {
-        let target = executor.target();
-        Self {
-            executor,
-            offset_bytes: if target.wide() { 8 } else { 4 },
-            part_bytes: domain.scalar.sum().bytes() as usize,
-            // Each holds whole items of any size, and leaves room for the other arguments in the
-            // 256 or 1024 bytes that OpenCL promises.
-            page: match (target.nvidia, target.profile.embedded) {
-                (Some(_), _) => LARGEST_PAGE,
-                (None, true) => 192,
-                (None, false) => 960,
-            },
-        }
+impl Entry {
+    fn len(self) -> usize {
+        self.words([0; 2], Complex64::ZERO).count()
     }
 
-    fn item_bytes(&self) -> usize {
-        2 * (self.offset_bytes + self.part_bytes)
-    }
-
-    /// # Safety
-    /// `to` must be the caller's to write, with room for the items and one more page.
-    unsafe fn write(
-        &self,
-        to: Mem<'_>,
-        items: impl Iterator<Item = ([usize; 2], Complex64)>,
-    ) -> Result<()> {
-        let (mut items, mut page) = (items.peekable(), [0; LARGEST_PAGE]);
-        let (page, mut number) = (&mut page[..self.page], 0);
-        while items.peek().is_some() {
-            for (room, (offsets, alpha)) in page.chunks_mut(self.item_bytes()).zip(&mut items) {
-                let (of_offsets, of_alpha) = room.split_at_mut(2 * self.offset_bytes);
-                let put = |to: &mut [u8], long: &[u8], short: &[u8]| {
-                    to.copy_from_slice(if to.len() == long.len() { long } else { short });
-                };
-                let (long, short) = (offsets.map(|at| at as u64), offsets.map(|at| at as u32));
-                put(of_offsets, bytes_of(&long), bytes_of(&short));
-                put(
-                    of_alpha,
-                    bytes_of(&alpha),
-                    bytes_of(&narrow::<Complex32>(alpha)),
-                );
-            }
-            let mut arguments = self.executor.arguments(Domain::real(Scalar::F32))?;
-            arguments
-                .push(Arg::Mem(to))
-                .int(number)
-                .push(Arg::Bytes(page));
-            // SAFETY: these are the kernel's arguments, and the caller answers for the page's place.
-            unsafe {
-                self.executor
-                    .launch(TableKernel { bytes: self.page }, 1, &arguments)
-            }?;
-            number += 1;
-        }
-        Ok(())
+    fn words(self, offsets: [usize; 2], alpha: Complex64) -> impl Iterator<Item = u32> + use<> {
+        let pair = |is_long, long: [u32; 4], [first, second]: [u32; 2]| match is_long {
+            true => long.into_iter().take(4),
+            false => [first, second, 0, 0].into_iter().take(2),
+        };
+        let (long, short) = (offsets.map(|at| at as u64), offsets.map(|at| at as u32));
+        let single = narrow::<Complex32>(alpha);
+        pair(self.wide, cast(long), short).chain(pair(self.double, cast(alpha), cast(single)))
     }
 }

@@ -5,15 +5,14 @@
 
 use std::ops::Range;
 
-use anycl_kernels::{Domain, Level3Step, Scalar};
-use anycl_runtime::Arg;
+use anycl_kernels::{Domain, Scalar};
 use num_complex::{Complex32, Complex64};
 use rayon::prelude::*;
 
 use super::matrix::{Listed, Matrix};
 use super::product::Product;
 use super::room::Room;
-use super::{ZERO, cut, launch};
+use super::{ZERO, cut};
 use crate::executor::Executor;
 use crate::raw::Raw;
 use crate::{Error, Layout, Method, Result, narrow, overlap};
@@ -167,8 +166,7 @@ impl<'a> List<'a> {
         let (c, count) = (self.matrices[2].matrix, self.matrices[2].offsets.len());
         let words = 6 + c.domain.sum().bytes() as usize / 2;
         let most = (c.backend.workspace_limit() / 16 / words).clamp(1, count);
-        let vectors = page_vectors(executor);
-        let padded = [1, 1, (most * words).next_multiple_of(16 * vectors)];
+        let padded = [1, 1, executor.table_room(most * words)];
         // Any matrix stands in for the records here, since only the sizes count.
         let flexible = self.product(&(0..count), Some(c)).need();
         c.backend
@@ -179,9 +177,9 @@ impl<'a> List<'a> {
                     let all = items
                         .clone()
                         .flat_map(|item| self.record(item).into_iter().take(words));
-                    // SAFETY: the table has whole pages, and the caller answers for the outputs.
+                    // SAFETY: the table starts its buffer and has whole pages, and the caller answers for the outputs.
                     unsafe {
-                        post(executor, table, all)?;
+                        executor.write_table(table.mem(), all)?;
                         self.product(&items, Some(records)).run(room)
                     }
                 })
@@ -207,42 +205,4 @@ impl<'a> List<'a> {
         }
         record
     }
-}
-
-fn page_vectors(executor: &Executor) -> usize {
-    let target = executor.target();
-    match (target.nvidia, target.profile.embedded) {
-        (Some(_), _) => 44,
-        (None, true) => 3,
-        (None, false) => 14,
-    }
-}
-
-/// # Safety
-/// `table` must start its buffer and be the caller's to write, with room for whole pages.
-unsafe fn post(
-    executor: &Executor,
-    table: Raw<'_>,
-    words: impl Iterator<Item = u32>,
-) -> Result<()> {
-    let vectors = page_vectors(executor);
-    let step = Level3Step::Post {
-        vectors: vectors as u32,
-    };
-    let (mut words, mut page, mut at) = (words.peekable(), [0u32; 16 * 44], 0);
-    while words.peek().is_some() {
-        let page = &mut page[..16 * vectors];
-        page.iter_mut()
-            .zip(&mut words)
-            .for_each(|(to, word)| *to = word);
-        let mut arguments = executor.arguments(WORD)?;
-        arguments.push(Arg::Mem(table.mem())).int(at as i32);
-        for vector in page.chunks(16) {
-            arguments.push(Arg::Bytes(bytemuck::cast_slice(vector)));
-        }
-        // SAFETY: these are the arguments in `post.cl`, and the caller answers for the table.
-        unsafe { executor.launch(launch::kernel(executor, step, WORD, 1), 1, &arguments) }?;
-        at += vectors;
-    }
-    Ok(())
 }

@@ -4,7 +4,6 @@ mod elementwise;
 mod givens;
 mod omatcopy;
 mod reduction;
-mod table;
 
 use std::fmt;
 
@@ -15,7 +14,6 @@ pub use elementwise::{Elementwise, ElementwiseKernel};
 pub use givens::GivensKernel;
 pub use omatcopy::OmatcopyKernel;
 pub use reduction::{Reduction, ReductionKernel};
-pub use table::TableKernel;
 
 /// How a kernel's work-items go through memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -18,7 +18,7 @@ pub struct TableKernel {
 
 impl Generated for TableKernel {
     fn source(&self) -> Result<Source, Invalid> {
-        let template = include_str!("../../templates/level1/table.cl");
+        let template = include_str!("../templates/table.cl");
         let types = (Domain::real(Scalar::F32), false);
         render::routine(
             template,
