@@ -1,4 +1,4 @@
-//! Bicubic resizing with Pillow's geometry, which the model was trained and measured with.
+//! Bicubic resizing with Pillow's geometry and rounding, which the model was trained and measured with.
 //!
 //! Only the pixels that the crop keeps are computed, so a long thin picture costs no more memory.
 
@@ -12,7 +12,10 @@ pub struct Bitmap {
 }
 
 /// The pixels of a line that make one pixel of the resized line, and their weights.
-type Blend = Vec<(usize, f64)>;
+type Blend = Vec<(usize, i32)>;
+
+/// A weight of 1. With as many bits as Pillow has, a pixel midway between two levels rounds as there.
+const ONE: i32 = 1 << 22;
 
 impl Bitmap {
     pub fn at(&self, channel: usize, y: usize, x: usize) -> u8 {
@@ -60,12 +63,13 @@ fn blend(len: usize, scale: f64, at: f64) -> Blend {
         _ => 0.0,
     };
     let total: f64 = (first..end).map(weight).sum();
-    (first..end).map(|at| (at, weight(at) / total)).collect()
+    let fixed = |at| (weight(at) / total * f64::from(ONE)).round() as i32;
+    (first..end).map(|at| (at, fixed(at))).collect()
 }
 
 fn mix(blend: &Blend, byte: impl Fn(usize) -> u8) -> u8 {
     let terms = blend
         .iter()
-        .map(|&(at, weight)| weight * f64::from(byte(at)));
-    terms.sum::<f64>().round() as u8
+        .map(|&(at, weight)| weight * i32::from(byte(at)));
+    ((terms.sum::<i32>() + ONE / 2) / ONE).clamp(0, 255) as u8
 }
