@@ -40,8 +40,11 @@ fn the_check_passes_on_a_gpu() {
 
 #[test]
 fn the_check_fails_on_a_device_that_pools_wrongly() {
-    let driver = Faulty::new().replace("EVALUATE(to[k], i)", "EVALUATE(to[k], i - (k == 9))");
+    let driver = Faulty::new().replace("at], start + at)", "at], start + at - (at % 1000 == 9))");
     let mut command = with_weights("--check --type f32 --device cpu");
+    // The other tests' cache has sound binaries for this device, and must get no wrong ones.
+    let cache = tempfile::tempdir().unwrap();
+    command.env("ANYCL_CACHE_DIR", cache.path());
     let [_, stderr] = exits(command.envs(driver.env()), 1);
     assert!(
         stderr.contains("f32 fails, with a relative error"),
