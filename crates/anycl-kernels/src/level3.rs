@@ -102,7 +102,11 @@ impl Level3Kernel {
             Level3Step::SoloDiagonal { .. } => side * (side + rows) / 2 + 2 * side * width,
             _ => side / rows * (side / rows + 1) / 2 * (rows * rows + 4) + side * (width + 1),
         };
-        (values * self.domain.sum().bytes()).into()
+        let divisors = match self.step {
+            Level3Step::Diagonal { solve: true } => side * (self.domain.parts() + 2),
+            _ => 0,
+        };
+        (values * self.domain.sum().bytes() + divisors * self.domain.scalar.sum().bytes()).into()
     }
 
     /// The rows whose sums a work-item keeps in registers.

@@ -20,12 +20,48 @@
 {% endfor %}
 {% endmacro %}
 
+{% if solve %}
+{% set far = "0x1p512" if input == "f64" else "0x1p64f" %}
+// A solve waits for one division after another, so all that depends on the divisor d alone is done
+// ahead: x / d is x `turn` / `by`, where `by` is real, and its inverse is a normal number.
+typedef struct { value_t turn; sum1 by, inverse; } divisor_t;
+
+divisor_t prepare(value_t d) {
+  const sum1 size = {{ "fmax(fabs(d.x), fabs(d.y))" if complex else "fabs(d)" }};
+  const sum1 shift = size > {{ far }} ? (sum1)(0.0625f) : size < 1 / {{ far }} ? {{ far }} : (sum1)(1);
+  d *= shift;
+  divisor_t ready;
+{% if complex %}
+  // As in `divide`.
+  const bool steep = fabs(d.x) < fabs(d.y);
+  const sum1 ratio = steep ? d.x / d.y : d.y / d.x;
+  ready.turn = shift * (value_t)(steep ? ratio : 1, steep ? -1 : -ratio);
+  ready.by = steep ? d.y + d.x * ratio : d.x + d.y * ratio;
+{% else %}
+  ready.turn = shift;
+  ready.by = d;
+{% endif %}
+  ready.inverse = 1 / ready.by;
+  return ready;
+}
+
+// The remainder corrects the rounding of the inverse, unless there is an infinity.
+value_t quotient(value_t x, __local const divisor_t *d) {
+  x = mul(x, d->turn);
+  const value_t rough = x * d->inverse, fine = rough + (x - rough * d->by) * d->inverse;
+  return isfinite(fine) ? fine : rough;
+}
+
+{% endif %}
 // A work-group keeps the block of T in local memory, and takes strips of B through it. A work-item
 // sums R rows of a strip's columns.
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
 void anycl_diagonal(DIAGONAL_ARGUMENTS) {
   __local value_t packed[SIDE / R * (SIDE / R + 1) / 2 * (R * R + 4)] __attribute__((aligned(16)));
   __local value_t known[SIDE][WIDTH + 1];
+{% if solve %}
+  __local divisor_t divisors[SIDE];
+{% endif %}
   LOCATE;
   const uint id = get_local_id(0), lane = id % {{ across }}, row = id / {{ across }} * R;
 
@@ -46,6 +82,13 @@ void anycl_diagonal(DIAGONAL_ARGUMENTS) {
 {% endfor %}
   }
 {% endfor %}
+{% if solve %}
+  for (uint i = id; i < SIDE; i += ITEMS) {
+    value_t d = from_real((sum1)(1));
+    if (T_HAS(i, i)) d = conjugate(GET(t, t_at + PLACE(t, LINE(i), LINE(i))), t_is & CONJUGATE);
+    divisors[i] = prepare(d);
+  }
+{% endif %}
 
   // The cells of a strip that this work-item loads and stores.
   const bool by_rows = b_across == 1 || ITEMS < SIDE;
@@ -83,7 +126,7 @@ void anycl_diagonal(DIAGONAL_ARGUMENTS) {
       if (row == done) {
 {% for r in range(rows) %}
 {% for c in range(cols) %}
-        if (!(t_is & UNIT)) c{{ r }}_{{ c }} = divide(c{{ r }}_{{ c }}, corner[{{ r * rows + r }}]);
+        if (!(t_is & UNIT)) c{{ r }}_{{ c }} = quotient(c{{ r }}_{{ c }}, divisors + row + {{ r }});
        {% for below in range(r + 1, rows) %} c{{ below }}_{{ c }} -= mul(corner[{{ below * rows + r }}], c{{ r }}_{{ c }});{% endfor %}
 
 {% endfor %}

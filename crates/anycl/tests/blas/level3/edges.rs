@@ -4,7 +4,7 @@ use anycl::{Diagonal, Engine, Field, Side, Triangle, bf16, f16};
 use fastrand::Rng;
 
 use super::case::{Case, ONE, Routine, Routine::*, ZERO};
-use crate::common::{Guarded, Wide, random, rounded, widen};
+use crate::common::{Guarded, Wide, is_complex, random, rounded, widen};
 
 /// With alpha or K of 0, the inputs are NaN. With beta of 1 as well, nothing may change.
 pub fn zeros<T: Field>(engine: &Engine) {
@@ -97,6 +97,31 @@ pub fn ill_conditioned<T: Field>(engine: &Engine, m: usize) {
     });
     case.run(engine, &mut data);
     case.verify(&data);
+}
+
+/// Quotients that are exact stay so, by divisors whose inverses are inexact, too large or too small.
+/// `ends` are the least and the greatest powers of two of the type.
+pub fn hard_divisors<T: Field>(engine: &Engine, ends: [f64; 2]) {
+    let sizes = [49.0, -3.0, 49.0 * 64.0 * ends[0], 49.0 / 32.0 * ends[1]];
+    let ways = [(1.0, 0.0), (0.0, 1.0), (0.5, -0.5), (-0.25, 0.5)];
+    let divisor = |row: usize| {
+        let (re, im) = ways[if is_complex::<T>() { row / 4 } else { 0 }];
+        Wide::new(re, im) * sizes[row % 4]
+    };
+    let quotient = |col: usize| Wide::from([1.0, -0.75, 0.0][col % 3]);
+    let case = left::<T>(&mut Rng::with_seed(9), Trsm, Triangle::Lower, [16, 3]);
+    let case = Case {
+        diagonal: Diagonal::NonUnit,
+        alpha: ONE,
+        ..case
+    };
+    let mut data = case.data::<T>(engine, |_, row, col| divisor(row) * quotient(col));
+    let [a, _, b] = &case.places;
+    let element = |(_, row, col)| (a.index(0, row, col), divisor(row) * f64::from(row == col));
+    data[0] = Guarded::new(engine, a.elements().map(element));
+    case.run(engine, &mut data);
+    let exact = |(_, row, col)| (b.index(0, row, col), quotient(col), 0.0);
+    data[2].check(case, b.elements().map(exact));
 }
 
 /// Sums of 4096 ones, which `f16` itself cannot count past 2048.

@@ -120,7 +120,13 @@ fn large_syrk(engine: &Engine) {
     case.by_rows().check::<f32>(engine, rng);
 }
 
+fn divisions(engine: &Engine) {
+    edges::hard_divisors::<f64>(engine, [f64::from_bits(1), 2f64.powi(1023)]);
+    edges::hard_divisors::<C32>(engine, [2f64.powi(-149), 2f64.powi(127)]);
+}
+
 fn accuracy(engine: &Engine) {
+    divisions(engine);
     edges::ill_conditioned::<f32>(engine, 150);
     edges::ill_conditioned::<C64>(engine, 150);
     edges::long_sums(engine);
@@ -163,6 +169,7 @@ fn in_the_kernels_for_desktop_gpus() {
         wide_triangles::<C32>(engine, [21, 600, 0]);
         edges::infinities::<C32>(engine, 140);
         edges::ill_conditioned::<C32>(engine, 150);
+        divisions(engine);
     });
 }
 
