@@ -23,6 +23,7 @@
 #define COPY(size, cache, to, from, count) \
   asm volatile("cp.async." #cache ".shared.global [%0], [%1], " #size ", %2;" \
                :: "r"(SHARED(to)), "l"((ulong)(from)), "r"((count) * {{ bytes }}) : "memory")
+#define COMMIT() asm volatile("cp.async.commit_group;" ::: "memory");
 #define AWAIT() \
   asm volatile("cp.async.wait_group {{ p.stages - 2 }};" ::: "memory"); \
   barrier(CLK_LOCAL_MEM_FENCE);
@@ -89,7 +90,7 @@
 {% endif %}
   } \
   ahead -= {{ p.k }}; \
-  asm volatile("cp.async.commit_group;" ::: "memory");
+  COMMIT()
 
 // Reads the fragments at depth p of the current stage into one of two sets of registers.
 {% if bytes == 2 %}
@@ -138,6 +139,14 @@
 {% for i in range(rows) %}
  {% for s in range(cols) %}{% set j = cols - 1 - s if i % 2 else s %} MMA(c{{ i }}_{{ j }}, a##set##_{{ i }}, b##set##_{{ j }}){% endfor %} \
 {% endfor %}
+
+// Ends a stage, with the first fragments of the next under way beside its last products.
+#define TURN() \
+  AWAIT() \
+  spare = current; \
+  current = current == STAGES - 1 ? 0 : current + 1; \
+  FETCH(0, 0) \
+  MULTIPLY(1)
 
 __kernel __attribute__((reqd_work_group_size({{ items }}, 1, 1)))
 void anycl_gemm(GEMM_ARGUMENTS) {
@@ -205,8 +214,31 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   for (int stage = 0; stage < STAGES - 1; ++stage) { LOAD(stage) }
   AWAIT()
   FETCH(0, 0)
+  int done = 0;
+{% if deals %}
+  // Away from the edges, copies need no guards. They are dealt out among the steps, because a burst
+  // of them holds up the matrix units.
+  if (a_left >= {{ p.m }} && b_left >= {{ p.n }}) {
 #pragma unroll 1
-  for (int done = 0; done < job.depth; done += {{ p.k }}) {
+    for (; ahead >= {{ p.k }}; done += {{ p.k }}, ahead -= {{ p.k }}) {
+{% for deal in deals %}
+      FETCH({{ loop.index % 2 }}, {{ loop.index * p.step }})
+{% for side, line, place in deal %}
+{% set x, s, pitch, size, origin = sides[side] %}
+      {{ "if (id < " ~ s.across * s.down ~ ") " if s.idle else "" }}asm volatile("cp.async.{{ "cg" if s.vector == 2 else "ca" }}.shared.global [%0], [%1], {{ s.vector * bytes }};"
+          :: "r"(SHARED(tiles + spare * STAGE + {{ x }}_to + {{ line * pitch + place }})), "l"((ulong)({{ x }}_from + {{ line }} * ld{{ x }} + {{ place }})) : "memory");
+{% endfor %}
+      MULTIPLY({{ loop.index0 % 2 }})
+{% endfor %}
+      a_from += a_index(0, {{ p.k }});
+      b_from += b_index(0, {{ p.k }});
+      COMMIT()
+      TURN()
+    }
+  }
+{% endif %}
+#pragma unroll 1
+  for (; done < job.depth; done += {{ p.k }}) {
 {% for q in range(steps - 1) %}
     FETCH({{ (q + 1) % 2 }}, {{ (q + 1) * p.step }})
     MULTIPLY({{ q % 2 }})
@@ -214,28 +246,44 @@ void anycl_gemm(GEMM_ARGUMENTS) {
     LOAD(spare)
 {% endif %}
 {% endfor %}
-    AWAIT()
-    spare = current;
-    current = current == STAGES - 1 ? 0 : current + 1;
-    FETCH(0, 0)
-    MULTIPLY(1)
+    TURN()
   }
 
-{% if form.staged %}
 {% for i in range(2 * rows) %}
 {% for j in range(cols) %}
   sum2 v{{ i }}_{{ j }} = (sum2)(c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 }}, c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 + 1 }});
 {% endfor %}
 {% endfor %}
+{% if form.staged %}
 {{ finish(["job.item", "job.row + top + lane / 4", "job.col + left + lane % 4 * 2"], range(0, 16 * rows, 8), range(0, 8 * cols, 8), 2) -}}
 {% else %}
+{% macro each() %}
+{% for i in range(2 * rows) %}
+{% for j in range(cols) %}
+{{ caller("v" ~ i ~ "_" ~ j, "to + " ~ 8 * i ~ " * ldc + " ~ 8 * j) }}{% endfor %}
+{% endfor %}
+{% endmacro %}
   const int row = job.row + top + lane / 4, col = job.col + left + lane % 4 * 2, aligned = C_ALIGNED(2);
   __global out_t *to = C_ORIGIN(job) + row * ldc + col;
+  // With no store between them, the loads of C are in flight together.
+  if (aligned && row + {{ 16 * rows - 8 }} < m && col + {{ 8 * cols - 7 }} < n) {
+{% call(v, at) each() %}
+    {{ v }} *= alpha;
+{% endcall %}
+    if (beta != 0) {
+{% call(v, at) each() %}
+      {{ v }} += beta * out_loada2({{ at }});
+{% endcall %}
+    }
+{% call(v, at) each() %}
+    out_storea2({{ v }}, {{ at }});
+{% endcall %}
+    return;
+  }
 {% for i in range(2 * rows) %}
   if (row + {{ 8 * i }} < m) {
 {% for j in range(cols) %}
-{% set sums = "c" ~ i // 2 ~ "_" ~ j ~ "_" %}
-    put2(to + {{ 8 * i }} * ldc + {{ 8 * j }}, (sum2)({{ sums }}{{ i % 2 * 2 }}, {{ sums }}{{ i % 2 * 2 + 1 }}), n - col - {{ 8 * j }}, aligned, alpha, beta);
+    put2(to + {{ 8 * i }} * ldc + {{ 8 * j }}, v{{ i }}_{{ j }}, n - col - {{ 8 * j }}, aligned, alpha, beta);
 {% endfor %}
   }
 {% endfor %}

@@ -37,8 +37,8 @@ fn fused(kernel: KernelSpec) -> KernelSpec {
 #[test]
 fn sources_are_as_reviewed() {
     let (depth, edge, wide) = (Major::Depth, Major::Edge, false);
-    let mma = "mma m=32 n=32 k=32 down=2 across=2";
-    let (mma_f16, mma_f64) = (format!("{mma} step=16"), format!("{mma} step=8"));
+    let mma_f16 = "mma m=32 n=32 k=32 down=2 across=2 step=16";
+    let mma_f64 = "mma m=128 n=64 k=32 down=4 across=4 step=8";
     let copy = CopyKernel {
         bytes: 4,
         transpose: true,
@@ -58,14 +58,14 @@ fn sources_are_as_reviewed() {
         ("tiled", gemm(tiled, F32, Exact, edge)),
         ("blocked", gemm("blocked rows=2 cols=2", F16, Exact, depth)),
         ("gemv", gemm("gemv width=2", F64, Exact, depth)),
-        ("mma-f16", gemm(&mma_f16, F16, Exact, edge)),
-        ("mma-f64", gemm(&mma_f64, F64, Exact, edge)),
+        ("mma-f16", gemm(mma_f16, F16, Exact, edge)),
+        ("mma-f64", gemm(mma_f64, F64, Exact, edge)),
         ("wgmma-bf16", gemm("wgmma m=64 n=64", Bf16, Exact, edge)),
         (
             "wgmma-split",
             gemm("wgmma m=64 n=64", F32, SplitTf32, depth),
         ),
-        ("mma-fused", fused(gemm(&mma_f16, F16, Exact, edge))),
+        ("mma-fused", fused(gemm(mma_f16, F16, Exact, edge))),
         (
             "wgmma-fused",
             fused(gemm("wgmma m=64 n=64", F16, Exact, edge)),

@@ -182,6 +182,7 @@ suite! {
     nvidia_mma_bf16: edges_transposed(&["bf16 * odd mma m=64 n=64 stages=2 repack=1"]);
     nvidia_mma_tf32: edges_transposed(&["tf32 * aligned mma m=64 k=16 step=8", "tf32 * odd mma m=32 n=32 step=8"]);
     nvidia_mma_f64: edges_transposed(&["f64 * aligned mma n=64 k=16 step=4", "f64 * odd mma m=32 n=32 step=16 fill=2 slice=64"]);
+    nvidia_mma_f64_dealt: edges(&["f64 nt odd mma n=64 k=32 step=8", "f64 tn odd mma n=64 k=16 step=4 fill=2 slice=64", "f64 nn aligned mma m=256 n=32 k=8 down=8 across=1 step=4 stages=2"]);
     nvidia_wgmma_f16: edges_transposed(&["f16 * aligned wgmma", "f16>f32 * odd wgmma m=64 n=64 fill=1 slice=64"]);
     nvidia_wgmma_bf16: edges_transposed(&["bf16 * aligned wgmma n=192 stages=3"]);
     nvidia_wgmma_tf32: edges(&["tf32 nn aligned wgmma", "tf32 tt odd wgmma m=64 n=128"]);

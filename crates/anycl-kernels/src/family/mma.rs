@@ -21,6 +21,21 @@ impl Mma {
         Ok([spread(form.a, self.m)?, b])
     }
 
+    /// For each step of a stage but the last, the copies that go with it away from the edges, as
+    /// an operand, a line and a place. Empty where a loop of its own gains nothing: in narrower
+    /// types, and in small tiles, which wait for memory.
+    fn deals(&self, form: &Form, spreads: [Spread; 2]) -> Vec<Vec<[u32; 3]>> {
+        if form.input != Scalar::F64 || form.gathered || self.m * self.n <= 64 * 64 {
+            return Vec::new();
+        }
+        let copies = (0..).zip(spreads).flat_map(|(side, spread)| {
+            (spread.offsets()).map(move |[line, place]| [side, line, place])
+        });
+        let (copies, steps) = (Vec::from_iter(copies), (self.k / self.step - 1) as usize);
+        let start = |step: usize| (step * copies.len()).div_ceil(steps);
+        Vec::from_iter((0..steps).map(|step| copies[start(step)..start(step + 1)].to_vec()))
+    }
+
     /// Elements between lines in local memory, padded so that a fragment's loads meet no bank
     /// twice.
     fn pitch(spread: &Spread, input: Scalar) -> u32 {
@@ -80,6 +95,7 @@ impl Family for Mma {
         let [a, b] = self.spreads(form)?;
         let values = context! {
             p => self, items => self.items(), bytes => form.input.bytes(), a, b,
+            deals => self.deals(form, [a, b]),
             a_pitch => Self::pitch(&a, form.input), b_pitch => Self::pitch(&b, form.input),
         };
         let mut source = render::gemm("mma.cl", form, &[2], values)?;

@@ -73,6 +73,13 @@ impl Spread {
         }
     }
 
+    /// The lines and places of a work-item's vectors, from its first.
+    pub fn offsets(self) -> impl Iterator<Item = [u32; 2]> {
+        let lines = (0..self.lines).step_by(self.down as usize);
+        let places = (0..self.length).step_by((self.across * self.vector) as usize);
+        places.flat_map(move |place| lines.clone().map(move |line| [line, place]))
+    }
+
     /// Elements that one work-item copies.
     pub fn share(&self) -> u32 {
         self.lines / self.down * self.length / self.across
