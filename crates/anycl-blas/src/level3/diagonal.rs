@@ -1,6 +1,6 @@
 //! The step that multiplies or solves by the diagonal blocks of a triangular matrix.
 
-use anycl_kernels::{Domain, Level3Kernel as Kernel, Level3Step};
+use anycl_kernels::{Domain, Level3Kernel as Kernel, Level3Step, Scalar};
 
 use super::matrix::{Matrix, flag};
 use super::triangular::Triangular;
@@ -33,11 +33,14 @@ impl<'a> Leaves<'a> {
             many_registers: target.profile.float_vector_width >= 16,
         };
         let group = |items| kernel(Level3Step::Diagonal { solve }, items);
+        // Half the side leaves more to GEMM, which pays where these blocks would take longest.
+        let heavy = domain.scalar == Scalar::F64 && (domain.complex || !solve);
         let (sizes, limit) = match target.style {
             Style::Cpu => (
                 [128, 64, 32, 8].map(|side| kernel(solo(side), 1)),
                 SOLO_BYTES,
             ),
+            Style::Desktop if heavy => ([128, 64, 32, 1].map(group), u64::MAX),
             Style::Desktop => ([256, 128, 64, 1].map(group), u64::MAX),
             Style::Phone => ([64, 32, 16, 1].map(group), u64::MAX),
         };

@@ -124,9 +124,10 @@ void anycl_diagonal(DIAGONAL_ARGUMENTS) {
     // In each round the owners of the next R rows finish them, and those below subtract their share.
     for (uint done = 0; done < side; done += R) {
       if (row == done) {
+{# A unit diagonal has divisors of 1. They cost less than a branch, but spoil a complex infinity. #}
 {% for r in range(rows) %}
 {% for c in range(cols) %}
-        if (!(t_is & UNIT)) c{{ r }}_{{ c }} = quotient(c{{ r }}_{{ c }}, divisors + row + {{ r }});
+        {{ "if (!(t_is & UNIT)) " if complex else "" }}c{{ r }}_{{ c }} = quotient(c{{ r }}_{{ c }}, divisors + row + {{ r }});
        {% for below in range(r + 1, rows) %} c{{ below }}_{{ c }} -= mul(corner[{{ below * rows + r }}], c{{ r }}_{{ c }});{% endfor %}
 
 {% endfor %}
