@@ -7,7 +7,7 @@
 {% set type = "tf32" if bytes == 4 else input %}
 {% set split = parts == 2 %}
 {% set sums = "s" if split else "d" %}
-{% set scale = "1.0f" if form.staged else "alpha" %}
+{% set scale = "1.0f" if form.staged else "factor" %}
 {% set sides = [("a", form.a, p.m, "m"), ("b", form.b, p.n, "n")] %}
 
 #define DEPTH {{ 128 // bytes }}
@@ -95,7 +95,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
   const ulong maps = (ulong)(work + work_at) + get_group_id(0) * 3 * 128;
   const uint lane = get_local_id(0) % 32;
   const uint jobs = JOBS({{ p.m }}, {{ p.n }});
-  const bool boxed = beta == 0 && C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0{{ " && STAGE_ALIGNED(2)" if form.staged else "" }};
+  const bool boxed = C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0{{ " && STAGE_ALIGNED(2)" if form.staged else "" }};
   // The shuffle shows the compiler that a warp's lanes agree.
   uint warp;
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
@@ -202,7 +202,24 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% endif %}
 
       const int row = job.row + warp * 16;
+{% if form.staged %}
       if (boxed) {
+{% else %}
+      if (boxed && (beta == 0 || job.col + {{ p.n }} <= n)) {
+        float factor = alpha;
+        if (beta != 0) {
+          // Rows past the edge repeat the last, and are never stored.
+{% for i in range(2) %}
+          __global const out_t *from{{ i }} = C_ORIGIN(job) + min(row + (int)lane / 4 + {{ 8 * i }}, m - 1) * ldc + job.col + lane % 4 * 2;
+{% endfor %}
+          float2 old;
+{% for i in range(0, count, 2) %}
+          old = out_loada2(from{{ i // 2 % 2 }} + {{ i // 4 * 8 }});{% for e in range(2) %} {{ sums }}{{ i + e }} = alpha * {{ sums }}{{ i + e }} + beta * old.s{{ e }};{% endfor %}
+
+{% endfor %}
+          factor = 1;
+        }
+{% endif %}
         // TMA stores each outlet while the next job runs.
 {% set width = 128 // out_bytes %}
 {% for chunk in range(p.n // width) %}
@@ -234,6 +251,9 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
         if (lane == 0) box_store(maps + 256, job.col + {{ chunk * width }}, row, job.target, {{ at }});
 {% endfor %}
       } else {
+        // The job before may still be leaving through the outlet.
+        if (lane == 0) asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
+        SYNC_WARP();
         __global out_t *to = C_ORIGIN(job) + row * ldc + job.col + lane;
 #pragma unroll 1
         for (int col = 0; col < min({{ p.n }}, n - job.col); col += 32) {

@@ -3,7 +3,7 @@
 //! The numbers are so short that every sum is exact in any order, so results must match bit for
 //! bit. Every element outside the matrices is NaN in the inputs and a guard value in the output.
 
-use anycl_kernels::{Access, Major, Math, Params};
+use anycl_kernels::{Access, KernelSpec, Major, Math, Params};
 use anycl_runtime::Buffer;
 
 use super::launcher::{Call, Launcher, Operand};
@@ -99,9 +99,19 @@ fn convolution([a, b, c]: &mut [Layout; 3], tidy: bool) -> Window {
 }
 
 impl Case {
-    /// A tidy case has an aligned C that must not be read; the other, a misaligned one that must.
-    pub fn new(recipe: &Recipe, tidy: bool) -> Self {
-        let (alpha, beta) = if tidy { (1.0, 0.0) } else { (2.0, -1.0) };
+    /// One with an aligned C that must not be read, and one with a misaligned C that must. The
+    /// kernels for matrix units get a third, as they have their own way to read an aligned C.
+    pub fn all(recipe: &Recipe) -> impl Iterator<Item = Self> {
+        let third = matches!(
+            recipe.main(),
+            KernelSpec::Gemm(Params::Mma(_) | Params::Wgmma(_), _)
+        );
+        let kinds = [(true, false), (false, true), (true, true)].into_iter();
+        (kinds.take(2 + usize::from(third))).map(|(tidy, reads)| Self::new(recipe, tidy, reads))
+    }
+
+    fn new(recipe: &Recipe, tidy: bool, reads_c: bool) -> Self {
+        let (alpha, beta) = if reads_c { (2.0, -1.0) } else { (1.0, 0.0) };
         let mut window = None;
         let (problem, layouts) = match *recipe {
             Recipe::Multiply(product) => {

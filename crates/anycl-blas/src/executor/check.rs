@@ -1,4 +1,4 @@
-//! The self-check: a recipe's kernels solve two small problems, and the host compares.
+//! The self-check: a recipe's kernels solve a few small problems, and the host compares.
 
 use anycl_kernels::KernelSpec;
 use anycl_runtime::{Context, Queue};
@@ -46,8 +46,8 @@ pub(super) fn run(
             kernels,
             scratch: &mut Scratch::default(),
         };
-        for tidy in [true, false] {
-            let why = match Case::new(&plan.recipe, tidy).run(&mut launcher, plan)? {
+        for case in Case::all(&plan.recipe) {
+            let why = match case.run(&mut launcher, plan)? {
                 None => continue,
                 Some(Flaw::Wrong(why)) => why,
                 // Once may be chance. After a second time, later processes are spared.

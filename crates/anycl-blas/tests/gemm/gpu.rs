@@ -40,6 +40,18 @@ fn defaults(types: &str) {
     Stream::new(&format!("{types} tt odd")).check_sizes(&backend, &[SIZES, &large].concat());
 }
 
+/// Sides of whole vectors, so that an aligned C with a beta takes its fast way. The larger has more
+/// tiles than the device has room for, with ragged ones among them.
+fn updates(streams: &[&str]) {
+    let backend = open("gpu");
+    let sizes = [&[[264, 520, 70]; 16][..], &[[2056, 2312, 9]; 12]].concat();
+    for text in streams {
+        let stream = Stream::new(text);
+        stream.check_sizes(&backend, &sizes);
+        stream.fused().check_sizes(&backend, &sizes[..16]);
+    }
+}
+
 fn convolutions(streams: &[&str]) {
     let backend = open("gpu");
     for text in streams.iter().filter(|text| !text.contains("packed")) {
@@ -177,6 +189,8 @@ suite! {
     nvidia_convolutions_wide: convolutions(&["tf32 n odd mma m=64 k=16 step=8", "f64 t aligned mma m=16 n=16 k=8 down=1 step=4"]);
     nvidia_stages_mma: stages(&["f16 nt aligned mma", "f64 nn odd mma m=32 n=32 step=8"]);
     nvidia_stages_wgmma: stages(&["f16 nn aligned wgmma", "bf16>f32 nt odd wgmma m=64 n=64", "split nn aligned wgmma n=128 stages=3"]);
+    nvidia_updates_16: updates(&["f16 nn aligned wgmma n=256", "bf16 nn aligned wgmma m=64 n=64", "f16 nn aligned mma"]);
+    nvidia_updates_wide: updates(&["f16>f32 nn aligned wgmma", "split nn aligned wgmma n=128 stages=3", "f64 nn aligned mma n=64 k=16 step=4"]);
     nvidia_tiled: edges_transposed(&["f32 * aligned tiled m=128 n=128 rows=8 cols=8 resident=2"]);
     nvidia_mma_f16: edges_transposed(&["f16 * aligned mma", "f16>f32 * odd mma m=32 n=64 k=64 fill=2 slice=64"]);
     nvidia_mma_bf16: edges_transposed(&["bf16 * odd mma m=64 n=64 stages=2 repack=1"]);

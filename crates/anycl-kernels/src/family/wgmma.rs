@@ -89,8 +89,7 @@ impl Family for Wgmma {
             local_bytes => self.local_bytes(form),
             bytes => form.input.bytes(), out_bytes => form.output.bytes(),
         };
-        let widths: &[u32] = if form.staged { &[2] } else { &[] };
-        let mut source = render::gemm("wgmma.cl", form, widths, values)?;
+        let mut source = render::gemm("wgmma.cl", form, &[2], values)?;
         source.ptx = Some(PtxEdit::HOPPER);
         Ok(source)
     }
