@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{FnArg, GenericParam, Ident, ItemFn, Pat, parse_quote};
+use syn::{Attribute, FnArg, GenericParam, Ident, ItemFn, Meta, Pat, parse_quote};
 
 use crate::body::{Body, Both, private, tracer};
 use crate::signature::{Parameter, Signature};
@@ -51,6 +51,7 @@ pub fn generate(function: &ItemFn, signature: &Signature) -> TokenStream {
 
     let ordinary = ordinary(function, signature);
     let original = original(function);
+    let allowed = lints(function, &["allow"]);
     let with = signature.has_index().then(|| with(function, signature));
     let about = format!("The kernel that [`{0}`](fn@{0}) is.", name.unraw());
     let hidden = function.attrs.iter().filter(|attribute| {
@@ -77,6 +78,7 @@ pub fn generate(function: &ItemFn, signature: &Signature) -> TokenStream {
         }
 
         #[allow(unused, non_snake_case, clippy::all, clippy::pedantic, clippy::nursery)]
+        #(#[#allowed])*
         impl #name {
             #with
 
@@ -144,7 +146,7 @@ fn ordinary(function: &ItemFn, signature: &Signature) -> TokenStream {
             *input.pat = Pat::Verbatim(quote!(#name));
         }
     }
-    let is_outer = |attribute: &&syn::Attribute| matches!(attribute.style, syn::AttrStyle::Outer);
+    let is_outer = |attribute: &&Attribute| matches!(attribute.style, syn::AttrStyle::Outer);
     let (attributes, visibility) = (function.attrs.iter().filter(is_outer), &function.vis);
     quote! {
         #[allow(dead_code)]
@@ -155,14 +157,25 @@ fn ordinary(function: &ItemFn, signature: &Signature) -> TokenStream {
     }
 }
 
+/// Makes each `expect` an `allow`. A lint fires in some of a function's copies, never in all.
+pub fn relax_expectations(function: &mut ItemFn) {
+    for attribute in &mut function.attrs {
+        match &mut attribute.meta {
+            Meta::List(list) if list.path.is_ident("expect") => list.path = parse_quote!(allow),
+            _ => {}
+        }
+    }
+}
+
+/// The function's attributes that set lints to one of `levels`.
+fn lints<'a>(function: &'a ItemFn, levels: &'a [&str]) -> impl Iterator<Item = &'a Meta> {
+    let attributes = function.attrs.iter().map(|attribute| &attribute.meta);
+    attributes.filter(|meta| levels.iter().any(|level| meta.path().is_ident(level)))
+}
+
 /// The function as it was written. It never runs, but rustc checks and lints it.
 fn original(function: &ItemFn) -> TokenStream {
-    let is_lint = |attribute: &&syn::Attribute| {
-        ["allow", "warn", "deny"]
-            .iter()
-            .any(|level| attribute.path().is_ident(level))
-    };
-    let lints = function.attrs.iter().filter(is_lint).map(|lint| &lint.meta);
+    let lints = lints(function, &["allow", "warn", "deny"]);
     let (mut head, block) = (function.sig.clone(), &function.block);
     head.ident = format_ident!("__original");
     quote!(#(#[#lints])* #head #block)

@@ -45,6 +45,7 @@ fn expand(
         }
     };
     brackets::restore(&mut function.block);
+    items::relax_expectations(&mut function);
     let signature = signature::Signature::parse(&function.sig)?;
     Ok(items::generate(&function, &signature))
 }

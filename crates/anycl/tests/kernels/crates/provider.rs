@@ -15,3 +15,12 @@ fn scale(x: u8) -> u8 {
 pub fn line(i: usize, offsets: &[u8]) -> u8 {
     scale(i as u8) + offsets[0]
 }
+
+/// Lint levels reach every copy of the body.
+#[::anycl::kernel]
+#[allow(overflowing_literals, non_upper_case_globals)]
+#[expect(unused_variables)]
+pub fn scramble(i: usize, unused: u8) -> i32 {
+    const golden: i32 = 0x9e37_79b9;
+    (i as i32 * golden) ^ 0x8000_0000
+}
