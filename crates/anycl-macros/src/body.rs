@@ -143,6 +143,8 @@ impl<'a> Body<'a> {
     fn statement(&mut self, statement: &Stmt) -> syn::Result<Both> {
         match statement {
             Stmt::Local(local) => self.local(local),
+            // A semicolon on its own.
+            Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => Ok(Both::default()),
             Stmt::Expr(expression, _) => {
                 let Both { host, trace, empty } = self.expression(expression);
                 let p = private(Span::call_site());

@@ -145,7 +145,9 @@ impl Body<'_> {
     pub fn cast(&mut self, cast: &ExprCast) -> syn::Result<Both> {
         let (ty, span) = (scalar(&cast.ty)?, cast.as_token.span);
         match literal_within(&cast.expr) {
-            Some((literal, true)) if literal.suffix().is_empty() => {
+            Some((literal @ (Lit::Int(_) | Lit::Float(_)), true))
+                if literal.suffix().is_empty() =>
+            {
                 let what = "cast a block that ends in a literal with no suffix";
                 return Err(unsupported(literal, what));
             }

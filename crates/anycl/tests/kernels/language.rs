@@ -72,6 +72,13 @@ twice! {
         first + 1000 * (calls + both as i64 + 2 * eager as i64 + end as i64) + passed
     }
 
+    #[allow(redundant_semicolons, unused_braces)]
+    fn oddities(n: u32) -> i64 {
+        let mut x = n as i64;;
+        x += { x *= 2; true } as i64;
+        x + { b'a' } as i64
+    }
+
     fn digits(high: i64, mut low: i64) -> i64 {
         low %= 7;
         high * 10 + low
@@ -148,7 +155,7 @@ twice! {
         let n = (i / 8) as u32;
         let which = i % 8;
         if which == 0 { inference(n) }
-        else if which == 1 { shadowing(n) }
+        else if which == 1 { shadowing(n) + 1000 * oddities(n) }
         else if which == 2 { order(n) }
         else if which == 3 { loops(n) }
         else if which == 4 { returns(n) }
