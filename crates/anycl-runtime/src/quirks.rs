@@ -33,6 +33,10 @@ pub struct Quirks {
     pub aborts_on_atomics: bool,
     /// In rusticl 22.3, `clFinish` returns at once if every command has already been flushed.
     pub forgets_flushed_commands: bool,
+    /// Where a widened integer meets a constant, Mesa 22.3 goes back to the narrow type, wrongly:
+    /// `(long)an_int > 1` is always true. In rusticl, `c ? (float)a_short : 1.0f` also gives 15360
+    /// for 1, and a `char` there crashes it.
+    pub misreads_widened_integers: bool,
 }
 
 impl Quirks {
@@ -42,6 +46,7 @@ impl Quirks {
         let nvidia = profile.vendor_id == NVIDIA && profile.platform_name.contains("NVIDIA");
         let pocl = profile.platform_version_text.contains("PoCL");
         let clover = profile.platform_name == "Clover";
+        let rusticl = profile.platform_name == "rusticl";
         let llvmpipe = profile.name.contains("llvmpipe");
         let major = profile.driver_version.split('.').next();
         let before_7 = major.and_then(|major| major.parse().ok()) < Some(7u32);
@@ -51,7 +56,8 @@ impl Quirks {
             slow_binaries: pocl,
             aborts_on_vload: clover,
             aborts_on_atomics: clover,
-            forgets_flushed_commands: profile.platform_name == "rusticl",
+            forgets_flushed_commands: rusticl,
+            misreads_widened_integers: rusticl || llvmpipe,
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),
             misreads_optimised_code: profile.platform_name == "Oclgrind",

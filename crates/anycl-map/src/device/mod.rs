@@ -317,6 +317,7 @@ impl Device {
             masked_reads: serial,
             wide_vectors: serial && self.profile().float_vector_width >= 16,
             opaque_indices: self.quirks.loop_limit.is_some(),
+            opaque_widening: self.quirks.misreads_widened_integers,
             own_halves: serial || self.quirks.aborts_on_vload,
             atomics: !self.quirks.aborts_on_atomics,
         }

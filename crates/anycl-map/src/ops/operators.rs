@@ -96,7 +96,7 @@ operations! {
         floats => a.abs(), "return fabs(a);";
     }
     signum(a: Self) -> Self {
-        signed => a.signum(), "return (a > 0) - (a < 0);";
+        signed => a.signum(), "return ($T)(a > 0) - ($T)(a < 0);";
         floats => a.signum(), "return a != a ? a : copysign(($T)1, a);";
     }
     rem_euclid(a: Self, b: Self) -> [Self] {

@@ -2,7 +2,7 @@
 
 use anycl_blas::Primitive;
 
-use super::program::{Dialect, Writer};
+use super::program::{Dialect, OPAQUE_ZERO, Writer};
 use super::{Tracer, Val};
 use crate::types::{Class, Type, bits_of};
 
@@ -52,8 +52,7 @@ impl Writer {
             self.may_fault();
         }
         let name = format!("rs_{}_as_{}", from.name, to.name);
-        let parameter = format!(", {} a", self.c(from));
-        self.helper(&name, to, &parameter, &body);
+        self.scalar_helper(&name, to, [("a", from)], &body);
         format!("{name}(bad, {value})")
     }
 }
@@ -68,6 +67,11 @@ fn body(dialect: Dialect, from: Type, to: Type) -> String {
         (_, "f16", ..) => TO_F16.into(),
         (_, "bf16", ..) => TO_BF16.into(),
         (.., Class::Float, Class::Signed | Class::Unsigned) => saturate(a, r, r != to),
+        (.., Class::Signed | Class::Unsigned, Class::Signed | Class::Unsigned)
+            if dialect.opaque_widening && a.bits < 64 && r.bits == 64 =>
+        {
+            format!("return a + (long){OPAQUE_ZERO};")
+        }
         _ if r != to => format!(
             "const int r = a; FAIL_IF((({})r != a) | ((r < 0) != (a < 0)) | (r < {})); return r;",
             a.c(),

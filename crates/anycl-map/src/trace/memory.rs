@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use anycl_blas::{Number, Primitive};
 
-use super::program::Writer;
+use super::program::{OPAQUE_ZERO, Writer};
 use super::{Operand, Slice, Tracer, Val};
 use crate::types::{Kind, Type, bits_of};
 
@@ -94,10 +94,9 @@ impl Writer {
         len: &str,
         read: impl Fn(&str) -> String,
     ) {
-        // Launches have one dimension, so this is 0, but the compiler cannot know.
         let hide = match self.dialect.opaque_indices {
-            true => "at += get_group_id(1); ",
-            false => "",
+            true => format!("at += {OPAQUE_ZERO}; "),
+            false => String::new(),
         };
         let value = match self.dialect.masked_reads {
             true => format!("inside ? {} : 0", read("at")),

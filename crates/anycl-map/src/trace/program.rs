@@ -8,6 +8,9 @@ use crate::types::{Class, Kind, Type};
 /// The operations that are one instruction on vectors.
 const PLAIN: &str = "add sub mul neg abs min max not bitand bitor bitxor eq ne lt le gt ge";
 
+/// Launches have one dimension, so this is 0, but the compiler cannot know.
+pub(super) const OPAQUE_ZERO: &str = "get_group_id(1)";
+
 /// The ways in which OpenCL C differs between devices and launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Dialect {
@@ -18,6 +21,8 @@ pub(crate) struct Dialect {
     pub masked_reads: bool,
     /// The compiler is kept from reasoning about indices, because the driver may end loops early.
     pub opaque_indices: bool,
+    /// The compiler is kept from seeing that an integer came from a narrower type.
+    pub opaque_widening: bool,
     /// `f16` is converted without `vload_half` and `vstore_half`.
     pub own_halves: bool,
     /// The entry point may use `atomic_min`.
@@ -211,6 +216,30 @@ impl Writer {
         }
     }
 
+    /// Adds a function of scalars, and hides from the compiler what it would misuse. The body must
+    /// mean the same if its parameters have been promoted to `int`.
+    pub fn scalar_helper<'a>(
+        &mut self,
+        name: &str,
+        result: Type,
+        parameters: impl IntoIterator<Item = (&'a str, Type)>,
+        body: &str,
+    ) {
+        let (mut list, mut start) = (String::new(), String::new());
+        for (name, ty) in parameters {
+            let mut c = self.c(ty);
+            match ty.class {
+                Class::Signed | Class::Unsigned if self.dialect.opaque_widening && ty.bits < 32 => {
+                    c = "int";
+                    start += &format!("{name} += (int){OPAQUE_ZERO}; ");
+                }
+                _ => {}
+            }
+            list += &format!(", {c} {name}");
+        }
+        self.helper(name, result, &list, &(start + body));
+    }
+
     /// Adds a row of the table of operations, and gives its function's name.
     pub fn operation<'a>(
         &mut self,
@@ -245,11 +274,8 @@ impl Writer {
             .replace("$BITS", &held.bits.to_string())
             .replace("$MIN", &held.literal(min))
             .replace("$MAX", &held.literal(max));
-        let list = parameters.fold(String::new(), |list, (name, ty)| {
-            format!("{list}, {} {name}", self.c(ty))
-        });
         let name = format!("rs_{name}_{}", ty.name);
-        self.helper(&name, result, &list, &body);
+        self.scalar_helper(&name, result, parameters, &body);
         name
     }
 }

@@ -107,12 +107,28 @@ fn a_loop_that_the_driver_cuts_short_gives_no_wrong_number() {
     }
 }
 
+macro_rules! early_returns {
+    ($($n:literal)*) => {
+        /// Mesa nests whatever follows each `return`.
+        #[anycl::kernel]
+        fn nested(i: usize) -> u32 {
+            $(
+                if i == 4 * $n { return 0; }
+                if i == 4 * $n + 1 { return 1; }
+                if i == 4 * $n + 2 { return 2; }
+                if i == 4 * $n + 3 { return 3; }
+            )*
+            4
+        }
+    };
+}
+
+early_returns!(2 3 4 5 6 7 8 9 10 11 12 13);
+
 #[test]
 fn conditions_that_the_driver_would_ignore_never_reach_it() {
     Driver::Rusticl.run(|| {
-        let error = open("cpu")
-            .map(0..1, crate::integers::all::with(&[0; 4]))
-            .unwrap_err();
+        let error = open("cpu").map(0..1, nested::with()).unwrap_err();
         assert!(error.to_string().contains("cannot nest"), "{error}");
     });
 }

@@ -12,6 +12,7 @@ mod floats;
 mod forgery;
 mod integers;
 mod language;
+mod promotion;
 mod reductions;
 mod sizes;
 
@@ -68,6 +69,7 @@ macro_rules! whole_suites {
                 single: |engine| floats::single::check(engine, ALL);
                 double: |engine| floats::double::check(engine, ALL);
                 halves: |engine| floats::check_halves(engine, 1);
+                promotion: promotion::check;
                 language: language::check;
                 faults: faults::check;
                 reductions: |engine| reductions::check(engine, true);
@@ -88,7 +90,6 @@ whole_suites! {
     gpu: On::Device("gpu"), { spans: reductions::check_spans; }
 }
 
-// Mesa cannot nest a whole table's conditions.
 suites! {
     oclgrind: On::Driver(Driver::Oclgrind), {
         single: |engine| floats::single::check(engine, 10);
@@ -99,6 +100,8 @@ suites! {
         serial: |_| engine::check_serial();
     }
     rusticl: On::Driver(Driver::Rusticl), {
+        integers: |engine| integers::check(engine, 40);
+        promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 1);
         language: language::check;
         faults: faults::check;
@@ -106,6 +109,7 @@ suites! {
         rows: |engine| sizes::check_rows(engine, 300);
     }
     clover: On::Driver(Driver::Clover), {
+        promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 97);
         language: language::check;
         faults: faults::check;

@@ -25,15 +25,17 @@ macro_rules! table {
             pub fn evaluate(row: u32, a: u64, b: u64) -> u64 {
                 let $a = { let $bits = a; $read };
                 let $b = { let $bits = b; $read };
+                // Mesa would nest whatever follows a `return`.
+                let mut out = 0;
                 let mut n = 0;
                 $(
                     if row == n {
                         let $result = $row;
-                        return $write;
+                        out = $write;
                     }
                     n += 1;
                 )*
-                0
+                out
             }
 
             #[allow(unused_variables, clippy::all)]
