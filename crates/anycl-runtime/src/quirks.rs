@@ -16,6 +16,8 @@ pub struct Quirks {
     pub loop_limit: Option<u32>,
     /// llvmpipe also ignores conditions that nest deeper than this, or crashes.
     pub nesting_limit: Option<u32>,
+    /// It also takes `x * 0.0` and `0.0 / x` for 0, and `x + 0.0` for `x`, whatever `x` is.
+    pub folds_float_zeros: bool,
     /// Oclgrind gives wrong results for the integers of odd widths that its optimiser makes.
     pub misreads_optimised_code: bool,
     /// PoCL 3.1 now and then crashes when threads build or first launch kernels at once. Release 7
@@ -60,6 +62,7 @@ impl Quirks {
             misreads_widened_integers: rusticl || llvmpipe,
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),
+            folds_float_zeros: llvmpipe,
             misreads_optimised_code: profile.platform_name == "Oclgrind",
             races_in_first_calls: pocl && before_7,
         }

@@ -318,6 +318,7 @@ impl Device {
             wide_vectors: serial && self.profile().float_vector_width >= 16,
             opaque_indices: self.quirks.loop_limit.is_some(),
             opaque_widening: self.quirks.misreads_widened_integers,
+            opaque_floats: self.quirks.folds_float_zeros,
             own_halves: serial || self.quirks.aborts_on_vload,
             atomics: !self.quirks.aborts_on_atomics,
         }

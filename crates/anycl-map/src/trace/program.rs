@@ -23,6 +23,8 @@ pub(crate) struct Dialect {
     pub opaque_indices: bool,
     /// The compiler is kept from seeing that an integer came from a narrower type.
     pub opaque_widening: bool,
+    /// The compiler is kept from seeing that a float operand is a constant.
+    pub opaque_floats: bool,
     /// `f16` is converted without `vload_half` and `vstore_half`.
     pub own_halves: bool,
     /// The entry point may use `atomic_min`.
@@ -232,6 +234,10 @@ impl Writer {
                 Class::Signed | Class::Unsigned if self.dialect.opaque_widening && ty.bits < 32 => {
                     c = "int";
                     start += &format!("{name} += (int){OPAQUE_ZERO}; ");
+                }
+                Class::Float if self.dialect.opaque_floats => {
+                    let bits = format!("as_{0}({name}) + ({0}){OPAQUE_ZERO}", ty.unsigned());
+                    start += &format!("{name} = {}; ", ty.reinterpret(&bits));
                 }
                 _ => {}
             }

@@ -69,6 +69,7 @@ macro_rules! whole_suites {
                 single: |engine| floats::single::check(engine, ALL);
                 double: |engine| floats::double::check(engine, ALL);
                 halves: |engine| floats::check_halves(engine, 1);
+                zeros: floats::check_zeros;
                 promotion: promotion::check;
                 language: language::check;
                 faults: faults::check;
@@ -101,6 +102,7 @@ suites! {
     }
     rusticl: On::Driver(Driver::Rusticl), {
         integers: |engine| integers::check(engine, 40);
+        zeros: floats::check_zeros;
         promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 1);
         language: language::check;
@@ -109,6 +111,7 @@ suites! {
         rows: |engine| sizes::check_rows(engine, 300);
     }
     clover: On::Driver(Driver::Clover), {
+        zeros: floats::check_zeros;
         promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 97);
         language: language::check;
