@@ -23,6 +23,9 @@ pub struct Quirks {
     /// PoCL 3.1 now and then crashes when threads build or first launch kernels at once. Release 7
     /// does not.
     pub races_in_first_calls: bool,
+    /// PoCL's compiler leaves `floor`, `rint`, `exp` and others undefined for a constant that no
+    /// `int` holds, NaN included, and takes a constant -0 for 0 in a minimum or maximum.
+    pub misfolds_extreme_floats: bool,
     /// PoCL compiles every kernel of a program once more to give its binary. It has a cache of
     /// its own.
     pub slow_binaries: bool,
@@ -56,6 +59,7 @@ impl Quirks {
             understates_work_group: nvidia,
             races_for_binaries: pocl,
             slow_binaries: pocl,
+            misfolds_extreme_floats: pocl,
             aborts_on_vload: clover,
             aborts_on_atomics: clover,
             forgets_flushed_commands: rusticl,

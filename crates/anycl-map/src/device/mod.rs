@@ -319,6 +319,7 @@ impl Device {
             opaque_indices: self.quirks.loop_limit.is_some(),
             opaque_widening: self.quirks.misreads_widened_integers,
             opaque_floats: self.quirks.folds_float_zeros,
+            opaque_extremes: self.quirks.misfolds_extreme_floats,
             own_halves: serial || self.quirks.aborts_on_vload,
             atomics: !self.quirks.aborts_on_atomics,
         }

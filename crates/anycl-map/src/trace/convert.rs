@@ -2,8 +2,8 @@
 
 use anycl_blas::Primitive;
 
-use super::program::{Dialect, OPAQUE_ZERO, Writer};
-use super::{Tracer, Val};
+use super::program::{Dialect, Writer};
+use super::{Tracer, Val, opaque};
 use crate::types::{Class, Type, bits_of};
 
 const FROM_F16: &str = "return vload_half(0, (const half *)&a);";
@@ -70,7 +70,7 @@ fn body(dialect: Dialect, from: Type, to: Type) -> String {
         (.., Class::Signed | Class::Unsigned, Class::Signed | Class::Unsigned)
             if dialect.opaque_widening && a.bits < 64 && r.bits == 64 =>
         {
-            format!("return a + (long){OPAQUE_ZERO};")
+            format!("return a + (long){};", opaque::ZERO)
         }
         _ if r != to => format!(
             "const int r = a; FAIL_IF((({})r != a) | ((r < 0) != (a < 0)) | (r < {})); return r;",

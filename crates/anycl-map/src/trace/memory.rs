@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 
 use anycl_blas::{Number, Primitive};
 
-use super::program::{OPAQUE_ZERO, Writer};
-use super::{Operand, Slice, Tracer, Val};
+use super::program::Writer;
+use super::{Operand, Slice, Tracer, Val, opaque};
 use crate::types::{Kind, Type, bits_of};
 
 /// The name of a slice's pointer. It includes the type, so that a handle from another function
@@ -95,7 +95,7 @@ impl Writer {
         read: impl Fn(&str) -> String,
     ) {
         let hide = match self.dialect.opaque_indices {
-            true => format!("at += {OPAQUE_ZERO}; "),
+            true => format!("at += {}; ", opaque::ZERO),
             false => String::new(),
         };
         let value = match self.dialect.masked_reads {

@@ -11,6 +11,7 @@ mod convert;
 mod flow;
 mod memory;
 mod narrow;
+mod opaque;
 mod program;
 
 use std::cell::RefCell;
@@ -18,7 +19,7 @@ use std::marker::PhantomData;
 
 use anycl_blas::Primitive;
 
-use crate::types::{Kind, Type, bits_of};
+use crate::types::{Class, Kind, Type, bits_of};
 pub use flow::Loop;
 use program::Writer;
 pub(crate) use program::{Dialect, Function, Program};
@@ -125,8 +126,13 @@ impl Tracer {
     pub fn constant<T: Primitive>(&self, value: T) -> Val<T> {
         let (ty, bits) = (Type::of::<T>(), bits_of(value));
         let held = self.0.borrow_mut().hold(ty, bits);
-        self.compute(&held.literal(bits))
-            .with_origin(Some(Origin::Constant(bits)))
+        let constant = self.compute(&held.literal(bits));
+        let writer = &mut *self.0.borrow_mut();
+        let is_negative_zero = ty.class == Class::Float && bits == 1 << (ty.bits - 1);
+        if writer.dialect.opaque_extremes && is_negative_zero {
+            writer.line(&opaque::float(&constant.text(), ty));
+        }
+        constant.with_origin(Some(Origin::Constant(bits)))
     }
 
     /// The next parameter of the function, which must not be assigned to.

@@ -2,14 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Origin, Tracer, narrow};
+use super::{Origin, Tracer, narrow, opaque};
 use crate::types::{Class, Kind, Type};
 
 /// The operations that are one instruction on vectors.
 const PLAIN: &str = "add sub mul neg abs min max not bitand bitor bitxor eq ne lt le gt ge";
-
-/// Launches have one dimension, so this is 0, but the compiler cannot know.
-pub(super) const OPAQUE_ZERO: &str = "get_group_id(1)";
 
 /// The ways in which OpenCL C differs between devices and launches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,6 +22,8 @@ pub(crate) struct Dialect {
     pub opaque_widening: bool,
     /// The compiler is kept from seeing that a float operand is a constant.
     pub opaque_floats: bool,
+    /// The same, but only for the few constants that it folds wrongly. Needs clang.
+    pub opaque_extremes: bool,
     /// `f16` is converted without `vload_half` and `vstore_half`.
     pub own_halves: bool,
     /// The entry point may use `atomic_min`.
@@ -218,8 +217,7 @@ impl Writer {
         }
     }
 
-    /// Adds a function of scalars, and hides from the compiler what it would misuse. The body must
-    /// mean the same if its parameters have been promoted to `int`.
+    /// Adds a function of scalars. Its body must mean the same if C has already promoted them.
     pub fn scalar_helper<'a>(
         &mut self,
         name: &str,
@@ -233,12 +231,9 @@ impl Writer {
             match ty.class {
                 Class::Signed | Class::Unsigned if self.dialect.opaque_widening && ty.bits < 32 => {
                     c = "int";
-                    start += &format!("{name} += (int){OPAQUE_ZERO}; ");
+                    start += &opaque::promoted(name);
                 }
-                Class::Float if self.dialect.opaque_floats => {
-                    let bits = format!("as_{0}({name}) + ({0}){OPAQUE_ZERO}", ty.unsigned());
-                    start += &format!("{name} = {}; ", ty.reinterpret(&bits));
-                }
+                Class::Float if self.dialect.opaque_floats => start += &opaque::float(name, ty),
                 _ => {}
             }
             list += &format!(", {c} {name}");
@@ -257,7 +252,14 @@ impl Writer {
     ) -> String {
         let held = self.dialect.held(ty);
         let mut body = body.to_owned();
-        self.program.intricate |= !PLAIN.split(' ').any(|plain| plain == name);
+        let is_plain = PLAIN.split(' ').any(|plain| plain == name);
+        self.program.intricate |= !is_plain;
+        let parameters = Vec::from_iter(parameters);
+        for &(operand, ty) in &parameters {
+            if self.dialect.opaque_extremes && ty.class == Class::Float && !is_plain {
+                body.insert_str(0, &opaque::beyond_int(operand, ty));
+            }
+        }
         if held != ty {
             match narrow::overflow(name, ty.class) {
                 Some(narrow::NEVER) => {}

@@ -77,28 +77,6 @@ fn ulps(row: &Row) -> u64 {
     }
 }
 
-table! { zeros, |bits| f32::from_bits(bits as u32), |x| x.to_bits() as u64, |a, _b|
-    a * 0.0; a + 0.0; 0.0 - a; a - 0.0; 0.0 / a; a / 0.0; a * (1.5f32.floor() - 1.0);
-    {
-        let mut sum = -0f32;
-        for k in 0..2 {
-            sum += k as f32 * a;
-        }
-        sum
-    };
-}
-
-tables!(with_zeros, ZEROS: zeros);
-
-/// Arithmetic with a zero that the driver's compiler can see.
-pub fn check_zeros(engine: &Engine) {
-    let values = [0.0, -0.0, 2.0, -2.0, f32::INFINITY, f32::NAN];
-    let cases = cases(ZEROS, |_| values.map(|a| [a.to_bits().into(), 0]).into());
-    let is_nan = |bits: u64| f32::from_bits(bits as u32).is_nan();
-    let agree = |_: &Row, a, b| a == b || is_nan(a) && is_nan(b);
-    compare(engine, with_zeros::with(&cases), ZEROS, &cases, agree);
-}
-
 #[anycl::kernel]
 fn widen<T: Element>(i: usize, values: &[T]) -> f32 {
     values[i].to_f32()

@@ -9,6 +9,7 @@ mod engine;
 mod fallback;
 mod faults;
 mod floats;
+mod folding;
 mod forgery;
 mod integers;
 mod language;
@@ -69,7 +70,7 @@ macro_rules! whole_suites {
                 single: |engine| floats::single::check(engine, ALL);
                 double: |engine| floats::double::check(engine, ALL);
                 halves: |engine| floats::check_halves(engine, 1);
-                zeros: floats::check_zeros;
+                zeros: folding::check_zeros;
                 promotion: promotion::check;
                 language: language::check;
                 faults: faults::check;
@@ -84,8 +85,11 @@ macro_rules! whole_suites {
 }
 
 whole_suites! {
-    native: On::Device("native"), {}
-    pocl: On::Driver(Driver::Pocl), { spans: reductions::check_spans; }
+    native: On::Device("native"), { extremes: folding::check_extremes; }
+    pocl: On::Driver(Driver::Pocl), {
+        spans: reductions::check_spans;
+        extremes: folding::check_extremes;
+    }
     old: On::Driver(Driver::Mask), {}
     #[ignore = "needs a GPU; scripts/gpu-check runs it"]
     gpu: On::Device("gpu"), { spans: reductions::check_spans; }
@@ -102,7 +106,7 @@ suites! {
     }
     rusticl: On::Driver(Driver::Rusticl), {
         integers: |engine| integers::check(engine, 40);
-        zeros: floats::check_zeros;
+        zeros: folding::check_zeros;
         promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 1);
         language: language::check;
@@ -111,7 +115,7 @@ suites! {
         rows: |engine| sizes::check_rows(engine, 300);
     }
     clover: On::Driver(Driver::Clover), {
-        zeros: floats::check_zeros;
+        zeros: folding::check_zeros;
         promotion: promotion::check;
         halves: |engine| floats::check_halves(engine, 97);
         language: language::check;
