@@ -17,12 +17,12 @@ trait Kind {
     type Value;
 
     /// # Safety
-    /// The argument must be as BLAS requires.
-    unsafe fn fortran(argument: Self::Fortran) -> Self::Value;
+    /// The argument must be as BLAS requires, with 64-bit integers if `wide`.
+    unsafe fn fortran(argument: Self::Fortran, wide: bool) -> Self::Value;
 
     /// # Safety
     /// As for [`fortran`](Self::fortran).
-    unsafe fn c(argument: Self::C) -> Self::Value;
+    unsafe fn c(argument: Self::C, wide: bool) -> Self::Value;
 }
 
 macro_rules! kinds {
@@ -33,12 +33,12 @@ macro_rules! kinds {
             type C = $c;
             type Value = $value;
 
-            unsafe fn fortran(argument: $fortran) -> $value {
+            unsafe fn fortran(argument: $fortran, _: bool) -> $value {
                 // SAFETY: a pointer that is followed is valid, as the caller promises.
                 unsafe { ($read_fortran)(argument) }
             }
 
-            unsafe fn c(argument: $c) -> $value {
+            unsafe fn c(argument: $c, _: bool) -> $value {
                 // SAFETY: as in `fortran`.
                 unsafe { ($read_c)(argument) }
             }
@@ -66,10 +66,37 @@ unsafe fn upper(letter: *const u8) -> u8 {
     unsafe { *letter }.to_ascii_uppercase()
 }
 
-// An `int` is passed in a whole register or stack slot. Taking all of it lets a BLAS with 64-bit
-// integers get its arguments back unchanged.
+/// A size that needs more than 32 bits reads as a bad one, so that the next BLAS gets the call.
+fn size(wide: impl TryInto<c_int>) -> c_int {
+    wide.try_into().unwrap_or(-1)
+}
+
+impl Kind for Int {
+    type Fortran = *const c_int;
+    /// An `int` is passed in a whole register or stack slot. Taking all of it lets a BLAS with 64-bit
+    /// integers get its arguments back unchanged.
+    type C = isize;
+    type Value = c_int;
+
+    unsafe fn fortran(argument: *const c_int, wide: bool) -> c_int {
+        // SAFETY: the pointer is to an integer of that width, as the caller promises.
+        unsafe {
+            match wide {
+                true => size(argument.cast::<i64>().read_unaligned()),
+                false => *argument,
+            }
+        }
+    }
+
+    unsafe fn c(argument: isize, wide: bool) -> c_int {
+        match wide {
+            true => size(argument),
+            false => argument as c_int,
+        }
+    }
+}
+
 kinds! {
-    Int => c_int: *const c_int, |x: *const c_int| *x; isize, |x| x as c_int;
     Start => *mut c_void: *mut c_void, |x| x; *mut c_void, |x| x;
     Trans => u8: *const u8, upper; c_int, |x| letter(x, 111, b"NTC");
     Uplo => u8: *const u8, upper; c_int, |x| letter(x, 121, b"UL");
@@ -109,10 +136,11 @@ macro_rules! export {
                 type Function = unsafe extern "C-unwind" fn(
                     $(<$kind as Kind>::Fortran,)* usize, usize, usize, usize
                 );
+                let wide = NEXT.is_wide();
                 // SAFETY: the caller keeps to BLAS's contract, which the next function shares.
                 unsafe {
                     let arguments = Arguments {
-                        $($arg: <$kind>::fortran($arg),)*
+                        $($arg: <$kind>::fortran($arg, wide),)*
                         ..Arguments::of(&SIGNATURE, None)
                     };
                     serve(&arguments, &NEXT, &|next| {
@@ -125,10 +153,11 @@ macro_rules! export {
             unsafe extern "C-unwind" fn c(order: c_int, $($arg: <$kind as Kind>::C),*) {
                 static NEXT: Next = Next::new(concat!("cblas_", stringify!($name), "\0"));
                 type Function = unsafe extern "C-unwind" fn(c_int, $(<$kind as Kind>::C),*);
+                let wide = NEXT.is_wide();
                 // SAFETY: as in `fortran`.
                 unsafe {
                     let arguments = Arguments {
-                        $($arg: <$kind>::c($arg),)*
+                        $($arg: <$kind>::c($arg, wide),)*
                         ..Arguments::of(&SIGNATURE, Some(letter(order, 101, b"RC")))
                     };
                     serve(&arguments, &NEXT, &|next| {

@@ -6,7 +6,7 @@
 //! ```
 //!
 //! Nothing runs when the library is loaded. Until `process` has said that the process is the one
-//! that owns the library's state, a call uses only atomics and the dynamic linker.
+//! that owns the library's state, a call uses only atomics, the dynamic linker and the next BLAS.
 //!
 //! The next BLAS and the error handlers may unwind or `longjmp`, as Octave's and R's do. So they are
 //! called outside `catch_unwind`, from frames that own nothing.

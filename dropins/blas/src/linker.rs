@@ -1,9 +1,9 @@
 //! Finds other libraries' symbols, wherever they were loaded.
 
 use std::ffi::{CStr, CString, c_int, c_void};
-use std::mem::MaybeUninit;
+use std::mem::{MaybeUninit, transmute};
 use std::ptr::{NonNull, dangling_mut, null_mut};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
 
 const MARKER: &CStr = c"anycl_blas_drop_in";
 
@@ -13,6 +13,8 @@ pub struct Next {
     /// Null before the search, and dangling if it found nothing. A library's own BLAS is loaded
     /// before it calls, so one search is enough.
     address: AtomicPtr<c_void>,
+    /// Whether its integers have 64 bits. It is set before `address`.
+    wide: AtomicBool,
 }
 
 impl Next {
@@ -21,18 +23,48 @@ impl Next {
         let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else {
             panic!("a name has one NUL");
         };
-        let address = AtomicPtr::new(null_mut());
-        Self { name, address }
+        Self {
+            name,
+            address: AtomicPtr::new(null_mut()),
+            wide: AtomicBool::new(false),
+        }
     }
 
     pub fn get(&self) -> Option<NonNull<c_void>> {
         let mut address = self.address.load(Ordering::Acquire);
         if address.is_null() {
-            address = find(libc::RTLD_NEXT, self.name).map_or(dangling_mut(), NonNull::as_ptr);
+            let found = find(libc::RTLD_NEXT, self.name);
+            (self.wide).store(found.is_some_and(has_wide_integers), Ordering::Relaxed);
+            address = found.map_or(dangling_mut(), NonNull::as_ptr);
             self.address.store(address, Ordering::Release);
         }
         NonNull::new(address).filter(|address| address.as_ptr() != dangling_mut())
     }
+
+    /// Whether there is such a function and it takes 64-bit integers, which the program then passes.
+    pub fn is_wide(&self) -> bool {
+        self.get().is_some() && self.wide.load(Ordering::Relaxed)
+    }
+}
+
+/// Whether the BLAS that holds a function has 64-bit integers. No BLAS tells, so it is asked to copy
+/// a count of numbers that is 1 in its low half, and negative as a whole.
+#[cold]
+fn has_wide_integers(function: NonNull<c_void>) -> bool {
+    type Dcopy = unsafe extern "C" fn(&i64, &f64, &i64, &mut f64, &i64);
+    let copy =
+        home(function).and_then(|(path, _)| with_library(&path, |blas| lookup(blas, c"dcopy_")));
+    // SAFETY: as in `find`.
+    unsafe { libc::dlerror() };
+    let Some(copy) = copy.filter(|_| cfg!(target_endian = "little")) else {
+        return false;
+    };
+    let mut copied = 0.0;
+    // SAFETY: this is `dcopy`'s signature, and it copies one number or none.
+    unsafe {
+        transmute::<NonNull<c_void>, Dcopy>(copy)(&(-1 << 32 | 1), &1.0, &1, &mut copied, &1)
+    };
+    copied == 0.0
 }
 
 /// A symbol as the program sees it, or else as a privately loaded library does.
@@ -69,22 +101,26 @@ fn with_library<T>(path: &CStr, look: impl FnOnce(*mut c_void) -> Option<T>) -> 
     found
 }
 
-/// The library that holds an address.
-fn home(address: NonNull<c_void>) -> Option<libc::Dl_info> {
+/// The path and the start of the library that holds an address.
+fn home(address: NonNull<c_void>) -> Option<(CString, *mut c_void)> {
     let mut info = MaybeUninit::uninit();
-    // SAFETY: the call fills `info` unless it returns 0.
-    unsafe { (libc::dladdr(address.as_ptr(), info.as_mut_ptr()) != 0).then(|| info.assume_init()) }
+    // SAFETY: the call fills `info` unless it returns 0. A name is a C string that lives as long as
+    // its library.
+    unsafe {
+        let found = libc::dladdr(address.as_ptr(), info.as_mut_ptr()) != 0;
+        let library = found.then(|| info.assume_init())?;
+        let is_named = !library.dli_fname.is_null();
+        is_named.then(|| (CStr::from_ptr(library.dli_fname).into(), library.dli_fbase))
+    }
 }
 
 /// Whether an address is in this library or in a copy of it, which would hand the call back.
 fn is_ours(address: NonNull<c_void>) -> bool {
-    let Some(library) = home(address).filter(|library| !library.dli_fname.is_null()) else {
+    let Some((path, start)) = home(address) else {
         return false;
     };
-    // SAFETY: the name is a C string that lives as long as its library.
-    let path = unsafe { CStr::from_ptr(library.dli_fname) };
-    let is_own = |marker| home(marker).is_some_and(|of| of.dli_fbase == library.dli_fbase);
-    let marked = with_library(path, |handle| {
+    let is_own = |marker| home(marker).is_some_and(|(_, its_start)| its_start == start);
+    let marked = with_library(&path, |handle| {
         Some(lookup(handle, MARKER).is_some_and(is_own))
     });
     marked == Some(true)

@@ -179,6 +179,13 @@ fn a_bad_argument_is_named_and_nothing_is_written() {
 }
 
 #[test]
+fn a_blas_with_64_bit_integers_gets_the_calls_that_need_them() {
+    let rig = Rig::in_front_of("-l:libopenblas64.so.0", include_str!("wide.c"));
+    let run = rig.forced().on(Driver::Pocl.env()).run("");
+    assert_eq!(run.places(), [DEVICE; 2]);
+}
+
+#[test]
 fn each_launchers_local_rank_picks_a_device() {
     let rig = Rig::preloaded().forced().on(Driver::Pocl.env());
     let mut rig = rig.with("POCL_DEVICES", "pthread pthread");

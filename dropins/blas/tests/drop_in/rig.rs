@@ -1,4 +1,4 @@
-//! Builds `client.c`, and runs programs on the drop-in.
+//! Builds the C clients, and runs programs on the drop-in.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -6,6 +6,8 @@ use std::{env, fs};
 
 use anycl_testkit::Env;
 use tempfile::TempDir;
+
+const CLIENT: &str = include_str!("client.c");
 
 /// The library that cargo built for these tests.
 pub fn library() -> PathBuf {
@@ -28,21 +30,27 @@ pub struct Run {
 impl Rig {
     /// A client of OpenBLAS, with the drop-in preloaded.
     pub fn preloaded() -> Self {
-        Self::built(&["-l:libopenblas.so.0"]).with("LD_PRELOAD", "./libanycl_blas.so")
+        Self::in_front_of("-l:libopenblas.so.0", CLIENT)
+    }
+
+    /// A client of the BLAS that this option links, with the drop-in preloaded.
+    pub fn in_front_of(blas: &str, source: &str) -> Self {
+        Self::built(source, &[blas]).with("LD_PRELOAD", "./libanycl_blas.so")
     }
 
     /// A client that has no other BLAS, built with these options.
     pub fn alone(options: &[&str]) -> Self {
-        Self::built(&[options, &["-L.", "-lanycl_blas", "-Wl,-rpath,$ORIGIN"]].concat())
+        let linked = ["-L.", "-lanycl_blas", "-Wl,-rpath,$ORIGIN"];
+        Self::built(CLIENT, &[options, &linked].concat())
     }
 
-    fn built(options: &[&str]) -> Self {
+    fn built(source: &str, options: &[&str]) -> Self {
         let rig = Self {
             folder: tempfile::tempdir().unwrap(),
             variables: Env::new(),
         };
         std::os::unix::fs::symlink(library(), rig.path("libanycl_blas.so")).unwrap();
-        fs::write(rig.path("client.c"), include_str!("client.c")).unwrap();
+        fs::write(rig.path("client.c"), source).unwrap();
         fs::write(rig.path("later.log"), "").unwrap();
         let common = [
             "-O1",
