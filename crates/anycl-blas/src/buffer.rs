@@ -196,7 +196,7 @@ impl<T: Field> Buffer<T> {
     pub(crate) fn erase_mut<L>(&mut self, layout: L) -> Raw<'_, L> {
         let place = match &mut self.storage {
             Storage::Host(host) => Place::Host(host.as_mut_ptr().cast()),
-            Storage::Device(buffer) => Place::Device(buffer.mem()),
+            Storage::Device(buffer) => Place::Device(buffer.mem().written(true)),
         };
         Raw::new(&self.backend, place, T::DOMAIN, layout)
     }

@@ -88,7 +88,7 @@ impl From<anycl_runtime::Error> for Error {
         let status = error.status();
         let kind = match (&error, status) {
             (Runtime::NoDevice { .. }, _) => ErrorKind::NoDevice,
-            (Runtime::Lost(_), _) => ErrorKind::Driver,
+            (Runtime::Lost(_) | Runtime::Ended { .. }, _) => ErrorKind::Driver,
             (Runtime::Unsupported(_), _) => ErrorKind::Unsupported,
             (Runtime::TooLarge { .. }, _)
             | (_, Some(Status::MEM_OBJECT_ALLOCATION_FAILURE | Status::OUT_OF_HOST_MEMORY)) => {

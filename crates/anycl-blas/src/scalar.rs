@@ -57,7 +57,7 @@ impl<T: Number> Buffer<T> {
         }
         let place = match &mut self.storage {
             Storage::Host(host) => Place::Host(host.as_mut_ptr().cast()),
-            Storage::Device(buffer) => Place::Device(buffer.mem()),
+            Storage::Device(buffer) => Place::Device(buffer.mem().written(true)),
         };
         let (backend, element) = (&self.backend, PhantomData);
         Ok(indices.map(|index| ScalarMut {

@@ -33,7 +33,7 @@ fn named(name: &str) -> Option<Scalar> {
 /// One argument. Types are given by their names in Rust.
 pub(crate) enum Argument<'a> {
     Buffer(&'static str, Mem<'a>),
-    Part(&'static str, Part<'a>),
+    Part(&'static str, Part),
     Image(Mem<'a>),
     /// With its size in bytes.
     Local(&'static str, usize),

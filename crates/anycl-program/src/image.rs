@@ -91,7 +91,7 @@ impl<T: Number> Image<T> {
             return Err(invalid(format!("{self:?} has {len} values, not {given}")));
         }
         let queue = opencl(&self.backend)?.0;
-        Ok(queue.write_image(&mut self.image, bytemuck::cast_slice(values))?)
+        Ok(queue.write_image(&self.image, bytemuck::cast_slice(values))?)
     }
 
     /// Every channel of every pixel, once all queued work is done.
@@ -108,7 +108,7 @@ impl<T: Number> Image<T> {
             Channel::Unsigned(_) => value as u32,
             _ => (value as f32).to_bits(),
         });
-        Ok(opencl(&self.backend)?.0.fill_image(&mut self.image, bits)?)
+        Ok(opencl(&self.backend)?.0.fill_image(&self.image, bits)?)
     }
 
     /// The image as a kernel of `backend` takes it.

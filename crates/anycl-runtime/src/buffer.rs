@@ -1,49 +1,32 @@
 //! Device memory.
 
-use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::{OnceLock, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::sync::Arc;
 
 use anycl_driver::{MemId, sys};
 use bytemuck::Pod;
 
-use crate::{Context, Error, Result};
+use crate::memory::Allocation;
+use crate::{Context, Error, Mem, Result};
 
-/// An array of `T` in a device's memory.
-#[derive(Debug)]
+/// An array of `T` in a device's memory. A clone is another handle to the same memory.
+#[derive(Clone, Debug)]
 pub struct Buffer<T: Pod> {
-    id: MemId,
+    pub(crate) allocation: Arc<Allocation>,
     len: usize,
-    context: Context,
-    /// How many [`Mapped`](crate::Mapped) views are alive. Transfers hold the lock while they
-    /// run, so that none can change memory that the host is reading.
-    mappings: RwLock<usize>,
-    /// Why a mapping did not end well. The device may then lack what the host wrote.
-    pub(crate) lost: OnceLock<Box<Error>>,
-    /// See [`Mem::is_aligned`].
-    pub(crate) aligned: bool,
     element: PhantomData<fn() -> T>,
 }
 
 /// A range of a buffer. Only kernels can use it.
 #[derive(Debug)]
-pub struct Part<'a>(Buffer<u8>, PhantomData<&'a ()>);
+pub struct Part(Arc<Allocation>);
 
-impl Part<'_> {
+impl Part {
     /// The range as a kernel takes it.
     pub fn mem(&self) -> Mem<'_> {
-        self.0.mem()
+        Mem::new(&self.0)
     }
-}
-
-/// A borrowed buffer of any element type, as a kernel takes it.
-#[derive(Clone, Copy, Debug)]
-pub struct Mem<'a> {
-    pub(crate) id: MemId,
-    pub(crate) context: &'a Context,
-    pub(crate) aligned: bool,
-    pub(crate) lost: Option<&'a Error>,
 }
 
 impl<T: Pod> Buffer<T> {
@@ -84,26 +67,32 @@ impl<T: Pod> Buffer<T> {
                 (context.api().clCreateBuffer)(context.id(), flags, size, null_mut(), status)
             },
         )?;
-        Ok(Self::adopt(context, id, len))
+        Ok(Self::over(Allocation::adopt(context, id), len))
     }
 
-    /// Takes over one reference to a buffer of `context` that holds `len` elements.
-    pub(crate) fn adopt(context: &Context, id: MemId, len: usize) -> Self {
+    /// A buffer over memory that holds `len` elements.
+    pub(crate) fn over(allocation: Allocation, len: usize) -> Self {
         Self {
-            id,
+            allocation: Arc::new(allocation),
             len,
-            context: context.clone(),
-            mappings: RwLock::new(0),
-            lost: OnceLock::new(),
-            aligned: true,
+            element: PhantomData,
+        }
+    }
+
+    /// Another handle to the same memory, with as many elements of `U` as fit.
+    pub fn cast<U: Pod>(&self) -> Buffer<U> {
+        Buffer {
+            allocation: Arc::clone(&self.allocation),
+            len: (self.len * size_of::<T>())
+                .checked_div(size_of::<U>())
+                .unwrap_or(0),
             element: PhantomData,
         }
     }
 
     /// A sub-buffer of `count` elements from `offset` on, for a kernel to take.
-    pub fn part(&self, offset: usize, count: usize) -> Result<Part<'_>> {
-        let (context, device) = (&self.context, self.context.device());
-        self.mem().check_sound()?;
+    pub fn part(&self, offset: usize, count: usize) -> Result<Part> {
+        let (context, device) = (self.context(), self.context().device());
         let region = [self.byte_offset(offset, count)?, count * size_of::<T>()];
         let bits: u32 = device.scalar(sys::CL_DEVICE_MEM_BASE_ADDR_ALIGN)?;
         let unit = (bits as usize / 8).div_ceil(size_of::<T>()).max(1);
@@ -118,9 +107,11 @@ impl<T: Pod> Buffer<T> {
         let kind = sys::CL_BUFFER_CREATE_TYPE_REGION;
         // SAFETY: the buffer is alive, and a `cl_buffer_region` is an origin and a size.
         let id = device.create("clCreateSubBuffer", "", |status| unsafe {
-            (context.api().clCreateSubBuffer)(self.id, 0, kind, region.as_ptr().cast(), status)
+            (context.api().clCreateSubBuffer)(self.id(), 0, kind, region.as_ptr().cast(), status)
         })?;
-        Ok(Part(Buffer::adopt(context, id, region[1]), PhantomData))
+        let mut part = Allocation::adopt(context, id);
+        part.parent = Some(Arc::clone(&self.allocation));
+        Ok(Part(Arc::new(part)))
     }
 
     /// The number of elements.
@@ -135,17 +126,16 @@ impl<T: Pod> Buffer<T> {
 
     /// The context that the buffer belongs to.
     pub fn context(&self) -> &Context {
-        &self.context
+        &self.allocation.context
     }
 
     /// The buffer without its element type.
     pub fn mem(&self) -> Mem<'_> {
-        Mem {
-            id: self.id,
-            context: &self.context,
-            aligned: self.aligned,
-            lost: self.lost.get().map(Box::as_ref),
-        }
+        Mem::new(&self.allocation)
+    }
+
+    pub(crate) fn id(&self) -> MemId {
+        self.allocation.id
     }
 
     /// The byte offset of `count` elements at `offset`, if they lie inside the buffer.
@@ -158,44 +148,5 @@ impl<T: Pod> Buffer<T> {
                 len: self.len,
             }),
         }
-    }
-
-    /// Keeps writes out.
-    pub(crate) fn lock_shared(&self) -> RwLockReadGuard<'_, usize> {
-        self.mappings.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Keeps every other transfer out, and gives the number of mappings.
-    pub(crate) fn lock(&self) -> RwLockWriteGuard<'_, usize> {
-        self.mappings
-            .write()
-            .unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl<T: Pod> Drop for Buffer<T> {
-    fn drop(&mut self) {
-        // SAFETY: this value owns one reference; the driver keeps the memory for queued commands.
-        let status = unsafe { (self.context.api().clReleaseMemObject)(self.id) };
-        self.context
-            .device()
-            .log_failure("clReleaseMemObject", status);
-    }
-}
-
-impl Mem<'_> {
-    /// Fails if its contents are in doubt.
-    pub(crate) fn check_sound(self) -> Result<()> {
-        (self.lost).map_or(Ok(()), |cause| Err(Error::Lost(Box::new(cause.clone()))))
-    }
-
-    /// Whether it starts where any vector may. Only memory that other code placed may not.
-    pub fn is_aligned(self) -> bool {
-        self.aligned
-    }
-
-    /// The `cl_mem`, valid while the buffer lives.
-    pub fn raw(self) -> *mut c_void {
-        self.id.0
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anycl_driver::{Api, DeviceId, Object, Platform, PlatformId, Status, info};
 
-use crate::{Error, Profile, Result};
+use crate::{Error, Profile, Result, callback};
 
 /// An OpenCL device. Clones are cheap.
 #[derive(Clone)]
@@ -93,7 +93,7 @@ impl Device {
             .map_err(|status| self.error(call, "", status))
     }
 
-    /// Runs a call that returns its result, and its status through a pointer.
+    /// Runs a call that makes an object, and gives its status through a pointer.
     pub(crate) fn create<T>(
         &self,
         call: &'static str,
@@ -101,7 +101,7 @@ impl Device {
         create: impl FnOnce(*mut Status) -> T,
     ) -> Result<T> {
         let mut status = Status::SUCCESS;
-        let created = create(&raw mut status);
+        let created = callback::harmless(|| create(&raw mut status));
         status
             .check()
             .map_err(|status| self.error(call, subject, status))?;

@@ -21,6 +21,17 @@ pub enum Error {
         /// The device's name.
         device: String,
     },
+    /// The driver ended queued work, as a watchdog does, or lost the device.
+    #[error(
+        "the driver of {device} ended queued work ({cause}), so this engine's results are lost; \
+         open a new engine to go on"
+    )]
+    Ended {
+        /// How the driver showed it.
+        cause: String,
+        /// The device's name.
+        device: String,
+    },
     /// A program did not build.
     #[error("clBuildProgram failed on {device} with options {options:?}: {status}{}", show_log(.log))]
     Build {
@@ -53,8 +64,8 @@ pub enum Error {
         /// The buffer's length.
         len: usize,
     },
-    /// A buffer was written while the host had it mapped.
-    #[error("a buffer cannot be written while it is mapped")]
+    /// A buffer was written while the host had it mapped, or used while the host could write it.
+    #[error("a buffer is still mapped; its mapping is alive, or was leaked and never dropped")]
     Mapped,
     /// A buffer could not be unmapped, for this reason.
     #[error("a buffer's contents were lost when its mapping ended: {0}")]

@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use anycl_driver::{EventId, info, sys};
 
-use crate::{Context, Result};
+use crate::progress::Ticket;
+use crate::{Context, Result, callback};
 
 /// A queued command.
 #[derive(Debug)]
 pub struct Event {
     id: EventId,
-    context: Context,
+    /// The earlier commands of its queue, on which its own result may depend.
+    pub(crate) earlier: Ticket,
 }
 
 /// When a command passed each stage, in nanoseconds on the device's clock.
@@ -34,12 +36,9 @@ impl Times {
 }
 
 impl Event {
-    /// Takes over one reference to an event of `context`.
-    pub(crate) fn adopt(id: EventId, context: &Context) -> Self {
-        Self {
-            id,
-            context: context.clone(),
-        }
+    /// Takes over one reference to the event of a command that follows `earlier`.
+    pub(crate) fn adopt(id: EventId, earlier: Ticket) -> Self {
+        Self { id, earlier }
     }
 
     /// Its `cl_event`, valid while this value lives.
@@ -48,30 +47,26 @@ impl Event {
     }
 
     pub(crate) fn context(&self) -> &Context {
-        &self.context
+        self.earlier.progress.context()
     }
 
-    /// Waits for the command to finish.
+    /// Waits for the command to finish. Fails if the driver ended it, or an earlier one.
     pub fn wait(&self) -> Result<()> {
-        // SAFETY: the list is this one live event.
-        let status = unsafe { (self.context.api().clWaitForEvents)(1, &self.id) };
-        self.context.device().check("clWaitForEvents", status)
+        self.earlier.progress.wait(self.id)?;
+        self.earlier.confirm()
     }
 
     /// Waits for the command, and gives its times. Its queue must have been made
     /// [`with_profiling`](crate::Queue::with_profiling).
     pub fn times(&self) -> Result<Times> {
         self.wait()?;
-        let get = self.context.api().clGetEventProfilingInfo;
+        let (api, device) = (self.context().api(), self.context().device());
         let time = |name| {
             // SAFETY: the event is alive, and `info` gives valid destinations.
-            info::scalar(|n, value, size| unsafe { get(self.id, name, n, value, size) }).map_err(
-                |status| {
-                    self.context
-                        .device()
-                        .error("clGetEventProfilingInfo", "", status)
-                },
-            )
+            let get =
+                |n, to, size| unsafe { (api.clGetEventProfilingInfo)(self.id, name, n, to, size) };
+            let time = callback::harmless(|| info::scalar(get));
+            time.map_err(|status| device.error("clGetEventProfilingInfo", "", status))
         };
         Ok(Times {
             queued: time(sys::CL_PROFILING_COMMAND_QUEUED)?,
@@ -84,8 +79,6 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        // SAFETY: this value owns one reference to the event.
-        let status = unsafe { (self.context.api().clReleaseEvent)(self.id) };
-        self.context.device().log_failure("clReleaseEvent", status);
+        self.earlier.progress.release(self.id);
     }
 }

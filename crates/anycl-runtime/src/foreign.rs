@@ -5,6 +5,7 @@ use std::ffi::c_void;
 use anycl_driver::{ContextId, DeviceId, MemId, Object, Owned, QueueId, sys};
 use bytemuck::Pod;
 
+use crate::memory::{Address, Allocation};
 use crate::{Buffer, Context, Device, Error, Queue, Result, discover};
 
 /// The size of OpenCL C's largest vector.
@@ -79,9 +80,19 @@ impl<T: Pod> Buffer<T> {
             return Err(Error::Invalid("the memory is not a buffer".to_owned()));
         }
         let bytes: usize = mem.scalar(sys::CL_MEM_SIZE).map_err(failed)?;
+        let parent: MemId = (mem.handle(sys::CL_MEM_ASSOCIATED_MEMOBJECT)).map_err(failed)?;
+        let (owner, byte) = match parent.0.is_null() {
+            true => (id, 0),
+            false => (parent, mem.scalar(sys::CL_MEM_OFFSET).map_err(failed)?),
+        };
+        // SAFETY: a sub-buffer keeps its parent alive.
+        let whole = unsafe { Object::new(api, owner) };
         // A device that shares the host's memory may use `CL_MEM_USE_HOST_PTR`'s where it lies.
-        let address: usize = match device.profile().unified_memory {
-            true => mem.scalar(sys::CL_MEM_HOST_PTR).map_err(failed)?,
+        let on_host = device.profile().unified_memory
+            && whole.scalar::<u64>(sys::CL_MEM_FLAGS).map_err(failed)? & sys::CL_MEM_USE_HOST_PTR
+                != 0;
+        let address = match on_host {
+            true => byte + (whole.scalar::<usize>(sys::CL_MEM_HOST_PTR)).map_err(failed)?,
             false => 0,
         };
         if address % size_of::<T>() != 0 {
@@ -94,8 +105,18 @@ impl<T: Pod> Buffer<T> {
         let mem = unsafe { Owned::retain(api, id) }
             .map_err(|status| device.error("clRetainMemObject", "", status))?;
         let len = bytes.min(isize::MAX as usize) / size_of::<T>();
-        let mut buffer = Self::adopt(context, mem.into_raw(), len);
+        let mut buffer = Allocation::adopt(context, mem.into_raw());
         buffer.aligned = address % VECTOR_BYTES == 0;
-        Ok(buffer)
+        buffer.address = match on_host {
+            true => Address {
+                space: 0,
+                byte: address,
+            },
+            false => Address {
+                byte,
+                ..Address::of(owner)
+            },
+        };
+        Ok(Self::over(buffer, len))
     }
 }

@@ -1,11 +1,14 @@
 //! Two-dimensional images.
 
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use anycl_driver::types::{ImageDesc, ImageFormat};
-use anycl_driver::{MemId, Status, shim, sys};
+use anycl_driver::{Status, shim, sys};
 
-use crate::{Context, Error, Mem, Queue, Result};
+use crate::memory::Allocation;
+use crate::queue::unshim;
+use crate::{Context, Error, Mem, Queue, Result, callback};
 
 /// How each channel of a pixel is stored. The numbers are sizes in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,11 +46,10 @@ impl Channel {
     }
 }
 
-/// An image in a device's memory.
-#[derive(Debug)]
+/// An image in a device's memory. A clone is another handle to the same memory.
+#[derive(Clone, Debug)]
 pub struct Image {
-    id: MemId,
-    context: Context,
+    allocation: Arc<Allocation>,
     region: [usize; 3],
     bytes: usize,
 }
@@ -102,17 +104,17 @@ impl Image {
         };
         let (api, flags) = (context.api(), sys::CL_MEM_READ_WRITE);
         // SAFETY: the context is alive, and these flags take no host pointer.
-        let id =
-            unsafe { shim::create_image(api, context.id(), flags, &format, &shape, null_mut()) }
-                .map_err(|status| match status {
-                    Status::IMAGE_FORMAT_NOT_SUPPORTED => {
-                        Error::Unsupported(format!("{name} has no images with {pixel}"))
-                    }
-                    _ => device.error("clCreateImage", &pixel, status),
-                })?;
+        let id = callback::harmless(|| unsafe {
+            shim::create_image(api, context.id(), flags, &format, &shape, null_mut())
+        })
+        .map_err(|status| match status {
+            Status::IMAGE_FORMAT_NOT_SUPPORTED => {
+                Error::Unsupported(format!("{name} has no images with {pixel}"))
+            }
+            _ => device.error("clCreateImage", &pixel, status),
+        })?;
         Ok(Self {
-            id,
-            context: context.clone(),
+            allocation: Arc::new(Allocation::adopt(context, id)),
             region: [width, height, 1],
             bytes,
         })
@@ -120,26 +122,13 @@ impl Image {
 
     /// The image as a kernel takes it.
     pub fn mem(&self) -> Mem<'_> {
-        Mem {
-            id: self.id,
-            context: &self.context,
-            aligned: true,
-            lost: None,
-        }
-    }
-}
-
-impl Drop for Image {
-    fn drop(&mut self) {
-        // SAFETY: this value owns one reference; the driver keeps the memory for queued commands.
-        let status = unsafe { (self.context.api().clReleaseMemObject)(self.id) };
-        (self.context.device()).log_failure("clReleaseMemObject", status);
+        Mem::new(&self.allocation)
     }
 }
 
 impl Queue {
     fn check_image(&self, image: &Image, bytes: usize) -> Result<()> {
-        if image.context != *self.context() {
+        if image.allocation.context != *self.context() {
             return Err(Error::WrongContext("the image".to_owned()));
         }
         let wrong = || Error::Invalid(format!("the image has {} bytes, not {bytes}", image.bytes));
@@ -147,13 +136,13 @@ impl Queue {
     }
 
     /// Sets every pixel, row after row, and waits until they are there.
-    pub fn write_image(&self, image: &mut Image, pixels: &[u8]) -> Result<()> {
+    pub fn write_image(&self, image: &Image, pixels: &[u8]) -> Result<()> {
         self.check_image(image, pixels.len())?;
         // SAFETY: `pixels` is as large as the image, and the call blocks until it has been read.
-        let status = unsafe {
+        self.blocking("clEnqueueWriteImage", || unsafe {
             (self.context().api().clEnqueueWriteImage)(
                 self.id(),
-                image.id,
+                image.allocation.id,
                 sys::CL_TRUE,
                 [0; 3].as_ptr(),
                 image.region.as_ptr(),
@@ -164,8 +153,7 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        (self.context().device()).check("clEnqueueWriteImage", status)?;
+        })?;
         self.finish()
     }
 
@@ -173,10 +161,10 @@ impl Queue {
     pub fn read_image(&self, image: &Image, pixels: &mut [u8]) -> Result<()> {
         self.check_image(image, pixels.len())?;
         // SAFETY: `pixels` is as large as the image, and the call blocks until it has been written.
-        let status = unsafe {
+        self.blocking("clEnqueueReadImage", || unsafe {
             (self.context().api().clEnqueueReadImage)(
                 self.id(),
-                image.id,
+                image.allocation.id,
                 sys::CL_TRUE,
                 [0; 3].as_ptr(),
                 image.region.as_ptr(),
@@ -187,18 +175,25 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        (self.context().device()).check("clEnqueueReadImage", status)
+        })
     }
 
     /// Queues the setting of every pixel to a colour, given as [`shim::fill_image`] takes it.
-    pub fn fill_image(&self, image: &mut Image, color: [u32; 4]) -> Result<()> {
+    pub fn fill_image(&self, image: &Image, color: [u32; 4]) -> Result<()> {
         self.check_image(image, image.bytes)?;
         let (api, queue) = (self.context().api(), self.id());
         // SAFETY: the queue and the image are alive.
-        let filled =
-            unsafe { shim::fill_image(api, queue, image.id, color, [0; 3], image.region, &[]) };
-        let status = filled.err().unwrap_or(Status::SUCCESS);
-        (self.context().device()).check("clEnqueueFillImage", status)
+        let fill = || unsafe {
+            shim::fill_image(
+                api,
+                queue,
+                image.allocation.id,
+                color,
+                [0; 3],
+                image.region,
+                &[],
+            )
+        };
+        self.enqueue("clEnqueueFillImage", |event| unshim(fill(), event))
     }
 }

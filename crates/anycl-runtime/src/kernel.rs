@@ -35,7 +35,7 @@ impl Arg<'_> {
             (size_of::<T>(), std::ptr::from_ref(value).cast())
         }
         match self {
-            Self::Mem(mem) => of(&mem.id),
+            Self::Mem(mem) => of(&mem.allocation.id),
             Self::I32(value) => of(value),
             Self::U32(value) => of(value),
             Self::U64(value) => of(value),
@@ -96,6 +96,11 @@ impl Kernel {
         // SAFETY: the kernel is alive on this device, and `info` gives valid destinations.
         info::scalar(|n, value, size| unsafe { get(self.id, device.id(), name, n, value, size) })
             .map_err(|status| device.error("clGetKernelWorkGroupInfo", &self.name, status))
+    }
+
+    /// Another instance, with no arguments set.
+    pub(crate) fn duplicate(&self) -> Result<Self> {
+        Self::new(&self.program, &self.name)
     }
 
     /// The kernel's name.
@@ -168,10 +173,10 @@ impl Kernel {
         for (index, arg) in (0..).zip(args) {
             let subject = || format!("argument {index} of {name}");
             match arg {
-                Arg::Mem(mem) if mem.context != context => {
+                Arg::Mem(mem) if mem.allocation.context != *context => {
                     return Err(Error::WrongContext(subject()));
                 }
-                Arg::Mem(mem) => mem.check_sound()?,
+                Arg::Mem(mem) => mem.allocation.check(mem.writes)?,
                 _ => {}
             }
             let (size, value) = arg.bytes();

@@ -1,6 +1,7 @@
 //! Work on behalf of a program, in the order of that program's own queue.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
 use anycl_driver::{DeviceId, Entry, EventId, Object, PlatformId, QueueId, Status, shim, sys};
 
@@ -58,6 +59,7 @@ impl LentQueue {
         // SAFETY: the queue is alive, and this is its device.
         let mut worker = unsafe { Queue::retain(working.context().device(), working.id()) }?;
         worker.lent = true;
+        worker.progress = Arc::clone(&working.progress);
         Ok(worker)
     }
 
@@ -88,6 +90,9 @@ impl LentQueue {
     /// Holds the owner's later commands until the work is complete. If asked, it gives a `cl_event`
     /// of the owner's queue that completes with the work, for the owner to release.
     pub fn leave(&self, event: bool) -> Result<Option<*mut c_void>> {
+        // The owner waits for the work itself, so the events of its commands are not kept.
+        let progress = &self.working().progress;
+        progress.drain(|event| progress.release(event));
         let last = match &self.detour {
             Some(detour) => follow(&self.theirs, detour)?,
             None if event => marker(&self.theirs)?,

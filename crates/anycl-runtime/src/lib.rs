@@ -5,10 +5,13 @@
 //!
 //! This crate checks the bounds of every transfer, the size of every allocation, that objects
 //! used together share a context, that a mapped buffer is not written, and that a launch has as
-//! many arguments as its kernel. It cannot check what a kernel does, so launching is `unsafe`.
+//! many arguments as its kernel. Every wait and read fails if the driver has ended earlier work. It
+//! cannot check what a kernel does, so launching is `unsafe`.
 
+mod bound;
 mod buffer;
 mod cache;
+mod callback;
 mod choice;
 mod context;
 mod device;
@@ -20,9 +23,11 @@ mod image;
 mod kernel;
 mod lent;
 mod map;
+mod memory;
 mod offload;
 mod profile;
 mod program;
+mod progress;
 mod properties;
 mod queue;
 mod quirks;
@@ -34,7 +39,8 @@ mod transfer;
 
 pub use anycl_driver::{Attempt, Entry, Failure, Origin, Outcome, Settings, Status};
 pub use anycl_driver::{Support, System, Version, is_bare};
-pub use buffer::{Buffer, Mem, Part};
+pub use bound::BoundLaunch;
+pub use buffer::{Buffer, Part};
 pub use cache::{Cache, Key};
 pub use choice::{Chosen, Target, choose, choose_among, choose_cached, choose_next};
 pub use context::Context;
@@ -48,6 +54,7 @@ pub use image::{Channel, Image};
 pub use kernel::{Arg, Kernel};
 pub use lent::LentQueue;
 pub use map::{Mapped, MappedMut};
+pub use memory::Mem;
 pub use offload::{Offload, local_rank};
 pub use profile::{DeviceKind, Profile};
 pub use program::Program;

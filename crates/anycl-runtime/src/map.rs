@@ -2,6 +2,7 @@
 
 use std::ops::{Deref, DerefMut};
 use std::ptr::{NonNull, null, null_mut};
+use std::sync::atomic::Ordering::SeqCst;
 
 use anycl_driver::{Status, sys};
 use bytemuck::Pod;
@@ -22,7 +23,7 @@ pub struct MappedMut<'a, T: Pod>(Mapping<'a, T>);
 #[derive(Debug)]
 struct Mapping<'a, T: Pod> {
     queue: &'a Queue,
-    buffer: &'a Buffer<T>,
+    buffer: Buffer<T>,
     /// `None` for a buffer of no bytes, which is never really mapped.
     host: Option<NonNull<T>>,
 }
@@ -33,47 +34,55 @@ unsafe impl<T: Pod + Send + Sync> Send for Mapping<'_, T> {}
 unsafe impl<T: Pod + Sync> Sync for Mapping<'_, T> {}
 
 impl<'a, T: Pod> Mapping<'a, T> {
-    fn new(queue: &'a Queue, buffer: &'a Buffer<T>, flags: u64) -> Result<Self> {
+    fn new(queue: &'a Queue, buffer: &Buffer<T>, writes: bool) -> Result<Self> {
         const CALL: &str = "clEnqueueMapBuffer";
-        queue.check_owns(buffer)?;
-        let bytes = buffer.len() * size_of::<T>();
-        if bytes == 0 {
-            return Ok(Self {
-                queue,
-                buffer,
-                host: None,
-            });
-        }
-        let (api, device) = (queue.context().api(), queue.context().device());
-        let mut mappings = buffer.lock();
-        // SAFETY: the range is the whole buffer, which is of the queue's context.
-        let host = device.create(CALL, "", |status| unsafe {
-            (api.clEnqueueMapBuffer)(
-                queue.id(),
-                buffer.mem().id,
-                sys::CL_TRUE,
-                flags,
-                0,
-                bytes,
-                0,
-                null(),
-                null_mut(),
-                status,
-            )
-        })?;
-        let host = NonNull::new(host.cast::<T>())
-            .ok_or_else(|| device.error(CALL, "it gave no address", Status::MAP_FAILURE))?;
-        *mappings += 1;
-        drop(mappings);
-        let mapping = Self {
+        let mut mapping = Self {
             queue,
-            buffer,
-            host: Some(host),
+            buffer: buffer.clone(),
+            host: None,
         };
-        if !host.is_aligned() {
-            return Err(device.error(CALL, "it gave a misaligned address", Status::MAP_FAILURE));
+        let (allocation, bytes) = (&buffer.allocation, buffer.len() * size_of::<T>());
+        let alone = allocation.hold_alone(writes)?;
+        queue.admit(buffer)?;
+        if bytes == 0 {
+            return Ok(mapping);
         }
-        Ok(mapping)
+        let (map, device) = (
+            queue.context().api().clEnqueueMapBuffer,
+            queue.context().device(),
+        );
+        let flags = sys::CL_MAP_READ | if writes { sys::CL_MAP_WRITE } else { 0 };
+        let mapped = queue.blocking(CALL, || {
+            let (queue, mem, mut status) = (queue.id(), buffer.id(), Status::SUCCESS);
+            // SAFETY: the range is the whole buffer, which is of the queue's context.
+            let host = unsafe {
+                map(
+                    queue,
+                    mem,
+                    sys::CL_TRUE,
+                    flags,
+                    0,
+                    bytes,
+                    0,
+                    null(),
+                    null_mut(),
+                    &mut status,
+                )
+            };
+            mapping.host = NonNull::new(host.cast()).filter(|_| status == Status::SUCCESS);
+            status
+        });
+        // Only the drop takes these back, so a mapping that is leaked leaves the buffer refused.
+        if mapping.host.is_some() {
+            allocation.mappings.fetch_add(1, SeqCst);
+            allocation.mapped_for_writing.store(writes, SeqCst);
+        }
+        drop(alone);
+        mapped?;
+        match mapping.host {
+            Some(host) if host.is_aligned() => Ok(mapping),
+            _ => Err(device.error(CALL, "it gave a bad address", Status::MAP_FAILURE)),
+        }
     }
 
     fn elements(&self) -> NonNull<[T]> {
@@ -85,31 +94,40 @@ impl<T: Pod> Drop for Mapping<'_, T> {
     fn drop(&mut self) {
         let Some(host) = self.host else { return };
         let context = self.queue.context();
-        let (queue, mem) = (self.queue.id(), self.buffer.mem().id);
+        let (queue, allocation) = (self.queue.id(), &self.buffer.allocation);
         // SAFETY: `host` is this buffer's mapping, and no slice of it outlives this value.
-        let status = unsafe {
-            let host = host.as_ptr().cast();
-            (context.api().clEnqueueUnmapMemObject)(queue, mem, host, 0, null(), null_mut())
-        };
-        let unmapped = context.device().check("clEnqueueUnmapMemObject", status);
+        let unmapped = self
+            .queue
+            .enqueue("clEnqueueUnmapMemObject", |event| unsafe {
+                let host = host.as_ptr().cast();
+                (context.api().clEnqueueUnmapMemObject)(
+                    queue,
+                    allocation.id,
+                    host,
+                    0,
+                    null(),
+                    event,
+                )
+            });
         // The buffer's next use may come through another queue.
         if let Err(error) = unmapped.and(self.queue.finish()) {
             tracing::warn!("{error}");
-            self.buffer.lost.get_or_init(|| Box::new(error));
+            allocation.lost.get_or_init(|| Box::new(error));
         }
-        *self.buffer.lock() -= 1;
+        allocation.mapped_for_writing.store(false, SeqCst);
+        allocation.mappings.fetch_sub(1, SeqCst);
     }
 }
 
 impl<'a, T: Pod> Mapped<'a, T> {
-    pub(crate) fn new(queue: &'a Queue, buffer: &'a Buffer<T>) -> Result<Self> {
-        Mapping::new(queue, buffer, sys::CL_MAP_READ).map(Self)
+    pub(crate) fn new(queue: &'a Queue, buffer: &Buffer<T>) -> Result<Self> {
+        Mapping::new(queue, buffer, false).map(Self)
     }
 }
 
 impl<'a, T: Pod> MappedMut<'a, T> {
-    pub(crate) fn new(queue: &'a Queue, buffer: &'a mut Buffer<T>) -> Result<Self> {
-        Mapping::new(queue, buffer, sys::CL_MAP_READ | sys::CL_MAP_WRITE).map(Self)
+    pub(crate) fn new(queue: &'a Queue, buffer: &Buffer<T>) -> Result<Self> {
+        Mapping::new(queue, buffer, true).map(Self)
     }
 }
 
@@ -118,7 +136,7 @@ impl<T: Pod> Deref for Mapped<'_, T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the memory is mapped and aligned, and any bytes are a valid `T`. Nothing changes
-        // it: `write` refuses a mapped buffer, and a launch promises not to.
+        // it: transfers refuse a mapped buffer, and a launch promises not to.
         unsafe { self.0.elements().as_ref() }
     }
 }
@@ -135,7 +153,7 @@ impl<T: Pod> Deref for MappedMut<'_, T> {
 impl<T: Pod> DerefMut for MappedMut<'_, T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: the memory is mapped for writing and aligned, any bytes are a valid `T`, and
-        // this value holds the only borrow of the buffer.
+        // this is the buffer's only mapping.
         unsafe { self.0.elements().as_mut() }
     }
 }

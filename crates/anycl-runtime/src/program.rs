@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anycl_driver::{DeviceId, KernelId, Object, Owned, ProgramId, Status, info, sys};
 
-use crate::{Cache, Context, Error, Kernel, Key, Quirks, Result};
+use crate::{Cache, Context, Error, Kernel, Key, Quirks, Result, callback};
 
 /// A program that has been built for its context's device. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -98,7 +98,7 @@ impl Program {
         let c_options = c_string(options, "the build options")?;
         let device = context.device();
         // SAFETY: the program is alive and not yet shared, and with no callback the call blocks.
-        let status = unsafe {
+        let status = callback::harmless(|| unsafe {
             (context.api().clBuildProgram)(
                 id,
                 1,
@@ -107,7 +107,7 @@ impl Program {
                 None,
                 null_mut(),
             )
-        };
+        });
         status.check().map_err(|status| Error::Build {
             status,
             log: program.log(),

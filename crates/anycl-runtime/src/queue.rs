@@ -1,18 +1,27 @@
 //! Command queues: transfers and launches.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
 use std::ptr::{null, null_mut};
+use std::sync::Arc;
 
 use anycl_driver::{EventId, QueueId, Status, shim, sys};
 use bytemuck::Pod;
 
-use crate::{Arg, Buffer, Context, Error, Event, Kernel, Mapped, MappedMut, Quirks, Result};
+use crate::progress::Progress;
+use crate::{
+    Arg, Buffer, Context, Error, Event, Kernel, Mapped, MappedMut, Quirks, Result, callback,
+};
 
 /// An in-order command queue. Dropping it waits for its commands.
+///
+/// Once the driver has ended one of its commands, every launch, wait and read fails with
+/// [`Error::Ended`].
 #[derive(Debug)]
 pub struct Queue {
     id: QueueId,
     context: Context,
+    pub(crate) progress: Arc<Progress>,
     /// See [`Quirks::forgets_flushed_commands`].
     forgetful: bool,
     /// Whether other code answers for its commands, so that dropping it need not wait.
@@ -44,6 +53,7 @@ impl Queue {
         Self {
             id,
             context: context.clone(),
+            progress: Progress::new(context),
             forgetful: Quirks::of(context.device().profile()).forgets_flushed_commands,
             lent: false,
         }
@@ -66,27 +76,31 @@ impl Queue {
     /// Sends the queued commands to the device, without waiting for them.
     pub fn flush(&self) -> Result<()> {
         // SAFETY: the queue is alive.
-        let status = unsafe { (self.context.api().clFlush)(self.id) };
-        self.context.device().check("clFlush", status)
+        self.call("clFlush", || unsafe {
+            (self.context.api().clFlush)(self.id)
+        })
     }
 
     /// Waits for every queued command.
     pub fn finish(&self) -> Result<()> {
-        if self.forgetful {
-            self.marker()?.wait()?;
-        }
+        let count = self.progress.count();
+        // A queue that has failed is drained too, as its transfers may use the host's memory.
+        let marked = self.forgetful.then(|| self.marker()?.wait());
         // SAFETY: the queue is alive.
-        let status = unsafe { (self.context.api().clFinish)(self.id) };
-        self.context.device().check("clFinish", status)
+        let finished = self.call("clFinish", || unsafe {
+            (self.context.api().clFinish)(self.id)
+        });
+        marked.transpose().and(finished)?;
+        self.progress.confirm(count)
     }
 
     /// An event that completes with every command so far.
     pub fn marker(&self) -> Result<Event> {
+        let (earlier, mut id) = (self.progress.ticket(), EventId::NULL);
         // SAFETY: the queue is alive.
-        let marker = unsafe { shim::marker(self.context.api(), self.id, &[]) };
-        let failed = |status| (self.context.device()).error("clEnqueueMarker", "", status);
-        let id = marker.map_err(failed)?.into_event();
-        Ok(Event::adopt(id, &self.context))
+        let marker = || unsafe { shim::marker(self.context.api(), self.id, &[]) };
+        self.call("clEnqueueMarker", || unshim(marker(), &mut id))?;
+        Ok(Event::adopt(id, earlier))
     }
 
     /// Holds later commands until `events` are complete. Their queues must have been flushed.
@@ -95,7 +109,10 @@ impl Queue {
         let mut list = Vec::new();
         for event in events {
             match *event.context() == self.context {
-                true => list.push(EventId(event.raw())),
+                true => {
+                    self.progress.depend_on(&event.earlier);
+                    list.push(EventId(event.raw()));
+                }
                 false => event.wait()?,
             }
         }
@@ -103,28 +120,24 @@ impl Queue {
             return Ok(());
         }
         // SAFETY: the queue and the events are alive, and of one context.
-        let barrier = unsafe { shim::barrier(self.context.api(), self.id, &list) };
-        let status = barrier.err().unwrap_or(Status::SUCCESS);
-        self.context.device().check("clEnqueueBarrier", status)
+        let barrier = || unsafe { shim::barrier(self.context.api(), self.id, &list) };
+        self.enqueue("clEnqueueBarrier", |event| unshim(barrier(), event))
     }
 
     /// Copies `data` into `buffer` from element `offset` on, and waits until it is there.
     pub fn write<T: Pod>(&self, buffer: &Buffer<T>, offset: usize, data: &[T]) -> Result<()> {
-        self.check_owns(buffer)?;
+        self.admit(buffer)?;
         let start = buffer.byte_offset(offset, data.len())?;
         if size_of_val(data) == 0 {
             return Ok(());
         }
-        let mappings = buffer.lock();
-        if *mappings > 0 {
-            return Err(Error::Mapped);
-        }
+        let _alone = buffer.allocation.hold_alone(true)?;
         // SAFETY: the range is inside the buffer, which is of this context and is not mapped, and
         // the call blocks until the driver is done with `data`.
-        let status = unsafe {
+        self.blocking("clEnqueueWriteBuffer", || unsafe {
             (self.context.api().clEnqueueWriteBuffer)(
                 self.id,
-                buffer.mem().id,
+                buffer.id(),
                 sys::CL_TRUE,
                 start,
                 size_of_val(data),
@@ -133,28 +146,25 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        self.context
-            .device()
-            .check("clEnqueueWriteBuffer", status)?;
+        })?;
         // A blocking write may return once the data is staged, before another queue can see it.
         self.finish()
     }
 
     /// Fills `data` from `buffer`, from element `offset` on, after every queued command.
     pub fn read<T: Pod>(&self, buffer: &Buffer<T>, offset: usize, data: &mut [T]) -> Result<()> {
-        self.check_owns(buffer)?;
+        self.admit(buffer)?;
         let start = buffer.byte_offset(offset, data.len())?;
         if size_of_val(data) == 0 {
             return Ok(());
         }
-        let _no_writes = buffer.lock_shared();
+        let _no_writes = buffer.allocation.hold(false)?;
         // SAFETY: the range is inside the buffer, which is of this context; any bytes are a valid
         // `T`; and the call blocks until the driver is done with `data`.
-        let status = unsafe {
+        self.blocking("clEnqueueReadBuffer", || unsafe {
             (self.context.api().clEnqueueReadBuffer)(
                 self.id,
-                buffer.mem().id,
+                buffer.id(),
                 sys::CL_TRUE,
                 start,
                 size_of_val(data),
@@ -163,19 +173,44 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        self.context.device().check("clEnqueueReadBuffer", status)
+        })
+    }
+
+    /// Runs `wait`, which must wait for this queue, and reads the start of each buffer in the same
+    /// wait. It is quicker than a blocking read for each.
+    pub fn read_during<T: Pod, const N: usize, R>(
+        &self,
+        buffers: &[&Buffer<T>],
+        wait: impl FnOnce() -> Result<R>,
+    ) -> Result<(R, Vec<[T; N]>)> {
+        // If anything fails, the driver may still write the values, so they are not freed.
+        let mut values = ManuallyDrop::new(vec![[T::zeroed(); N]; buffers.len()]);
+        for (buffer, to) in buffers.iter().zip(values.iter_mut()) {
+            self.admit(buffer)?;
+            buffer.byte_offset(0, N)?;
+            let (read, size) = (self.context.api().clEnqueueReadBuffer, size_of_val(to));
+            let (mem, to) = (buffer.id(), to.as_mut_ptr().cast());
+            // SAFETY: the range is inside the buffer, and `to` is left alone until the read is over.
+            self.enqueue("clEnqueueReadBuffer", |event| unsafe {
+                read(self.id, mem, sys::CL_FALSE, 0, size, to, 0, null(), event)
+            })?;
+        }
+        let count = self.progress.count();
+        let result = wait();
+        self.progress.confirm(count)?;
+        let values = ManuallyDrop::into_inner(values);
+        Ok((result?, values))
     }
 
     /// Shows `buffer` to the host as a slice, after every queued command. While the view lives,
-    /// [`write`](Self::write) refuses the buffer.
-    pub fn map<'a, T: Pod>(&'a self, buffer: &'a Buffer<T>) -> Result<Mapped<'a, T>> {
+    /// whatever would write the buffer is refused.
+    pub fn map<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Mapped<'_, T>> {
         Mapped::new(self, buffer)
     }
 
     /// Shows `buffer` to the host as a mutable slice, after every queued command. Changes reach
-    /// the device when the view is dropped.
-    pub fn map_mut<'a, T: Pod>(&'a self, buffer: &'a mut Buffer<T>) -> Result<MappedMut<'a, T>> {
+    /// the device when the view is dropped. Until then, every other use of the buffer is refused.
+    pub fn map_mut<T: Pod>(&self, buffer: &Buffer<T>) -> Result<MappedMut<'_, T>> {
         MappedMut::new(self, buffer)
     }
 
@@ -193,7 +228,9 @@ impl Queue {
         local: Option<&[usize]>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe { self.enqueue(kernel, args, global, local, None) }
+        let event = unsafe { self.set_and_enqueue(kernel, args, global, local) }?;
+        self.watch(event);
+        Ok(())
     }
 
     /// As [`launch`](Self::launch), and gives the launch's event.
@@ -207,22 +244,38 @@ impl Queue {
         global: &[usize],
         local: Option<&[usize]>,
     ) -> Result<Event> {
-        let mut event = EventId::NULL;
         // SAFETY: as the caller promises.
-        unsafe { self.enqueue(kernel, args, global, local, Some(&mut event)) }?;
-        Ok(Event::adopt(event, &self.context))
+        let event = unsafe { self.set_and_enqueue(kernel, args, global, local) }?;
+        let retained = self.progress.retain(event);
+        self.watch(event);
+        Ok(Event::adopt(retained?, self.progress.ticket()))
     }
 
     /// # Safety
     /// As for [`launch`](Self::launch).
-    unsafe fn enqueue(
+    unsafe fn set_and_enqueue(
         &self,
         kernel: &mut Kernel,
         args: &[Arg<'_>],
         global: &[usize],
         local: Option<&[usize]>,
-        event: Option<&mut EventId>,
-    ) -> Result<()> {
+    ) -> Result<EventId> {
+        // SAFETY: as the caller promises.
+        unsafe {
+            callback::harmless(|| kernel.set_args(args))?;
+            self.enqueue_kernel(kernel, global, local)
+        }
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch), and every argument must be set and alive.
+    pub(crate) unsafe fn enqueue_kernel(
+        &self,
+        kernel: &Kernel,
+        global: &[usize],
+        local: Option<&[usize]>,
+    ) -> Result<EventId> {
+        self.progress.check()?;
         if *kernel.context() != self.context {
             return Err(Error::WrongContext(format!("kernel {}", kernel.name())));
         }
@@ -235,11 +288,10 @@ impl Queue {
                 kernel.name()
             )));
         }
-        // SAFETY: the caller promises that the types match.
-        unsafe { kernel.set_args(args) }?;
+        let mut event = EventId::NULL;
         // SAFETY: the kernel is of this context and has all its arguments, both arrays have the
         // stated length, and the caller answers for what the kernel does.
-        let status = unsafe {
+        let status = callback::watched(|| unsafe {
             (self.context.api().clEnqueueNDRangeKernel)(
                 self.id,
                 kernel.id(),
@@ -249,22 +301,60 @@ impl Queue {
                 local.map_or(null(), <[usize]>::as_ptr),
                 0,
                 null(),
-                event.map_or(null_mut(), std::ptr::from_mut),
+                &mut event,
             )
-        };
-        let device = self.context.device();
-        status
-            .check()
-            .map_err(|status| device.error("clEnqueueNDRangeKernel", kernel.name(), status))
+        });
+        let failed =
+            |status| (self.context.device()).error("clEnqueueNDRangeKernel", kernel.name(), status);
+        status.check().map(|()| event).map_err(failed)
     }
 
-    pub(crate) fn check_owns<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
-        if *buffer.context() == self.context {
-            buffer.mem().check_sound()
-        } else {
-            Err(Error::WrongContext("the buffer".to_owned()))
-        }
+    /// Takes over the event of a command, so that the next wait learns what became of it.
+    pub(crate) fn watch(&self, event: EventId) {
+        self.progress.push(event, !self.lent);
     }
+
+    pub(crate) fn call(&self, name: &'static str, call: impl FnOnce() -> Status) -> Result<()> {
+        self.context.device().check(name, callback::watched(call))
+    }
+
+    /// Queues a command that does not block. `command` must store its event if it succeeds.
+    pub(crate) fn enqueue(
+        &self,
+        name: &'static str,
+        command: impl FnOnce(&mut EventId) -> Status,
+    ) -> Result<()> {
+        let mut event = EventId::NULL;
+        self.call(name, || command(&mut event))?;
+        self.watch(event);
+        Ok(())
+    }
+
+    /// Runs a command that blocks, and fails unless all the commands before it succeeded.
+    pub(crate) fn blocking(
+        &self,
+        name: &'static str,
+        command: impl FnOnce() -> Status,
+    ) -> Result<()> {
+        self.progress.check()?;
+        let count = self.progress.count();
+        self.call(name, command)?;
+        self.progress.confirm(count)
+    }
+
+    /// Makes a buffer ready for a transfer on this queue.
+    pub(crate) fn admit<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
+        if *buffer.context() != self.context {
+            return Err(Error::WrongContext("the buffer".to_owned()));
+        }
+        buffer.allocation.wait_for_other_queue(&self.progress)
+    }
+}
+
+/// Gives a shim's result as a driver's call would: as a status, and an event stored in `event`.
+pub(crate) fn unshim(result: Result<shim::Enqueued<'_>, Status>, event: &mut EventId) -> Status {
+    let stored = result.map(|steps| *event = steps.into_event());
+    stored.err().unwrap_or(Status::SUCCESS)
 }
 
 impl Drop for Queue {

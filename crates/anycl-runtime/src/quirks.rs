@@ -5,6 +5,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::Profile;
 
 const NVIDIA: u32 = 0x10de;
+/// How the platforms' names begin, of the drivers that are known to have compilers of their own.
+const PLATFORMS: [&str; 10] = [
+    "AMD", "ARM", "Apple", "Clover", "Intel", "NVIDIA", "Oclgrind", "PowerVR", "QUALCOMM",
+    "rusticl",
+];
 
 /// Known faults of a device's driver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,7 +26,7 @@ pub struct Quirks {
     /// Oclgrind gives wrong results for the integers of odd widths that its optimiser makes.
     pub misreads_optimised_code: bool,
     /// PoCL 3.1 now and then crashes when threads build or first launch kernels at once. Release 7
-    /// does not.
+    /// does not. A driver that is not recognised may be PoCL under another name.
     pub races_in_first_calls: bool,
     /// PoCL's compiler leaves `floor`, `rint`, `exp` and others undefined for a constant that no
     /// `int` holds, NaN included, and takes a constant -0 for 0 in a minimum or maximum.
@@ -30,8 +35,12 @@ pub struct Quirks {
     /// its own.
     pub slow_binaries: bool,
     /// PoCL makes a binary by walking the program's folder in its own cache, and crashes if a
-    /// temporary file there vanishes because another process is compiling the same program.
+    /// temporary file there vanishes because another process is compiling the same program. The
+    /// same is assumed of a driver that is not recognised.
     pub races_for_binaries: bool,
+    /// Mesa's Clover sends its compiler's statistics to the context's callback, so a report there
+    /// does not mean that work was lost.
+    pub reports_diagnostics: bool,
     /// Mesa's Clover on LLVM 15 aborts the process when it compiles `vload` or `vstore`.
     pub aborts_on_vload: bool,
     /// It does the same for an atomic function.
@@ -55,9 +64,14 @@ impl Quirks {
         let llvmpipe = profile.name.contains("llvmpipe");
         let major = profile.driver_version.split('.').next();
         let before_7 = major.and_then(|major| major.parse().ok()) < Some(7u32);
+        let recognised = pocl
+            || PLATFORMS
+                .iter()
+                .any(|name| profile.platform_name.starts_with(name));
         Self {
+            reports_diagnostics: clover,
             understates_work_group: nvidia,
-            races_for_binaries: pocl,
+            races_for_binaries: pocl || !recognised,
             slow_binaries: pocl,
             misfolds_extreme_floats: pocl,
             aborts_on_vload: clover,
@@ -68,7 +82,7 @@ impl Quirks {
             nesting_limit: llvmpipe.then_some(80),
             folds_float_zeros: llvmpipe,
             misreads_optimised_code: profile.platform_name == "Oclgrind",
-            races_in_first_calls: pocl && before_7,
+            races_in_first_calls: pocl && before_7 || !recognised,
         }
     }
 

@@ -35,7 +35,7 @@ impl Staging {
         };
         for _ in 0..2 {
             let buffer = Buffer::placed(context, bytes, true)?;
-            let (queue, mem) = (staging.queue.id(), buffer.mem().id);
+            let (queue, mem) = (staging.queue.id(), buffer.id());
             let (map, flags) = (context.api().clEnqueueMapBuffer, sys::CL_MAP_WRITE);
             let flags = flags | sys::CL_MAP_READ;
             // SAFETY: the range is the whole buffer, which is of the queue's context.
@@ -70,11 +70,12 @@ impl Staging {
     /// values in it, and its offset.
     pub fn write(
         &mut self,
-        buffer: &mut Buffer<u8>,
+        buffer: &Buffer<u8>,
         [bytes, step]: [usize; 2],
         fill: &mut dyn FnMut(usize, &mut [u8]),
     ) -> Result<()> {
-        let (context, mem) = (self.queue.context(), buffer.mem().id);
+        let (context, mem) = (self.queue.context(), buffer.id());
+        let _alone = buffer.allocation.hold_alone(true)?;
         for (range, start) in self.steps(buffer, bytes, step)? {
             let (at, len, host) = (range.start, range.len(), start.as_ptr());
             // SAFETY: the piece has that room, and only the other one may be travelling.
@@ -83,7 +84,7 @@ impl Staging {
             let (write, queue) = (context.api().clEnqueueWriteBuffer, self.queue.id());
             // SAFETY: the range is inside the buffer, and the piece is left alone until the queue
             // has finished.
-            let status = unsafe {
+            self.queue.enqueue("clEnqueueWriteBuffer", |event| unsafe {
                 write(
                     queue,
                     mem,
@@ -93,10 +94,9 @@ impl Staging {
                     host.cast(),
                     0,
                     null(),
-                    null_mut(),
+                    event,
                 )
-            };
-            context.device().check("clEnqueueWriteBuffer", status)?;
+            })?;
             self.queue.flush()?;
         }
         self.queue.finish()
@@ -106,18 +106,19 @@ impl Staging {
     /// arrived whole, in order, and its offset.
     pub fn read(
         &mut self,
-        buffer: &mut Buffer<u8>,
+        buffer: &Buffer<u8>,
         [bytes, step]: [usize; 2],
         take: &mut dyn FnMut(usize, &[u8]),
     ) -> Result<()> {
-        let (context, mem) = (self.queue.context(), buffer.mem().id);
+        let (context, mem) = (self.queue.context(), buffer.id());
+        let _no_writes = buffer.allocation.hold(false)?;
         let mut arrived: Option<(Range<usize>, NonNull<u8>)> = None;
         for next in self.steps(buffer, bytes, step)?.map(Some).chain([None]) {
             if let Some((range, start)) = &next {
                 let (at, len, host) = (range.start, range.len(), start.as_ptr());
                 let (read, queue) = (context.api().clEnqueueReadBuffer, self.queue.id());
                 // SAFETY: as in `write`.
-                let status = unsafe {
+                self.queue.enqueue("clEnqueueReadBuffer", |event| unsafe {
                     read(
                         queue,
                         mem,
@@ -127,10 +128,9 @@ impl Staging {
                         host.cast(),
                         0,
                         null(),
-                        null_mut(),
+                        event,
                     )
-                };
-                context.device().check("clEnqueueReadBuffer", status)?;
+                })?;
                 self.queue.flush()?;
             }
             if let Some((range, start)) = std::mem::replace(&mut arrived, next) {
@@ -151,7 +151,7 @@ impl Staging {
         step: usize,
     ) -> Result<impl Iterator<Item = (Range<usize>, NonNull<u8>)> + use<>> {
         assert!((1..=self.capacity()).contains(&step));
-        self.queue.check_owns(buffer)?;
+        self.queue.admit(buffer)?;
         buffer.byte_offset(0, bytes)?;
         // A transfer that failed may have left a piece travelling.
         self.queue.finish()?;
@@ -166,7 +166,7 @@ impl Drop for Staging {
     fn drop(&mut self) {
         let (context, queue) = (self.queue.context(), self.queue.id());
         for (buffer, start) in &self.pieces {
-            let (unmap, mem) = (context.api().clEnqueueUnmapMemObject, buffer.mem().id);
+            let (unmap, mem) = (context.api().clEnqueueUnmapMemObject, buffer.id());
             // SAFETY: `start` is this buffer's mapping, and the queue runs its transfers first.
             let status = unsafe { unmap(queue, mem, start.as_ptr().cast(), 0, null(), null_mut()) };
             (context.device()).log_failure("clEnqueueUnmapMemObject", status);

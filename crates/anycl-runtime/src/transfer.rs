@@ -5,6 +5,7 @@ use std::ptr::{null, null_mut};
 use anycl_driver::{shim, sys};
 use bytemuck::Pod;
 
+use crate::queue::unshim;
 use crate::{Buffer, Error, Queue, Result};
 
 /// Where a rectangle lies in an array, in elements. Its size is `[length, lines]`.
@@ -40,28 +41,30 @@ impl Queue {
     /// Queues the setting of `count` elements from `offset` on to `value`.
     pub fn fill<T: Pod>(
         &self,
-        buffer: &mut Buffer<T>,
+        buffer: &Buffer<T>,
         offset: usize,
         count: usize,
         value: T,
     ) -> Result<()> {
-        self.check_owns(buffer)?;
+        self.admit(buffer)?;
         let start = buffer.byte_offset(offset, count)?;
         if count == 0 {
             return Ok(());
         }
-        let (api, mem) = (self.context().api(), buffer.mem().id);
+        let _unmapped = buffer.allocation.hold(true)?;
+        let (api, mem) = (self.context().api(), buffer.id());
         let (pattern, size) = (bytemuck::bytes_of(&value), count * size_of::<T>());
-        // SAFETY: the queue and the buffer are alive, and the unique borrow rules out a mapping.
-        let filled = unsafe { shim::fill_buffer(api, self.id(), mem, pattern, start, size, &[]) };
-        let status = filled.err().unwrap_or(anycl_driver::Status::SUCCESS);
-        self.context().device().check("clEnqueueFillBuffer", status)
+        // SAFETY: the queue and the buffer are alive, and the destination is not mapped.
+        let fill = || unsafe { shim::fill_buffer(api, self.id(), mem, pattern, start, size, &[]) };
+        self.enqueue("clEnqueueFillBuffer", |event| unshim(fill(), event))?;
+        buffer.allocation.mark_in_use(&self.progress);
+        Ok(())
     }
 
     /// Queues the copy of a whole buffer to the start of another.
-    pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Result<()> {
-        self.check_owns(from)?;
-        self.check_owns(to)?;
+    pub fn copy<T: Pod>(&self, from: &Buffer<T>, to: &Buffer<T>) -> Result<()> {
+        self.admit(from)?;
+        self.admit(to)?;
         to.byte_offset(0, from.len())?;
         if from.is_empty() {
             return Ok(());
@@ -70,32 +73,41 @@ impl Queue {
             self.context().api().clEnqueueCopyBuffer,
             from.len() * size_of::<T>(),
         );
-        let (from, to) = (from.mem().id, to.mem().id);
-        // SAFETY: both have that many bytes, and the unique borrow rules out a mapping.
-        let status = unsafe { copy(self.id(), from, to, 0, 0, size, 0, null(), null_mut()) };
-        self.context().device().check("clEnqueueCopyBuffer", status)
+        from.allocation.check(false)?;
+        let _unmapped = to.allocation.hold(true)?;
+        let (source, target) = (from.id(), to.id());
+        // SAFETY: both have that many bytes, and the destination is not mapped.
+        self.enqueue("clEnqueueCopyBuffer", |event| unsafe {
+            copy(self.id(), source, target, 0, 0, size, 0, null(), event)
+        })?;
+        [from, to]
+            .iter()
+            .for_each(|x| x.allocation.mark_in_use(&self.progress));
+        Ok(())
     }
 
     /// Queues the copy of a rectangle between two buffers.
     pub fn copy_rect<T: Pod>(
         &self,
         (from, from_corner): (&Buffer<T>, Corner),
-        (to, to_corner): (&mut Buffer<T>, Corner),
+        (to, to_corner): (&Buffer<T>, Corner),
         size: [usize; 2],
     ) -> Result<()> {
-        self.check_owns(from)?;
-        self.check_owns(to)?;
+        self.admit(from)?;
+        self.admit(to)?;
         let Some(region) = region::<T>(size) else {
             return Ok(());
         };
         let (from_origin, from_pitch) = from_corner.within::<T>(size, from.len())?;
         let (to_origin, to_pitch) = to_corner.within::<T>(size, to.len())?;
-        // SAFETY: each rectangle is inside its buffer, and the unique borrow rules out a mapping.
-        let status = unsafe {
+        from.allocation.check(false)?;
+        let _unmapped = to.allocation.hold(true)?;
+        // SAFETY: each rectangle is inside its buffer, and the destination is not mapped.
+        self.enqueue("clEnqueueCopyBufferRect", |event| unsafe {
             (self.context().api().clEnqueueCopyBufferRect)(
                 self.id(),
-                from.mem().id,
-                to.mem().id,
+                from.id(),
+                to.id(),
                 from_origin.as_ptr(),
                 to_origin.as_ptr(),
                 region.as_ptr(),
@@ -105,31 +117,35 @@ impl Queue {
                 0,
                 0,
                 null(),
-                null_mut(),
+                event,
             )
-        };
-        (self.context().device()).check("clEnqueueCopyBufferRect", status)
+        })?;
+        [from, to]
+            .iter()
+            .for_each(|x| x.allocation.mark_in_use(&self.progress));
+        Ok(())
     }
 
     /// Copies a rectangle of `data` into `buffer`, and waits until it is there.
     pub fn write_rect<T: Pod>(
         &self,
         (data, host): (&[T], Corner),
-        (buffer, corner): (&mut Buffer<T>, Corner),
+        (buffer, corner): (&Buffer<T>, Corner),
         size: [usize; 2],
     ) -> Result<()> {
-        self.check_owns(buffer)?;
+        self.admit(buffer)?;
         let Some(region) = region::<T>(size) else {
             return Ok(());
         };
         let (_, host_pitch) = host.within::<T>(size, data.len())?;
         let (origin, pitch) = corner.within::<T>(size, buffer.len())?;
-        // SAFETY: each rectangle is inside its array, the unique borrow rules out a mapping, and
+        let _alone = buffer.allocation.hold_alone(true)?;
+        // SAFETY: each rectangle is inside its array, the destination is not mapped, and
         // the call blocks until the driver is done with `data`.
-        let status = unsafe {
+        self.blocking("clEnqueueWriteBufferRect", || unsafe {
             (self.context().api().clEnqueueWriteBufferRect)(
                 self.id(),
-                buffer.mem().id,
+                buffer.id(),
                 sys::CL_TRUE,
                 origin.as_ptr(),
                 [0; 3].as_ptr(),
@@ -143,8 +159,7 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        (self.context().device()).check("clEnqueueWriteBufferRect", status)?;
+        })?;
         self.finish()
     }
 
@@ -155,19 +170,19 @@ impl Queue {
         (data, host): (&mut [T], Corner),
         size: [usize; 2],
     ) -> Result<()> {
-        self.check_owns(buffer)?;
+        self.admit(buffer)?;
         let Some(region) = region::<T>(size) else {
             return Ok(());
         };
         let (origin, pitch) = corner.within::<T>(size, buffer.len())?;
         let (_, host_pitch) = host.within::<T>(size, data.len())?;
-        let _no_writes = buffer.lock_shared();
+        let _no_writes = buffer.allocation.hold(false)?;
         // SAFETY: each rectangle is inside its array, any bytes are a valid `T`, and the call
         // blocks until the driver is done with `data`.
-        let status = unsafe {
+        self.blocking("clEnqueueReadBufferRect", || unsafe {
             (self.context().api().clEnqueueReadBufferRect)(
                 self.id(),
-                buffer.mem().id,
+                buffer.id(),
                 sys::CL_TRUE,
                 origin.as_ptr(),
                 [0; 3].as_ptr(),
@@ -181,7 +196,6 @@ impl Queue {
                 null(),
                 null_mut(),
             )
-        };
-        (self.context().device()).check("clEnqueueReadBufferRect", status)
+        })
     }
 }

@@ -78,12 +78,11 @@ PASS(clGetProgramBuildInfo, (ptr a, ptr b, QUERY), a, b, ANSWER)
 PASS(clGetKernelInfo, (ptr a, QUERY), a, ANSWER)
 PASS(clGetKernelWorkGroupInfo, (ptr a, ptr b, QUERY), a, b, ANSWER)
 PASS(clGetEventProfilingInfo, (ptr a, QUERY), a, ANSWER)
+PASS(clGetEventInfo, (ptr a, QUERY), a, ANSWER)
 PASS(clSetKernelArg, (ptr a, u32 b, size_t c, ptr d), a, b, c, d)
 PASS(clWaitForEvents, (u32 a, ptr b), a, b)
 PASS(clFlush, (ptr a), a)
 PASS(clFinish, (ptr a), a)
-PASS(clEnqueueWriteBuffer, (ptr a, ptr b, u32 c, size_t d, size_t e, ptr f, COMMAND),
-     a, b, c, d, e, f, PASS_COMMAND)
 
 /* ---- Objects ---- */
 
@@ -125,6 +124,22 @@ ptr clCreateContext(ptr a, u32 b, ptr c, ptr d, ptr e, int *status) {
 
 /* ---- Memory and launches ---- */
 
+/* Counts the event of a command that was queued, and passes its status on. */
+static int queued(int code, ptr *event) {
+    if (!code && event) hold(EVENTS, *event);
+    return code;
+}
+
+int clRetainEvent(ptr event) {
+    MAY_FAIL;
+    return queued(NEXT(clRetainEvent)(event), &event);
+}
+
+int clEnqueueWriteBuffer(ptr a, ptr b, u32 c, size_t d, size_t e, ptr f, COMMAND) {
+    MAY_FAIL;
+    return queued(NEXT(clEnqueueWriteBuffer)(a, b, c, d, e, f, PASS_COMMAND), event);
+}
+
 /* The faulty driver lacks this query, so it goes through the buffer's own dispatch table. */
 static size_t bytes_of(ptr buffer) {
     size_t bytes = 0;
@@ -150,7 +165,7 @@ int clReleaseMemObject(ptr buffer) {
 int clEnqueueReadBuffer(ptr a, ptr b, u32 c, size_t d, size_t bytes, ptr host, COMMAND) {
     int code = outage(__func__);
     if (code) memset(host, 0x7f, bytes);
-    return code ?: NEXT(clEnqueueReadBuffer)(a, b, c, d, bytes, host, PASS_COMMAND);
+    return code ?: queued(NEXT(clEnqueueReadBuffer)(a, b, c, d, bytes, host, PASS_COMMAND), event);
 }
 
 /* So does this, as on a device with memory of its own, which the host's changes never reach. */
@@ -158,14 +173,13 @@ int clEnqueueUnmapMemObject(ptr queue, ptr buffer, ptr host, COMMAND) {
     int code = outage(__func__);
     if (code) memset(host, 0x7f, bytes_of(buffer));
     HELD(MAPPINGS)--;
-    return NEXT(clEnqueueUnmapMemObject)(queue, buffer, host, PASS_COMMAND) ?: code;
+    if (code) event = NULL;
+    return queued(NEXT(clEnqueueUnmapMemObject)(queue, buffer, host, PASS_COMMAND), event) ?: code;
 }
 
 int clEnqueueNDRangeKernel(ptr a, ptr b, u32 c, ptr d, ptr e, ptr f, COMMAND) {
     MAY_FAIL;
-    code = NEXT(clEnqueueNDRangeKernel)(a, b, c, d, e, f, PASS_COMMAND);
-    if (!code && event) hold(EVENTS, *event);
-    return code;
+    return queued(NEXT(clEnqueueNDRangeKernel)(a, b, c, d, e, f, PASS_COMMAND), event);
 }
 
 /* ---- Programs ---- */

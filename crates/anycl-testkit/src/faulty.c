@@ -37,8 +37,10 @@ enum {
     PROGRAM_BINARIES = 0x1166,
     PROGRAM_BUILD_LOG = 0x1183,
     KERNEL_FUNCTION_NAME = 0x1190,
+    KERNEL_CONTEXT = 0x1193,
     KERNEL_PROGRAM = 0x1194,
     KERNEL_WORK_GROUP_SIZE = 0x11B0,
+    EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
 };
 
 /* Not an address, so a caller that takes this library for an ICD crashes. */
@@ -124,6 +126,12 @@ static void write_replaced(FILE *out, const char *text, const char *from, const 
         fputs(to, out);
     }
     fputs(text, out);
+}
+
+/* Logs the event of a command that was queued, and passes its status on. */
+static int queued(int status, handle *event) {
+    if (!status && event) created("event", *event);
+    return status;
 }
 
 /* What is known of a context or a program. Notes are never freed: when PoCL reuses an address,
@@ -341,9 +349,48 @@ int clGetKernelWorkGroupInfo(handle kernel, handle device, u32 name, QUERY) {
     return status;
 }
 
+/* The events of dropped launches. They are never released, so that PoCL does not reuse them. */
+static _Atomic handle failed_events[256];
+
+static int has_failed(handle event) {
+    for (int i = 0; i < 256 && failed_events[i]; i++)
+        if (failed_events[i] == event) return 1;
+    return 0;
+}
+
+int clRetainEvent(handle event) { return POCL(clRetainEvent, 43)(created("event", event)); }
+
+int clEnqueueMarker(handle queue, handle *event) {
+    return queued(POCL(clEnqueueMarker, 62)(queue, event), event);
+}
+
+/* Queues nothing but a marker, and shows the loss by one signal alone. */
+static int drop_launch(handle queue, handle kernel, handle *event) {
+    static _Atomic int count;
+    record("drop");
+    if (event) clEnqueueMarker(queue, event);
+    if (!strcmp(getenv("FAULTY_DROP_SIGNAL"), "Callback")) {
+        handle context;
+        POCL(clGetKernelInfo, 39)(kernel, KERNEL_CONTEXT, sizeof context, &context, NULL);
+        const struct note *note = recall(context);
+        if (note->callback) note->callback("the GPU has hung", NULL, 0, note->user_data);
+    } else if (event && count < 256) {
+        POCL(clRetainEvent, 43)(*event);
+        failed_events[count++] = *event;
+    }
+    return 0;
+}
+
+int clGetEventInfo(handle event, u32 name, QUERY) {
+    int failure = OUT_OF_RESOURCES;
+    if (name == EVENT_COMMAND_EXECUTION_STATUS && has_failed(event))
+        return answer(&failure, sizeof failure, PASS_QUERY);
+    return POCL(clGetEventInfo, 42)(event, name, PASS_QUERY);
+}
+
 int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const size_t *offset,
                            const size_t *global, const size_t *local, EVENTS) {
-    static _Atomic u64 matching_launches;
+    static _Atomic u64 matching_launches, droppable_launches;
     char name[256] = "";
     handle program;
     POCL(clGetKernelInfo, 39)(kernel, KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
@@ -358,12 +405,14 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const si
     if (has_needle(source, "FAULTY_FAIL_LAUNCHES") &&
         matching_launches++ >= number("FAULTY_ALLOWED_LAUNCHES", 0))
         return OUT_OF_RESOURCES;
+    if (has_needle(source, "FAULTY_DROP_LAUNCH") &&
+        droppable_launches++ == number("FAULTY_LAUNCHES_BEFORE_DROP", 0))
+        return drop_launch(queue, kernel, event);
 
     int status = POCL(clEnqueueNDRangeKernel, 59)(queue, kernel, dimensions, offset, global, local,
                                                   PASS_EVENTS);
-    if (!status && event) created("event", *event);
     launching_queue = queue;
-    return status;
+    return queued(status, event);
 }
 
 /* ---- Calls that are only logged, or only passed on ---- */
@@ -413,7 +462,8 @@ int clGetEventProfilingInfo(handle event, u32 name, QUERY) {
 
 int clEnqueueCopyBuffer(handle queue, handle from, handle to, size_t from_at, size_t to_at,
                         size_t bytes, EVENTS) {
-    return POCL(clEnqueueCopyBuffer, 50)(queue, from, to, from_at, to_at, bytes, PASS_EVENTS);
+    int status = POCL(clEnqueueCopyBuffer, 50)(queue, from, to, from_at, to_at, bytes, PASS_EVENTS);
+    return queued(status, event);
 }
 
 int clFlush(handle queue) { return POCL(clFlush, 46)(queue); }
@@ -439,13 +489,15 @@ int clEnqueueReadBuffer(handle queue, handle buffer, u32 blocking, size_t offset
         memset(host, 0x7f, size);
         return OUT_OF_RESOURCES;
     }
-    return POCL(clEnqueueReadBuffer, 48)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
+    int status = POCL(clEnqueueReadBuffer, 48)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
+    return queued(status, event);
 }
 
 int clEnqueueWriteBuffer(handle queue, handle buffer, u32 blocking, size_t offset, size_t size,
                          const void *host, EVENTS) {
     if (!transfers(queue, "write", blocking)) return OUT_OF_RESOURCES;
-    return POCL(clEnqueueWriteBuffer, 49)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
+    int status = POCL(clEnqueueWriteBuffer, 49)(queue, buffer, blocking, offset, size, host, PASS_EVENTS);
+    return queued(status, event);
 }
 
 void *clEnqueueMapBuffer(handle queue, handle buffer, u32 blocking, u64 flags, size_t offset,
@@ -455,5 +507,6 @@ void *clEnqueueMapBuffer(handle queue, handle buffer, u32 blocking, u64 flags, s
 }
 
 int clEnqueueUnmapMemObject(handle queue, handle buffer, void *host, EVENTS) {
-    return POCL(clEnqueueUnmapMemObject, 58)(queue, buffer, host, PASS_EVENTS);
+    int status = POCL(clEnqueueUnmapMemObject, 58)(queue, buffer, host, PASS_EVENTS);
+    return queued(status, event);
 }

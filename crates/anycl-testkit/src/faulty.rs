@@ -43,6 +43,15 @@ pub struct Faulty {
     _owned_log: Option<TempPath>,
 }
 
+/// How a driver shows that it has ended a launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LossSignal {
+    /// The status of the launch's event is negative.
+    Event,
+    /// The context's callback is called.
+    Callback,
+}
+
 impl Default for Faulty {
     fn default() -> Self {
         Self::new()
@@ -209,6 +218,15 @@ impl Faulty {
     pub fn fail_launches_after(self, needle: &str, allowed: usize) -> Self {
         self.set("FAIL_LAUNCHES", needle)
             .set("ALLOWED_LAUNCHES", allowed)
+    }
+
+    /// Drops one launch as a watchdog does, once `allowed` matching launches in the process have
+    /// gone through. Every call still returns success, and only `signal` shows the loss. The log
+    /// gets a line `drop`.
+    pub fn drop_launch_after(self, needle: &str, allowed: usize, signal: LossSignal) -> Self {
+        self.set("DROP_LAUNCH", needle)
+            .set("LAUNCHES_BEFORE_DROP", allowed)
+            .set("DROP_SIGNAL", format!("{signal:?}"))
     }
 
     /// Aborts the process at a launch.

@@ -28,5 +28,5 @@ pub use child::{Env, assert_passed, is_child, rerun};
 pub use disk::Disk;
 pub use drivers::Driver;
 pub use failing::{Failing, Held, Outage};
-pub use faulty::{Calls, Faulty};
+pub use faulty::{Calls, Faulty, LossSignal};
 pub use root::FakeRoot;

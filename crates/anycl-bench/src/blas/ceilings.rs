@@ -31,14 +31,14 @@ pub fn copies(engine: &Engine) -> Result<Vec<Ceiling<'_>>> {
 fn by_driver<'a>(device: &Device, len: usize, work: Work) -> Result<Ceiling<'a>> {
     let queue = Queue::new(&Context::new(device)?)?;
     let [from, to] = [(); 2].map(|()| Buffer::<f32>::new(queue.context(), len));
-    let (from, mut to, mut last) = (from?, to?, [0.0]);
+    let (from, to, mut last) = (from?, to?, [0.0]);
     queue.write(&from, 0, &vec![1.5; len])?;
-    queue.copy(&from, &mut to)?;
+    queue.copy(&from, &to)?;
     queue.read(&to, len - 1, &mut last)?;
     if last != [1.5] {
         return Err(Error::Unmet("the driver's copy did not arrive".into()));
     }
-    let call = Box::new(move || Ok(queue.copy(&from, &mut to).and_then(|()| queue.finish())?));
+    let call = Box::new(move || Ok(queue.copy(&from, &to).and_then(|()| queue.finish())?));
     Ok(Ceiling { work, call })
 }
 

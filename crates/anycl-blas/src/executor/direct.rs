@@ -61,13 +61,18 @@ impl Executor {
                 return Err(error);
             }
         };
+        let built = match first {
+            // Asking for the binary while the first launch is still being compiled crashes PoCL.
+            true => {
+                kernels.save(&kernel);
+                kernels.get(&kernel)?
+            }
+            false => built,
+        };
         let (list, local) = (arguments.as_slice(), [built.items]);
         // SAFETY: as the caller promises. Only this queue uses the back end's buffers.
         unsafe { (self.queue).launch(&mut built.kernel, list, &[total as usize], Some(&local)) }?;
-        if first {
-            built.launched = true;
-            kernels.save(&kernel);
-        }
+        built.launched = true;
         Ok(())
     }
 }

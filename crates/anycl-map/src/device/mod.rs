@@ -151,7 +151,7 @@ impl Device {
             .checked_add(span.len())
             .is_some_and(|end| end <= out.len());
         assert!(fits && job.result() == Type::of::<T>());
-        let out = out.mem();
+        let out = out.mem().written(true);
         self.run(&Task {
             job,
             span,

@@ -30,7 +30,12 @@ fn every_object_is_released_once_in_any_order_of_drops() {
 
         let calls = driver.calls();
         for kind in ["context", "queue", "buffer", "program", "kernel", "event"] {
-            let expected = if kind == "program" { 2 } else { 1 };
+            // The queue has its own reference to the event.
+            let expected = if ["program", "event"].contains(&kind) {
+                2
+            } else {
+                1
+            };
             assert_eq!(calls.count(&format!("create {kind}")), expected, "{kind}");
             assert_eq!(calls.count(&format!("release {kind}")), expected, "{kind}");
         }

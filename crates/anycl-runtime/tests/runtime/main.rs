@@ -5,6 +5,7 @@ mod cache;
 mod choice;
 mod faults;
 mod fuzz;
+mod lost_work;
 mod objects;
 
 use anycl_runtime::{Arg, Buffer, Context, Kernel, Program, Queue, Result, discover};

@@ -47,9 +47,9 @@ fn every_driver_transfers_and_maps() {
         driver.run(|| {
             let context = context();
             let (queue, other) = (Queue::new(&context).unwrap(), Queue::new(&context).unwrap());
-            let mut buffer = Buffer::<u16>::new(&context, 5).unwrap();
+            let buffer = Buffer::<u16>::new(&context, 5).unwrap();
             queue
-                .map_mut(&mut buffer)
+                .map_mut(&buffer)
                 .unwrap()
                 .copy_from_slice(&[1, 2, 3, 4, 5]);
             other.write(&buffer, 3, &[40]).unwrap();
@@ -65,10 +65,10 @@ fn every_driver_transfers_and_maps() {
             drop(second);
             queue.write(&buffer, 0, &[9]).unwrap();
 
-            let mut empty = Buffer::<f32>::new(&context, 0).unwrap();
+            let empty = Buffer::<f32>::new(&context, 0).unwrap();
             queue.write(&empty, 0, &[]).unwrap();
             queue.read(&empty, 0, &mut []).unwrap();
-            assert!(queue.map_mut(&mut empty).unwrap().is_empty());
+            assert!(queue.map_mut(&empty).unwrap().is_empty());
         });
     }
 }

@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod host;
+mod lost_work;
 mod networks;
 mod refusals;
 mod resources;
