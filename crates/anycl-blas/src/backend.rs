@@ -154,7 +154,7 @@ impl Backend {
         stage: OutputStage<'_, O>,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        let stage = stage.check(self, &c.layout())?;
+        let stage = stage.check(self, &c.0.raw)?;
         let factors = [alpha, beta].map(Element::to_f64);
         // SAFETY: C is borrowed mutably, so it is not mapped and shares no element with the rest.
         unsafe { self.multiply_staged(method, factors, [a.raw, b.raw, c.0.raw], &stage) }
@@ -231,6 +231,7 @@ impl Backend {
         let input = a.domain;
         assert!(!input.complex && b.domain == input && [input, input.sum()].contains(&c.domain));
         self.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.backend)])?;
+        c.check_apart(&[("A", *a), ("B", *b)])?;
         let layouts = [a.layout, b.layout, c.layout];
         let problem = Problem::product([input.scalar, c.domain.scalar], method.mode, layouts)?;
         let problem = problem.map(|problem| problem.padded([a.padded, b.padded]));

@@ -26,7 +26,8 @@ impl Backend {
     ) -> Result<()> {
         let views = [weights.raw, input.raw, output.0.raw];
         self.check_convolution(convolution, &views)?;
-        let stage = stage.check(self, &output.layout())?;
+        views[2].check_apart(&[("the weights", views[0]), ("the input", views[1])])?;
+        let stage = stage.check(self, &views[2])?;
         // SAFETY: all is checked. The output is borrowed mutably, so it shares no element with the
         // rest.
         unsafe { self.convolve_raw(method, convolution, views, stage, MAX_SPAN) }
@@ -155,7 +156,7 @@ mod tests {
                 view(convolution.input_layout(5)).raw,
                 output.view_mut(layout).unwrap().0.raw,
             ];
-            let stage = stage.check(&backend, &layout).unwrap();
+            let stage = stage.check(&backend, &views[2]).unwrap();
             // SAFETY: the views are the convolution's own layouts, and the output is new.
             unsafe {
                 backend.convolve_raw(Method::default(), &convolution, views, stage, max_span)

@@ -10,6 +10,7 @@
 //! appears twice. A [`Problem`] checks that shapes agree. Planning is pure, and checks that a
 //! kernel fits the device. The executor checks each kernel against the host before its first use.
 
+mod aliasing;
 mod backend;
 mod buffer;
 mod convolution;
@@ -41,6 +42,7 @@ mod weights;
 mod window;
 mod workspace;
 
+pub use aliasing::Footprint;
 pub use backend::{Backend, Method};
 pub use buffer::{Buffer, Mapped, MappedMut, Memory, MemoryMut};
 pub use convolution::Convolution;

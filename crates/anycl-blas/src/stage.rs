@@ -60,9 +60,11 @@ impl<'a, T: Element> OutputStage<'a, T> {
     }
 
     /// Checks it against an output of `backend`.
-    pub(crate) fn check(&self, backend: &Backend, output: &Layout) -> Result<Stage<'a>> {
+    pub(crate) fn check(&self, backend: &Backend, to: &Raw<'_>) -> Result<Stage<'a>> {
+        let output = &to.layout;
         let bias = |name, bias: VectorView<'a, T>, len, [down, across]: [usize; 2]| {
             backend.check_owns(&[(name, bias.raw.backend)])?;
+            to.footprint().check_apart([(name, bias.raw.footprint())])?;
             let layout = bias.raw.layout;
             if layout.len != len {
                 let why = format!("{name} has {} elements, and the output is", layout.len);
@@ -79,6 +81,7 @@ impl<'a, T: Element> OutputStage<'a, T> {
         };
         let residual = |residual: View<'a, T>| {
             backend.check_owns(&[("the residual", residual.raw.backend)])?;
+            to.check_apart(&[("the residual", residual.raw)])?;
             let layout = residual.layout();
             let same = (layout.rows(), layout.cols()) == (output.rows(), output.cols());
             match same && [1, output.count].contains(&layout.count) {

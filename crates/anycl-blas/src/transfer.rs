@@ -5,7 +5,7 @@ use std::ops::Range;
 use anycl_runtime::Corner;
 
 use crate::buffer::Storage;
-use crate::{Buffer, Error, Layout, Number, Result, overlap};
+use crate::{Buffer, Error, Footprint, Layout, Number, Result, overlap};
 
 /// In a rectangular copy, the two layouts have the same shape, order and batch size. Their offsets,
 /// leading dimensions and strides may differ. Nothing outside the destination's layout changes.
@@ -51,7 +51,9 @@ impl<T: Number> Buffer<T> {
     /// Queues a copy of the rectangle `from` in `source` to the rectangle `at` in this buffer.
     pub fn copy_rect(&mut self, at: Layout, source: &Self, from: Layout) -> Result<()> {
         (self.backend).check_owns(&[("the source", &source.backend)])?;
-        for (from, at, size) in rectangles((from, source.len()), (at, self.len()))? {
+        let all = rectangles((from, source.len()), (at, self.len()))?;
+        Footprint::new(self, at).check_apart([("the source", Footprint::new(source, from))])?;
+        for (from, at, size) in all {
             match (&source.storage, &mut self.storage) {
                 (Storage::Host(source), Storage::Host(host)) => {
                     copy((source, from), (host, at), size);

@@ -14,6 +14,8 @@ pub struct Im2colKernel {
     pub domain: Domain,
     /// Whether it sums columns into images, rather than copying images to columns.
     pub fold: bool,
+    /// Whether a pixel may have more terms than [`BLOCK`](Self::BLOCK), and so sums them in blocks.
+    pub long: bool,
     /// Whether a work-group is one item that loops over whole lines, which suits CPUs.
     pub solo: bool,
     /// Whether a complex element may be copied as one vector.
@@ -25,6 +27,9 @@ pub struct Im2colKernel {
 }
 
 impl Im2colKernel {
+    /// The most terms that one running total of col2im takes.
+    pub const BLOCK: usize = 1024;
+
     fn entry(&self) -> &'static str {
         match self.fold {
             true => "anycl_col2im",
@@ -40,7 +45,7 @@ impl Generated for Im2colKernel {
             self.entry(),
             (self.domain, self.wide),
             &[],
-            context! { p => self, bytes => self.domain.scalar.bytes() },
+            context! { p => self, block => Self::BLOCK, bytes => self.domain.scalar.bytes() },
         )
     }
 

@@ -16,6 +16,8 @@ typedef sum{{ 2 if complex else 1 }} value_t;
 #define FACTOR_ARGUMENT(x) const sum1 x##_re, const sum1 x##_im
 #define FACTOR(x) ((value_t)(x##_re, x##_im))
 value_t mul(value_t a, value_t b) { return (value_t)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
+// As `mul`, but a real factor keeps the parts apart, so that an infinity in one makes no NaN in the other.
+value_t scale(value_t factor, value_t v) { return factor.y == 0 ? factor.x * v : mul(factor, v); }
 value_t conjugate(value_t a, int wanted) { return (value_t)(a.x, wanted ? -a.y : a.y); }
 value_t from_real(sum1 a) { return (value_t)(a, (sum1)(0)); }
 sum1 real_part(value_t a) { return a.x; }
@@ -35,6 +37,7 @@ value_t divide(value_t a, value_t b) {
 #define FACTOR_ARGUMENT(x) const sum1 x##_re
 #define FACTOR(x) (x##_re)
 #define mul(a, b) ((a) * (b))
+#define scale mul
 #define conjugate(a, wanted) (a)
 #define from_real(a) (a)
 #define real_part(a) (a)

@@ -95,7 +95,7 @@ __kernel void anycl_im2col(GEOMETRY, MATRIX(image), MATRIX(columns)) {
 }
 {% else %}
 // Each pixel sums its taps in the filter's order, so no two work-items write one element.
-#define STORE(at, total) SET(image, at, is_zero(scale) ? (total) : (total) + mul(scale, GET(image, at)))
+#define STORE(at, total) SET(image, at, is_zero(beta) ? (total) : (total) + scale(beta, GET(image, at)))
 
 // Goes through an axis's taps, with the output from which each reaches `pixel`. There is one only
 // if `rest` is 0 and `out` is in range.
@@ -108,15 +108,18 @@ __kernel void anycl_im2col(GEOMETRY, MATRIX(image), MATRIX(columns)) {
 // `whole` and `rest` are the dilation divided by the stride.
 __kernel void anycl_col2im(GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGUMENT(beta),
     const int y_whole, const int y_rest, const int x_whole, const int x_rest) {
-  const value_t scale = FACTOR(beta);
+  const value_t beta = FACTOR(beta);
 {% if p.solo %}
-  value_t totals[PIECE];
+  value_t totals[PIECE]{{ ", earlier[PIECE]" if p.long else "" }};
   BANDS(y_size) {
     ENTER(plane);
     for (int y = top; y < bottom; ++y)
       for (int first = 0, width; first < x_size; first += width) {
         width = min(x_size - first, PIECE);
-        for (int i = 0; i < width; ++i) totals[i] = (value_t)(0);
+        for (int i = 0; i < width; ++i) totals[i] = {{ "earlier[i] = " if p.long else "" }}(value_t)(0);
+{% if p.long %}
+        uint terms = 0;
+{% endif %}
         TAPS(y, r, p, y_off, y) {
           if (y_off != 0 || p >= y_outs) continue;
           for (int s = 0; s < x_taps; ++s) {
@@ -128,8 +131,15 @@ __kernel void anycl_col2im(GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGU
             value_t *const to = totals + (q0 * x_stride + x);
             if (columns_across == 1 && x_stride == 1) for (int i = 0; i < len; ++i) to[i] += GET(line, i);
             else for (int i = 0; i < len; ++i) to[i * x_stride] += GET(line, i * columns_across);
+{% if p.long %}
+            if (++terms % {{ block }} == 0)
+              for (int i = 0; i < width; ++i) earlier[i] += totals[i], totals[i] = (value_t)(0);
+{% endif %}
           }
         }
+{% if p.long %}
+        for (int i = 0; i < width; ++i) totals[i] += earlier[i];
+{% endif %}
         const index_t line = pixels + ((index_t)y * x_size + first) * image_across;
         for (int i = 0; i < width; ++i) STORE(line + i * image_across, conjugate(totals[i], conj));
       }
@@ -140,12 +150,23 @@ __kernel void anycl_col2im(GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGU
   ENTER(id / area);
   const int y = pixel / x_size, x = pixel % x_size;
   value_t total = (value_t)(0);
+{% if p.long %}
+  value_t earlier = total;
+  uint terms = 0;
+{% endif %}
   TAPS(y, r, p, y_off, y) {
     if (y_off != 0 || p >= y_outs) continue;
     TAPS(x, s, q, x_off, x)
-      if (x_off == 0 && q < x_outs)
+      if (x_off == 0 && q < x_outs) {
         total += GET(columns, row + (r * x_taps + s) * tap_step + ((index_t)p * x_outs + q) * columns_across);
+{% if p.long %}
+        if (++terms % {{ block }} == 0) earlier += total, total = (value_t)(0);
+{% endif %}
+      }
   }
+{% if p.long %}
+  total += earlier;
+{% endif %}
   STORE(pixels + pixel * image_across, conjugate(total, conj));
 {% endif %}
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use anycl_blas::{Backend, Buffer, Mapped, Memory, Number, Primitive, Result};
+use anycl_blas::{Backend, Buffer, Footprint, Layout, Mapped, Memory, Number, Primitive, Result};
 use anycl_runtime::Mem;
 
 use crate::fault::Failure;
@@ -185,6 +185,7 @@ pub(crate) trait AnyBuffer: Sync {
     /// Its device memory, if any. Fails unless the buffer, called `name`, is this back end's.
     fn mem(&self, backend: &Backend, name: &str) -> Result<Option<Mem<'_>>>;
     fn map(&self) -> Result<Box<dyn Bytes + '_>>;
+    fn footprint(&self) -> Footprint<'_>;
 }
 
 impl<T: Number> AnyBuffer for Buffer<T> {
@@ -201,6 +202,10 @@ impl<T: Number> AnyBuffer for Buffer<T> {
 
     fn map(&self) -> Result<Box<dyn Bytes + '_>> {
         Ok(Box::new(self.map()?))
+    }
+
+    fn footprint(&self) -> Footprint<'_> {
+        Footprint::new(self, Layout::row_major(1, self.len()))
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anycl_blas::tuning::Tuning;
-use anycl_blas::{Backend, Buffer, ErrorKind, MemoryMut, Number, Result, error};
+use anycl_blas::{Backend, Buffer, ErrorKind, Footprint, Layout, MemoryMut, Number, Result, error};
 use anycl_runtime::{Needs, Request, Target};
 
 use crate::call::{Call, Data, Job};
@@ -91,6 +91,12 @@ impl Mapper {
     ) -> Result<()> {
         self.backend.memory("the output", out)?;
         self.check_inputs(job)?;
+        let written = Footprint::new(out, Layout::row_major(1, range.len()).offset(offset));
+        for argument in job.arguments() {
+            if let Data::Buffer(buffer) = argument.data {
+                written.check_apart([("an input", buffer.footprint())])?;
+            }
+        }
         for span in spans(range.clone()) {
             let start = offset + (span.start - range.start);
             let place = start..start + span.len();

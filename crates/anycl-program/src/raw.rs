@@ -60,10 +60,9 @@ impl SharedBuffer {
     /// # Safety
     /// `mem` must be a live object of that engine's driver until then. Afterwards, other code must
     /// not write the memory while anycl has it mapped, nor map it while anycl writes it, and must
-    /// use the engine's queue or put its own commands in order with it. An operation's output must
-    /// not share memory with its inputs, as it could if one handle were shared twice, and
-    /// must not be `CL_MEM_READ_ONLY`. Nothing that a kernel reads may be `CL_MEM_WRITE_ONLY`, and
-    /// a product may read its own output.
+    /// use the engine's queue or put its own commands in order with it. The same goes for a second
+    /// buffer over the same memory. An operation's output must not be `CL_MEM_READ_ONLY`. Nothing
+    /// that a kernel reads may be `CL_MEM_WRITE_ONLY`, and a product may read its own output.
     pub unsafe fn new(mem: *mut c_void) -> Self {
         Self(mem)
     }

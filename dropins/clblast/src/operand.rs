@@ -1,11 +1,10 @@
 //! The caller's buffers, checked against what a routine will do with them.
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use anycl_blas::{
-    Buffer, Field, Layout, Number, ScalarMut, Triangle, VectorLayout, VectorView, VectorViewMut,
-    View, ViewMut, overlap,
+    Buffer, Field, Footprint, Layout, Number, ScalarMut, Triangle, VectorLayout, VectorView,
+    VectorViewMut, View, ViewMut, overlap,
 };
 use anycl_kernels::Scalar;
 
@@ -17,7 +16,6 @@ use crate::status::{Result, Role, Status};
 pub struct Operand<T: Field, L> {
     pub buffer: Buffer<T>,
     pub layout: L,
-    mem: Handle,
     /// Every element that it may have.
     places: Layout,
 }
@@ -133,7 +131,6 @@ impl Call<'_> {
         Ok(Operand {
             buffer,
             layout,
-            mem,
             places,
         })
     }
@@ -219,13 +216,10 @@ impl Call<'_> {
 impl<T: Field, L: Movable> Batch<'_, T, L> {
     /// As [`Operand::saved_from`]. An item counts as all that lies between its ends.
     pub fn saved_from(mut self, call: &Call, output: &Batch<T, L>) -> Result<Self> {
-        let meet = |starts: &[usize]| {
-            self.offsets.iter().any(|&at| {
-                let next = starts.partition_point(|start| start + output.each <= at);
-                starts.get(next).is_some_and(|&next| next < at + self.each)
-            })
-        };
-        if self.all.overlaps(&output.all) && overlap::with_sorted(&output.offsets, |at| at, meet) {
+        let [ours, theirs] =
+            [&self, output].map(|it| Footprint::new(&it.all.buffer, Layout::row_major(1, it.each)));
+        if self.all.overlaps(&output.all) && ours.any_meet(&self.offsets, &theirs, &output.offsets)
+        {
             let first = overlap::span(&self.all.places).start;
             self.offsets = self.offsets.iter().map(|at| at - first).collect();
             self.all = self.all.saved_from(call, &output.all)?;
@@ -235,14 +229,13 @@ impl<T: Field, L: Movable> Batch<'_, T, L> {
 }
 
 impl<T: Field, L> Operand<T, L> {
-    /// The bytes from its first element to its last.
-    pub fn bytes(&self) -> (Handle, Range<usize>) {
-        let (span, size) = (overlap::span(&self.places), size_of::<T>());
-        (self.mem, span.start * size..span.end * size)
+    fn footprint(&self) -> Footprint<'_> {
+        Footprint::new(&self.buffer, self.places)
     }
 
+    /// Whether both have an element in common, through one handle or through two.
     pub fn overlaps<M>(&self, other: &Operand<T, M>) -> bool {
-        self.mem == other.mem && overlap::between(&self.places, &other.places)
+        self.footprint().meets(&other.footprint())
     }
 
     /// This input, or a copy of it if `output` may change it. That starts the work.
@@ -259,7 +252,6 @@ impl<T: Field, L> Operand<T, L> {
         let from = self.buffer.view(all.offset(span.start))?;
         backend.copy(from, buffer.view_mut(all)?)?;
         Ok(Self {
-            mem: buffer.raw().expect("a session has a device"),
             buffer,
             layout: self.layout.at_start(),
             places: self.places.at_start(),
@@ -270,7 +262,8 @@ impl<T: Field, L> Operand<T, L> {
 impl<T: Field> Operand<T, VectorLayout> {
     /// Whether both have the same elements in the same order.
     pub fn is(&self, other: &Self) -> bool {
-        self.mem == other.mem && self.layout == other.layout
+        let at_start = |operand: &Self| operand.layout.at_start();
+        at_start(self) == at_start(other) && self.footprint().coincides(&other.footprint())
     }
 
     /// As [`saved_from`](Self::saved_from), for a routine that works element by element. Those

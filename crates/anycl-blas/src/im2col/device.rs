@@ -27,6 +27,7 @@ pub(super) unsafe fn run(executor: &Executor, patches: &Patches<'_>) -> Result<(
     let kernel = executor.fit(if solo { 1 } else { ITEMS }, |items| Im2colKernel {
         domain,
         fold: beta.is_some(),
+        long: beta.is_some() && y.taps * x.taps > Im2colKernel::BLOCK,
         solo,
         aligned,
         items,

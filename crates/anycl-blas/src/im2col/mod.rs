@@ -98,7 +98,11 @@ impl Backend {
                 )));
             }
         }
-        let output = if beta.is_some() { image } else { columns };
+        let (output, input) = match beta {
+            Some(_) => (image, ("the matrix of columns", columns)),
+            None => (columns, ("the image", image)),
+        };
+        output.check_apart(&[input])?;
         if output.layout.is_empty() {
             return Ok(());
         }

@@ -6,7 +6,7 @@ use num_complex::Complex64;
 use rayon::prelude::*;
 
 use super::{Axis, Patches};
-use crate::field::with_field;
+use crate::field::{scale, with_field};
 use crate::{Field, narrow, widen};
 
 /// The pixels of a line that col2im sums at once.
@@ -106,7 +106,7 @@ unsafe fn fold<T: Field>(patches: &Patches<'_>, [item, channel, line]: [usize; 3
             let at = image.layout.index(item, channel, line * x.size + pixel);
             // SAFETY: as the caller promises.
             let element = unsafe { &mut *to.add(at) };
-            *element = narrow(beta.map_or(total, |beta| total + beta * widen(*element)));
+            *element = narrow(beta.map_or(total, |beta| total + scale(beta, widen(*element))));
         }
     }
 }

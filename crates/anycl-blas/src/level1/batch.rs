@@ -6,6 +6,7 @@ use anycl_runtime::Arg;
 use bytemuck::cast;
 use num_complex::{Complex32, Complex64};
 
+use crate::aliasing::refusal;
 use crate::raw::RawVector;
 use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, overlap, widen};
 
@@ -104,6 +105,9 @@ impl Backend {
             return Ok(());
         }
         y.check_output()?;
+        if (x.vector.footprint()).any_meet(x.offsets, &y.vector.footprint(), y.offsets) {
+            return Err(refusal("x"));
+        }
         let Some(executor) = self.executor().filter(|_| count > 1) else {
             return (0..count).try_for_each(|item| {
                 let vectors = [x, y].map(|batch| batch.moved(batch.offsets[item]));

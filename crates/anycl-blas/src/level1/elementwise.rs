@@ -4,6 +4,7 @@ use anycl_kernels::level1::{Elementwise, ElementwiseKernel};
 use num_complex::Complex64;
 
 use super::{carrier, check_rotation, conjugates, native};
+use crate::aliasing::refusal;
 use crate::executor::{Arguments, Executor};
 use crate::raw::RawVector;
 use crate::{Backend, Element, Field, Result, VectorView, VectorViewMut, widen};
@@ -105,6 +106,7 @@ impl Backend {
         vectors: &[RawVector<'_>],
     ) -> Result<()> {
         self.check_vectors(&vectors[..routine.operands()])?;
+        check_apart(routine, vectors)?;
         let x = vectors[0].layout;
         let idle = match routine {
             Elementwise::Scal | Elementwise::ScalReal => {
@@ -127,6 +129,29 @@ impl Backend {
         // SAFETY: these are the kernel's arguments, and it keeps to their common length.
         unsafe { executor.launch(kernel, groups, &arguments) }
     }
+}
+
+/// Refuses an output that overlaps another operand. An element is read before it is written, so an
+/// input may be the output itself.
+fn check_apart(routine: Elementwise, vectors: &[RawVector<'_>]) -> Result<()> {
+    use Elementwise::{Rot, Rotm, Swap};
+    let writes_both = matches!(routine, Swap | Rot | Rotm);
+    let names = ["x", "y", if routine == Rotm { "param" } else { "z" }];
+    let last = routine.operands() - 1;
+    for output in &vectors[if writes_both { 0 } else { last }..=last] {
+        let (ours, backwards) = (output.footprint(), output.layout.step < 0);
+        for (name, other) in names.into_iter().zip(vectors) {
+            let theirs = other.footprint();
+            let in_step = || {
+                let same_way = output.layout.len == 1 || backwards == (other.layout.step < 0);
+                !writes_both && same_way && ours.coincides(&theirs)
+            };
+            if ours.meets(&theirs) && !in_step() {
+                return Err(refusal(name));
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Executor {

@@ -47,6 +47,17 @@ impl Backend {
             self.check_owns(&[(name, argument.backend)])?;
         }
         let (domain, modified) = (all[0].domain, all.len() == 5);
+        // rotmg reads y1, its fourth argument, before it writes anything.
+        let written = (0..all.len()).filter(|&at| !(modified && at == 3));
+        let outputs = written.map(|at| {
+            (
+                names.get(at).map_or("param", |name| name),
+                all[at].footprint(),
+            )
+        });
+        for (_, output) in outputs.clone() {
+            output.check_apart(outputs.clone())?;
+        }
         let Some(executor) = self.executor() else {
             // SAFETY: as the caller promises.
             unsafe { native::givens(modified, all) };

@@ -38,6 +38,7 @@ impl Backend {
             return Err(Error::invalid(format!("cannot copy {source} to {output}")));
         }
         check_batch("the source", &source, &output)?;
+        to.check_apart(&[("the source", from)])?;
         if output.is_empty() {
             return Ok(());
         }

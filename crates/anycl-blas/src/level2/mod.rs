@@ -11,6 +11,7 @@ mod shares;
 
 use num_complex::Complex64;
 
+use crate::aliasing::refusal;
 use crate::raw::{Raw, RawVector};
 use crate::storage::{Lines, name};
 use crate::{
@@ -19,6 +20,21 @@ use crate::{
 };
 pub use jobs::Symmetry;
 use jobs::{Product, Structure, Terms, Update};
+
+/// The most terms that one running total takes of a sum of `terms`. Rounding error grows with a
+/// total's length, so a longer sum is cut into blocks, whose totals are then added. No sum has more
+/// blocks than a block has terms.
+fn block_len(terms: usize) -> usize {
+    terms.isqrt().next_power_of_two().max(4096)
+}
+
+/// Refuses a matrix and a vector that overlap. One is an output, and `input` names the other.
+fn check_apart(a: &Raw<'_, Lines>, vector: &RawVector<'_>, input: &str) -> Result<()> {
+    match a.meets(vector) {
+        true => Err(refusal(input)),
+        false => Ok(()),
+    }
+}
 
 impl Backend {
     /// Queues y = alpha·A·x + beta·y, where A may be given by one half.
@@ -101,6 +117,8 @@ impl Backend {
         if !has_elements || alpha == Complex64::ZERO && beta == Complex64::ONE {
             return Ok(());
         }
+        check_apart(&a, &y, "A")?;
+        y.footprint().check_apart([("x", x.footprint())])?;
         let (lines, structure) = match half {
             _ if alpha == Complex64::ZERO => (a.layout, Structure::Zero),
             Some((how, triangle)) => (a.layout.triangle(triangle, true), Structure::Mirrored(how)),
@@ -141,6 +159,9 @@ impl Backend {
         x: RawVector<'a>,
     ) -> Result<Option<Terms<'a>>> {
         let has_elements = self.check_level2(&a, Some(triangle), ("x", &x), ("x", &x))?;
+        if has_elements {
+            check_apart(&a, &x, "A")?;
+        }
         let structure = match diagonal {
             Diagonal::NonUnit => Structure::General,
             Diagonal::Unit => Structure::Unit,
@@ -164,6 +185,8 @@ impl Backend {
         if !self.check_level2(&a, triangle, ("x", &x), second)? || alpha == Complex64::ZERO {
             return Ok(());
         }
+        check_apart(&a, &x, "x")?;
+        check_apart(&a, second.1, second.0)?;
         let update = Update {
             a: a.with(triangle.map_or(a.layout, |half| a.layout.triangle(half, false))),
             alpha,

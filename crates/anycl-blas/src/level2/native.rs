@@ -7,6 +7,7 @@ use std::ops::Range;
 use num_complex::{Complex64, ComplexFloat};
 use rayon::prelude::*;
 
+use super::block_len;
 use super::jobs::{Product, Structure, Symmetry, Terms, Update};
 use crate::field::{divide, scale, with_field};
 use crate::raw::{Raw, RawVector};
@@ -108,6 +109,10 @@ unsafe fn gathered<T: Field, S: Sum>(
 }
 
 fn dot<T: Field, S: Sum>(line: &[T], conj: bool, x: &[S]) -> S {
+    if line.len() > LANES * block_len(0) {
+        let half = (line.len() / 2).next_multiple_of(LANES);
+        return dot(&line[..half], conj, &x[..half]) + dot(&line[half..], conj, &x[half..]);
+    }
     let term = |(&a, &x): (&T, &S)| convert::<T, S>(a).conj_if(conj) * x;
     let (runs, of_x) = (line.chunks_exact(LANES), x.chunks_exact(LANES));
     let rest = runs.remainder().iter().zip(of_x.remainder()).map(term);
@@ -124,6 +129,13 @@ fn dot<T: Field, S: Sum>(line: &[T], conj: bool, x: &[S]) -> S {
 fn add_line<T: Field, S: Sum>(line: &[T], conj: bool, factor: S, sums: &mut [S]) {
     for (sum, &a) in sums.iter_mut().zip(line) {
         *sum = *sum + convert::<T, S>(a).conj_if(conj) * factor;
+    }
+}
+
+/// Adds the totals of a block to the sums, and clears them for the next block.
+fn end_block<S: Sum>(totals: &mut [S], sums: &mut [S]) {
+    for (sum, total) in sums.iter_mut().zip(totals) {
+        *sum = *sum + std::mem::replace(total, S::zero());
     }
 }
 
@@ -148,15 +160,23 @@ unsafe fn typed_product<T: Field<Factor = S>, S: Sum>(product: &Product<'_>) -> 
     let task = |x: &[S], top: usize, sums: &mut [S]| {
         let outputs = top..top + sums.len();
         if let Some(conj) = terms.across() {
-            for i in lines.storing(outputs.clone()) {
-                let stored = lines.stored(i..i + 1);
-                let elements = stored.start.max(top)..stored.end.min(outputs.end);
-                add_line(
-                    part(i, &elements),
-                    conj,
-                    x[i],
-                    &mut sums[elements.start - top..],
-                );
+            let add_lines = |some: Range<usize>, sums: &mut [S]| {
+                for i in some {
+                    let stored = lines.stored(i..i + 1);
+                    let elements = stored.start.max(top)..stored.end.min(outputs.end);
+                    let sums = &mut sums[elements.start - top..];
+                    add_line(part(i, &elements), conj, x[i], sums);
+                }
+            };
+            let (all, block) = (lines.storing(outputs.clone()), block_len(terms.depth()));
+            if terms.depth() <= block {
+                add_lines(all, sums);
+            } else {
+                let mut totals = vec![S::zero(); sums.len()];
+                for first in all.clone().step_by(block) {
+                    add_lines(first..all.end.min(first + block), &mut totals);
+                    end_block(&mut totals, sums);
+                }
             }
         }
         for (i, mut sum) in outputs.zip(sums.iter().copied()) {
@@ -196,25 +216,32 @@ unsafe fn typed_solve<T: Field<Factor = S>, S: Sum>(system: &Terms<'_>, back: bo
     let (a, n) = (&system.a, system.count());
     // SAFETY: only stored elements are asked for, and nothing writes them.
     let part = |i, elements: &Range<usize>| unsafe { &*line::<T>(a, i, elements) };
-    let job = |x: &mut [S], _: &mut [S]| {
-        for i in (0..n).map(|step| if back { n - 1 - step } else { step }) {
+    // Across the lines, what the unknowns of the current block contribute is kept in `totals`.
+    let (across, block) = (a.layout.col_major, block_len(n));
+    let job = |x: &mut [S], totals: &mut [S]| {
+        for step in 0..n {
+            let i = if back { n - 1 - step } else { step };
             let others = a.layout.stored(i..i + 1);
             let stored = part(i, &others);
-            if !a.layout.col_major {
-                x[i] = x[i] - dot(stored, a.conj, &x[others.clone()]);
-            }
+            x[i] = match across {
+                true => x[i] + totals[i],
+                false => x[i] - dot(stored, a.conj, &x[others.clone()]),
+            };
             if system.structure != Structure::Unit {
                 x[i] = x[i].divide(convert::<T, S>(part(i, &(i..i + 1))[0]).conj_if(a.conj));
             }
-            if a.layout.col_major {
-                add_line(stored, a.conj, -x[i], &mut x[others]);
+            if across {
+                add_line(stored, a.conj, -x[i], &mut totals[others.clone()]);
+                if step % block == block - 1 {
+                    end_block(&mut totals[others.clone()], &mut x[others]);
+                }
             }
             // SAFETY: the caller answers for x.
             unsafe { *element::<T>(&system.x, i) = convert(x[i]) };
         }
     };
     // SAFETY: the shapes agree.
-    unsafe { gathered::<T, S>(&system.x, [n, 0], job) }
+    unsafe { gathered::<T, S>(&system.x, [n, if across { n } else { 0 }], job) }
 }
 
 /// # Safety

@@ -2,6 +2,7 @@
 
 use anycl_kernels::{Domain, Level2Job, Level2Kernel, Level2Team, Scalar};
 
+use super::block_len;
 use super::jobs::Terms;
 use crate::Target;
 use crate::plan::Style;
@@ -86,7 +87,7 @@ fn tasks(target: &Target, bytes: usize) -> usize {
 /// The shares of a product. Slices cost a second launch, unless the sums are to `wait` anyway.
 pub(super) fn product(target: &Target, team: Level2Team, terms: &Terms<'_>, wait: bool) -> Shares {
     match team {
-        Level2Team::Solo(_) => solo_product(target, terms, wait),
+        Level2Team::Solo(width) => solo_product(target, width as usize, terms, wait),
         Level2Team::Group { items, .. } => group_product(target, items as usize, terms, wait),
     }
 }
@@ -102,9 +103,9 @@ pub(super) fn gathering_tile(team: Level2Team, count: usize, slices: usize) -> u
     }
 }
 
-fn solo_product(target: &Target, terms: &Terms<'_>, wait: bool) -> Shares {
+fn solo_product(target: &Target, width: usize, terms: &Terms<'_>, wait: bool) -> Shares {
     let (count, depth, domain) = (terms.count(), terms.depth(), terms.a.domain);
-    let size = domain.bytes() as usize;
+    let (size, run) = (domain.bytes() as usize, width / domain.parts() as usize);
     let bytes = count.saturating_mul(depth).saturating_mul(size);
     let (tasks, units) = (tasks(target, bytes), target.units() as usize);
     let shortest = match terms.across() {
@@ -121,6 +122,9 @@ fn solo_product(target: &Target, terms: &Terms<'_>, wait: bool) -> Shares {
     } else {
         (tiles.next_multiple_of(units.min(tiles)), 1)
     };
+    // A sum along a line has a running total for each lane of a vector.
+    let lanes = if terms.across().is_some() { 1 } else { run };
+    let slices = slices.max(depth.div_ceil(lanes * block_len(depth)));
     let tile = count.div_ceil(tiles).next_multiple_of(16);
     Shares { tile, slices }
 }
@@ -157,7 +161,7 @@ fn group_product(target: &Target, items: usize, terms: &Terms<'_>, wait: bool) -
     };
     // Half of a driver's limit leaves room for the loops around the main one.
     let longest = (target.quirks.loop_limit).map_or(usize::MAX, |rounds| rounds as usize / 2);
-    let slices = slices.max(each.div_ceil(longest));
+    let slices = slices.max(each.div_ceil(longest.min(block_len(depth))));
     Shares { tile, slices }
 }
 

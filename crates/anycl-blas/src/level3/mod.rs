@@ -17,6 +17,7 @@ use std::ops::Range;
 
 use num_complex::Complex64;
 
+use crate::aliasing::refusal;
 use crate::plan::MAX_SIZE;
 use crate::problem::check_batch;
 use crate::raw::Raw;
@@ -151,8 +152,15 @@ impl Backend {
         }
         let [a, b, c] = list.matrices.map(|moved| moved.matrix);
         let ([m, n], k) = (shape(&c), a.layout.cols());
-        if !self.has_work(&[("A", a), ("B", b), ("C", c)], &[[m, k], [k, n]], "")? || count == 0 {
+        if !self.check_shapes(&[("A", a), ("B", b), ("C", c)], &[[m, k], [k, n]], "")? || count == 0
+        {
             return Ok(false);
+        }
+        for (name, input) in ["A", "B"].into_iter().zip(&list.matrices) {
+            let outputs = list.matrices[2].offsets;
+            if (input.matrix.footprint()).any_meet(input.offsets, &c.footprint(), outputs) {
+                return Err(refusal(name));
+            }
         }
         list.matrices[2].check_output().map(|()| true)
     }
@@ -264,9 +272,21 @@ impl Backend {
         })
     }
 
+    /// As [`check_shapes`](Self::check_shapes), and refuses an output that overlaps an input.
+    fn has_work(
+        &self,
+        matrices: &[(&str, Raw<'_>)],
+        wanted: &[[usize; 2]],
+        rule: &str,
+    ) -> Result<bool> {
+        let has_work = self.check_shapes(matrices, wanted, rule)?;
+        let (inputs, output) = matrices.split_at(matrices.len() - 1);
+        output[0].1.check_apart(inputs).map(|()| has_work)
+    }
+
     /// Checks a routine's matrices, and says whether the last, its output, has any elements. The
     /// first few must have the `wanted` shapes, which `rule` explains.
-    fn has_work(
+    fn check_shapes(
         &self,
         matrices: &[(&str, Raw<'_>)],
         wanted: &[[usize; 2]],

@@ -65,13 +65,13 @@ routines! {
     /// x and y change places, bit for bit.
     Swap(; BOTH, BOTH) "const k##_t t = x; x = y; y = t";
     /// x = alpha·x.
-    Scal(alpha; BOTH) "x = scale_##k(alpha, x)";
+    Scal(alpha; BOTH) "x = times_##k(alpha, x)";
     /// x = alpha·x, with the real part of alpha.
     ScalReal(alpha; BOTH) "x *= real_part(alpha)";
     /// y = alpha·x + y.
-    Axpy(alpha; IN, BOTH) "y += scale_##k(alpha, x)";
+    Axpy(alpha; IN, BOTH) "y += times_##k(alpha, x)";
     /// The same for each item of a table, which holds its offsets and its alpha.
-    AxpyBatched(; IN, BOTH) "y += scale_##k(alpha, x)";
+    AxpyBatched(; IN, BOTH) "y += times_##k(alpha, x)";
     /// z = alpha·x·y + beta·z.
     Had(alpha beta; IN_UNLESS_ALPHA_IS_0, IN_UNLESS_ALPHA_IS_0, output("!is_zero(beta)"))
         "z = mul_##k(scale_##k(alpha, x), y) + scale_##k(beta, z)";

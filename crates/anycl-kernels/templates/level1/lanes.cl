@@ -49,7 +49,9 @@ void store_{{ k }}({{ k }}_t v, __global out_t *p) {
 {% macro pick(even, odd) %}.s{% for e in range(0, w, 2) %}{{ part(w, e + even)[2:] }}{{ part(w, e + odd)[2:] }}{% endfor %}{% endmacro %}
 #define swapped_{{ k }}(v) (v){{ pick(1, 0) }}
 #define SIGNS_{{ k }} (({{ k }}_t){{ pairs("(sum1)(-1)", "(sum1)(1)") }})
-{{ k }}_t scale_{{ k }}(value_t a, {{ k }}_t v) { return a.x * v + a.y * SIGNS_{{ k }} * swapped_{{ k }}(v); }
+// `times` is always a complex product, as in reference BLAS's scal and axpy. `scale` is as in field.cl.
+{{ k }}_t times_{{ k }}(value_t a, {{ k }}_t v) { return a.x * v + a.y * SIGNS_{{ k }} * swapped_{{ k }}(v); }
+{{ k }}_t scale_{{ k }}(value_t a, {{ k }}_t v) { return a.y == 0 ? a.x * v : times_{{ k }}(a, v); }
 {{ k }}_t mul_{{ k }}({{ k }}_t a, {{ k }}_t v) { return a{{ pick(0, 0) }} * v + a{{ pick(1, 1) }} * SIGNS_{{ k }} * swapped_{{ k }}(v); }
 // Only the sign changes, even of a NaN.
 {{ k }}_t conjugate_{{ k }}({{ k }}_t v, int wanted) {
@@ -57,6 +59,7 @@ void store_{{ k }}({{ k }}_t v, __global out_t *p) {
   return as_{{ real }}{{ w }}(as_{{ word }}{{ w }}(v) ^ ({{ word }}{{ w }}){{ pairs("none", "sign") }});
 }
 {% else %}
+#define times_{{ k }}(a, v) ((a) * (v))
 #define scale_{{ k }}(a, v) ((a) * (v))
 #define mul_{{ k }}(a, v) ((a) * (v))
 #define conjugate_{{ k }}(v, wanted) (v)

@@ -125,14 +125,21 @@ __kernel void anycl_reduction(const index_t len, const int chunk, const int part
   state_t total = NOTHING;
   if (in_runs) {
 {{ sweep("run", width, 0, "in_runs") }}  }
+{% if solo %}
+  // Single elements share one running total, so they are summed in blocks.
+  for (int block = in_runs; block < count; block += 1024) {
+    const int stop = min(block + 1024, count);
+{{ sweep("one", parts, "block", "stop") }}  }
+{% else %}
   if (in_runs < count) {
 {{ sweep("one", parts, "in_runs", "count") }}  }
+{% endif %}
   for (int i = item; i < partial_count; i += {{ depth }} * ITEMS) {
 {% for u in range(depth) %}
     state_t p{{ u }} = NOTHING;
     if (i + {{ u }} * ITEMS < partial_count) p{{ u }} = partials[i + {{ u }} * ITEMS];
 {% endfor %}
-    total = {% for u in range(depth) %}merge(p{{ u }}, {% endfor %}total{{ ")" * depth }};
+    total = merge(total, {% for u in range(1, depth) %}merge(p{{ u }}, {% endfor %}p0{{ ")" * depth }};
   }
 {% if items > 1 %}
 {# Two steps, since every barrier costs: some items merge a share each, and one merges theirs. #}

@@ -38,11 +38,6 @@ value_t diagonal_term(OPERANDS_ARGUMENT, const int o) {
   return flags & HERMITIAN ? real_part(element) * X(o) : mul(conjugate(element, flags & CONJ_ALONG), X(o));
 }
 
-// A real factor leaves the other part alone, even if that is infinite.
-value_t scale(const value_t factor, const value_t v) {
-  return is_zero(factor - from_real(real_part(factor))) ? real_part(factor) * v : mul(factor, v);
-}
-
 // y = alpha * total + beta * y, without reading y when beta is 0.
 void put(VECTOR_ARGUMENT(y), const int o, const value_t total, const value_t alpha, const value_t beta) {
   value_t v = scale(alpha, total);

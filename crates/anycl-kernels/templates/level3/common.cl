@@ -14,10 +14,3 @@
 #define MISSING(is, i, j) ((is) & LOWER ? (i) < (j) : (is) & UPPER ? (i) > (j) : false)
 // As GET, for an array of sums.
 #define GET_SUM(p, i) {{ "vload2(i, p)" if complex else "(p)[i]" }}
-
-{% if complex %}
-// A real factor keeps the parts apart, so that an infinity in one makes no NaN in the other.
-value_t scale(value_t factor, value_t v) { return factor.y == 0 ? factor.x * v : mul(factor, v); }
-{% else %}
-#define scale mul
-{% endif %}

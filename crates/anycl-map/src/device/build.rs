@@ -1,8 +1,9 @@
 //! Builds a kernel, or loads it from the cache on disk.
 
 use anycl_blas::{Error, ErrorKind, error};
-use anycl_runtime::{Cache, Context, Kernel, Key, Program, Quirks, Status, Version};
+use anycl_runtime::{Cache, Kernel, Key, Program, Queue, Quirks, Status, Version};
 
+use super::probe;
 use super::source::{ENTRY, Source};
 use crate::trace::Origin;
 use crate::types::Kind;
@@ -29,7 +30,8 @@ pub(super) struct Built {
 
 impl Built {
     /// The error completes "the device ...".
-    pub fn new(context: &Context, cache: &Cache, source: Source) -> Result<Self, Error> {
+    pub fn new(queue: &Queue, cache: &Cache, source: Source) -> Result<Self, Error> {
+        let context = queue.context();
         let profile = context.device().profile();
         let lacks = |what| Err(error(ErrorKind::Unsupported, format!("has no {what}")));
         if source.program.fp64 && !profile.fp64 {
@@ -44,6 +46,7 @@ impl Built {
             let why = "cannot nest so many conditions, loops and early returns";
             return Err(error(ErrorKind::Unsupported, why));
         }
+        probe::check(queue, cache, &source.program.operations)?;
         let choices: &[&str] = match profile.c_version >= Version::new(1, 2) {
             _ if quirks.misreads_optimised_code => &[UNOPTIMISED],
             true => &[EXACT, QUIET],
@@ -72,13 +75,7 @@ impl Built {
                     Err(why) if !is_shortage(&why) => build(next),
                     built => built,
                 })
-                .map_err(|why| {
-                    let kind = match is_shortage(&why) {
-                        true => ErrorKind::OutOfMemory,
-                        false => ErrorKind::Driver,
-                    };
-                    error(kind, format!("cannot build it: {why}"))
-                })?,
+                .map_err(cannot_build)?,
         };
         Ok(Self {
             kernel,
@@ -96,6 +93,15 @@ impl Built {
             program.keep(cache, &key);
         }
     }
+}
+
+/// The error completes "the device ...".
+pub(super) fn cannot_build(why: anycl_runtime::Error) -> Error {
+    let kind = match is_shortage(&why) {
+        true => ErrorKind::OutOfMemory,
+        false => ErrorKind::Driver,
+    };
+    error(kind, format!("cannot build it: {why}"))
 }
 
 fn is_shortage(error: &anycl_runtime::Error) -> bool {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod build;
+mod probe;
 mod source;
 
 use std::collections::{HashMap, HashSet};
@@ -286,7 +287,7 @@ impl Device {
         }
         let (queue, cache) = opencl(&self.backend);
         let _alone = self.quirks.lock_first_calls();
-        let built = Built::new(queue.context(), cache, source);
+        let built = Built::new(queue, cache, source);
         state.kernels.insert(variant, built);
         variant
     }

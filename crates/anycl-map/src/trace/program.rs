@@ -61,6 +61,8 @@ pub(crate) struct Program {
     pub needs_wide: bool,
     /// It has a loop, or an operation that is not one of [`PLAIN`].
     pub intricate: bool,
+    /// Each operation that it uses, with the name of its type.
+    pub operations: Vec<(String, &'static str)>,
     /// What the outermost function first divides its index by. It takes the quotient and remainder
     /// as `row` and `column`, which its caller finds far more cheaply than by dividing.
     pub width: Option<Origin>,
@@ -254,6 +256,7 @@ impl Writer {
         let mut body = body.to_owned();
         let is_plain = PLAIN.split(' ').any(|plain| plain == name);
         self.program.intricate |= !is_plain;
+        self.program.operations.push((name.to_owned(), ty.name));
         let parameters = Vec::from_iter(parameters);
         for &(operand, ty) in &parameters {
             if self.dialect.opaque_extremes && ty.class == Class::Float && !is_plain {

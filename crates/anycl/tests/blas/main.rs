@@ -7,4 +7,6 @@ mod im2col;
 mod level1;
 mod level2;
 mod level3;
+mod long_sums;
 mod random;
+mod real_factors;

@@ -3,6 +3,7 @@
 // Every launch here stays inside its buffers, or is meant to be refused.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+mod aliasing;
 mod building;
 mod launching;
 mod memory;

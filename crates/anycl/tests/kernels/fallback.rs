@@ -107,6 +107,59 @@ fn a_loop_that_the_driver_cuts_short_gives_no_wrong_number() {
     }
 }
 
+/// Defines a kernel for each function, and a check of them all beside the host's.
+macro_rules! suspects {
+    ($($name:ident: $t:ident, $operation:literal, |$a:ident, $b:ident| $body:expr;)*) => {
+        $(
+            #[anycl::kernel]
+            fn $name(i: usize, x: &[$t]) -> $t {
+                let $a = x[i / x.len()];
+                let $b = x[i % x.len()];
+                $body
+            }
+        )*
+
+        /// Gives the operations that fell back.
+        fn check_suspects(engine: &Engine) -> Vec<&'static str> {
+            $(
+                let x = [0.0, -0.0, 0.3, -1.7, 1e-9, 31.0, 123.456, 5e17, -7e25];
+                let results = engine.map(0..81, $name::with(&x)).unwrap();
+                for (i, found) in results.to_vec().unwrap().into_iter().enumerate() {
+                    let expected = $name(i, &x);
+                    let near = found.to_bits().abs_diff(expected.to_bits()) <= 18;
+                    let agree = near || found.is_nan() && expected.is_nan();
+                    assert!(agree, "{}, case {i}: {found:?}, not {expected:?}", $operation);
+                }
+            )*
+            let notes = engine.fallbacks().join("\n");
+            let fell_back = |name: &&str| notes.contains(&format!("computes {name} wrongly: "));
+            [$($operation),*].into_iter().filter(fell_back).collect()
+        }
+    };
+}
+
+suspects! {
+    remainder: f64, "`rem` of f64", |a, b| a % b;
+    modulus: f64, "`rem_euclid` of f64", |a, b| a.rem_euclid(b);
+    sine: f64, "`sin` of f64", |a, b| (a + b).sin();
+    cosine: f64, "`cos` of f64", |a, b| (a + b).cos();
+    tangent: f64, "`tan` of f64", |a, b| (a + b).tan();
+    power: f64, "`powf` of f64", |a, b| a.powf(b);
+    growth: f64, "`exp_m1` of f64", |a, b| (a + b).exp_m1();
+    fused: f64, "`mul_add` of f64", |a, b| a.mul_add(b, -(a * b));
+    fused_single: f32, "`mul_add` of f32", |a, b| a.mul_add(b, a);
+}
+
+#[test]
+fn a_function_that_the_driver_gets_wrong_falls_back() {
+    Driver::Clover.run(|| {
+        let fell_back = check_suspects(&open("cpu,native"));
+        assert!(fell_back.contains(&"`sin` of f64"), "{fell_back:?}");
+        let error = open("cpu").map(0..1, sine::with(&[1.0])).unwrap_err();
+        assert!(error.to_string().contains("wrongly: sin("), "{error}");
+    });
+}
+
 macro_rules! early_returns {
     ($($n:literal)*) => {
         /// Mesa nests whatever follows each `return`.

@@ -85,9 +85,13 @@ macro_rules! whole_suites {
 }
 
 whole_suites! {
-    native: On::Device("native"), { extremes: folding::check_extremes; }
+    native: On::Device("native"), {
+        extremes: folding::check_extremes;
+        long_sums: reductions::check_long_sums;
+    }
     pocl: On::Driver(Driver::Pocl), {
         spans: reductions::check_spans;
+        long_sums: reductions::check_long_sums;
         extremes: folding::check_extremes;
     }
     old: On::Driver(Driver::Mask), {}

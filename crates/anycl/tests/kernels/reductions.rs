@@ -60,6 +60,17 @@ pub fn check_spans(engine: &Engine) {
     assert_eq!(engine.sum(range, index::with()).unwrap(), expected as u64);
 }
 
+#[anycl::kernel]
+fn constant(_i: usize, value: f32) -> f32 {
+    value
+}
+
+pub fn check_long_sums(engine: &Engine) {
+    let tenths = engine.sum(0..10_000_000, constant::with(0.1)).unwrap();
+    assert!((tenths - 1e6).abs() <= 1e3, "{tenths}");
+    assert_eq!(engine.sum(0..30_000_000, constant::with(1.0)).unwrap(), 3e7);
+}
+
 #[test]
 fn every_type_starts_from_its_own_limits() {
     fn check<T: Number>(engine: &Engine, [low, high]: [T; 2], sum: T) {

@@ -1,10 +1,8 @@
 //! Routines on vectors.
 
-use std::ops::Range;
-
 use anycl_blas::{Complex64, Element, Extreme, Field, VectorLayout, narrow};
 
-use crate::arguments::{Handle, Library, Place, Vector};
+use crate::arguments::{Library, Place, Vector};
 use crate::call::Call;
 use crate::operand::Operand;
 use crate::status::{Result, SCALAR, Status, X, Y};
@@ -28,23 +26,9 @@ fn outputs<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result<(Lin
     }
 }
 
-/// Refuses outputs with no gaps, of any types, that share a byte.
-fn check_apart(outputs: &[(Handle, Range<usize>)]) -> Result {
-    for (at, (mem, bytes)) in outputs.iter().enumerate() {
-        let meets = |(other, theirs): &(Handle, Range<usize>)| {
-            other == mem && theirs.start < bytes.end && bytes.start < theirs.end
-        };
-        if outputs[..at].iter().any(meets) {
-            return Err(overlapping());
-        }
-    }
-    Ok(())
-}
-
 pub fn rotg<T: Field>(call: &Call, a: Place, b: Place, c: Place, s: Place) -> Result {
     let (mut a, mut b) = (call.place::<T>(X, 1, a)?, call.place(Y, 1, b)?);
     let (mut c, mut s) = (call.place(X, 1, c)?, call.place(Y, 1, s)?);
-    check_apart(&[a.bytes(), b.bytes(), c.bytes(), s.bytes()])?;
     let (a, b, c, s) = (
         a.scalar_mut()?,
         b.scalar_mut()?,
@@ -65,7 +49,6 @@ pub fn rotmg<T: Element>(
     let (mut d1, mut d2) = (call.place::<T>(X, 1, d1)?, call.place(Y, 1, d2)?);
     let (mut x1, mut y1) = (call.place(X, 1, x1)?, call.place(Y, 1, y1)?);
     let mut param = call.place(SCALAR, 5, param)?;
-    check_apart(&[d1.bytes(), d2.bytes(), x1.bytes(), param.bytes()])?;
     let (d1, d2) = (d1.scalar_mut()?, d2.scalar_mut()?);
     let (x1, y1) = (x1.scalar_mut()?, y1.scalar_mut()?);
     Ok(call.start()?.rotmg(d1, d2, x1, y1, param.view_mut()?)?)

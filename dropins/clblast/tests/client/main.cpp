@@ -30,6 +30,7 @@ int main(int count, char** names) {
         {"out-of-order", [] { order(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE); }},
         {"queues", queues},
         {"smoke", smoke},
+        {"sub-buffers", sub_buffers},
         {"sub-device", sub_device},
         {"threads", threads},
     };

@@ -10,6 +10,7 @@
 #include <complex>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <vector>
 
 #define CHECK(condition) check(condition, __FILE__, __LINE__, #condition)

@@ -141,6 +141,43 @@ void aliasing() {
     CHECK(rig.holds(a, {9, 56, 120, 80, 172}));
 }
 
+// A buffer and its sub-buffers give the results that one handle gives.
+void sub_buffers() {
+    Rig rig;
+    const size_t n = 64, skip = 1024, all = 2 * skip + n * n;
+    Floats ramp(all);
+    for (size_t at = 0; at < all; ++at) ramp[at] = at % 13;
+    // Each call has an input at offset `a` of `in`, and an output at offset `c` of `out`.
+    using Routine = std::function<int(cl_mem in, size_t a, cl_mem out, size_t c)>;
+    const float ones[] = {1, 1};
+#define ROUTINE(...) [&](cl_mem in, size_t a, cl_mem out, size_t c) -> int { __VA_ARGS__; }
+    const Routine routines[] = {
+        ROUTINE(return CLBlastSomatcopy(ROWS, TURNED, n, n, 1, in, a, n, out, c, n, NOW)),
+        ROUTINE(return CLBlastSgemm(ROWS, PLAIN, PLAIN, n, n, n, 1, in, a, n, in, a, n, 0, out, c, n, NOW)),
+        ROUTINE(return CLBlastScopy(n * n, in, a, 1, out, c, 1, NOW)),
+        ROUTINE(return CLBlastSswap(n * n, in, a, 1, out, c, 1, NOW)),
+        ROUTINE(return CLBlastSgemv(ROWS, PLAIN, n, n, 1, in, a, n, in, a, 1, 0, out, c, n, NOW)),
+        ROUTINE(const size_t x[] = {a + n, a}, y[] = {c, c + 2 * skip};
+                return CLBlastSaxpyBatched(2 * skip, ones, in, x, 1, out, y, 1, 2, NOW)),
+        ROUTINE(return CLBlastSrotg(in, a, in, a + 1, out, c, out, c + 2, NOW)),
+    };
+#undef ROUTINE
+    for (const Routine& routine : routines)
+        for (size_t in_at : {size_t(0), skip, 2 * skip}) {
+            cl_mem one = rig.upload(ramp), whole = rig.upload(ramp);
+            const auto part = [&](size_t first) {
+                const cl_buffer_region region = {4 * first, 4 * (all - first)};
+                rig.buffers.push_back(clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr));
+                CHECK(rig.buffers.back());
+                return rig.buffers.back();
+            };
+            const int expected = routine(one, in_at, one, skip);
+            CHECK(expected == 0 || expected == CL_INVALID_VALUE);
+            STATUS(expected, routine(in_at ? part(in_at) : whole, 0, part(skip), 0));
+            CHECK(rig.holds(whole, rig.read(one)));
+        }
+}
+
 // Operands far into one buffer. The driver's log shows what is copied.
 void copies() {
     Rig rig;

@@ -43,7 +43,7 @@ fn a_device_without_doubles_says_so() {
 fn results_are_right() {
     on(
         Driver::Pocl,
-        &["clblast-values", "clblas-values", "aliasing"],
+        &["clblast-values", "clblas-values", "aliasing", "sub-buffers"],
     );
 }
 

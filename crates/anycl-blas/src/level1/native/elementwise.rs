@@ -6,7 +6,7 @@ use anycl_kernels::level1::Elementwise;
 use num_complex::Complex64;
 
 use super::{CHUNK, Host, conjugate, mul, split};
-use crate::field::with_field;
+use crate::field::{scale, with_field};
 use crate::raw::{Raw, RawVector};
 use crate::{Field, narrow, widen};
 
@@ -52,10 +52,10 @@ unsafe fn update<T: Field>(
             Elementwise::Had => range.for_each(|at| {
                 let mut value = Complex64::ZERO;
                 if alpha != Complex64::ZERO {
-                    value = mul::<T>(mul::<T>(alpha, x.get(at)), y.get(at));
+                    value = mul::<T>(scale(alpha, x.get(at)), y.get(at));
                 }
                 if beta != Complex64::ZERO {
-                    value += mul::<T>(beta, z.get(at));
+                    value += scale(beta, z.get(at));
                 }
                 z.set(at, value);
             }),
@@ -104,7 +104,7 @@ unsafe fn copy_band<T: Field>(alpha: Complex64, from: Raw<'_>, to: Raw<'_>, top:
                 let value = match alpha {
                     Complex64::ONE => read(),
                     Complex64::ZERO => T::zeroed(),
-                    _ => narrow(mul::<T>(alpha, widen(read()))),
+                    _ => narrow(scale(alpha, widen(read()))),
                 };
                 // SAFETY: so has the output, and no other task writes it.
                 unsafe { *target.add(to.layout.index(0, row, col)) = value };
