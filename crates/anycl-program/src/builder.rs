@@ -37,7 +37,7 @@ impl ProgramBuilder {
         self.with_source(Source::new(name, text))
     }
 
-    /// Adds a file after what is there. It may be UTF-8, UTF-16 or Latin-1, with any line ends.
+    /// Adds a file after what is there. It may be UTF-8, or UTF-16 with a byte-order mark.
     pub fn file(self, path: impl AsRef<Path>) -> Self {
         self.with_source(Source::read(path))
     }

@@ -1,12 +1,12 @@
 //! Named pieces of source, and their decoding.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use bumpalo::Bump;
 
+use crate::lex::lex;
 use crate::{Error, Location, Result, limits};
 
 /// What messages call a source without a name.
@@ -35,7 +35,8 @@ impl Source {
             text = rest.replace("\n\u{feff}", "\n");
         }
         if let Some(at) = text.find('\0') {
-            let message = "there is a NUL character: this is not source text";
+            let message = "there is a NUL character, as in UTF-16 without a byte-order mark; \
+                           save the file as UTF-8";
             return Err(invalid(name, &text[..at], message));
         }
         if !text.ends_with('\n') {
@@ -55,11 +56,26 @@ impl Source {
         })
     }
 
-    /// Decodes UTF-8, UTF-16 with or without a byte-order mark, or else Latin-1.
+    /// Decodes UTF-8, or UTF-16 with a byte-order mark. Only comments may hold other bytes.
     pub fn from_bytes(name: &str, bytes: &[u8]) -> Result<Self> {
         let shown = if name.is_empty() { UNNAMED } else { name };
         check_size(shown, bytes.len())?;
-        Self::new(name, &decode(shown, bytes)?)
+        let (text, encoding, has_stray_bytes) = encoding_rs::UTF_8.decode(bytes);
+        let mut source = Self::new(name, &text)?;
+        if has_stray_bytes {
+            // In Shift JIS and GBK a character can end in a backslash's byte, which must not make
+            // the next line part of a comment.
+            source.text = source.text.replace("\u{fffd}\\\n", "\u{fffd}\n");
+            let arena = Bump::new();
+            let tokens = lex(&arena, &source.text, shown)?.tokens;
+            if let Some(token) = tokens.iter().find(|it| it.text.contains('\u{fffd}')) {
+                return Err(token.invalid(format!(
+                    "this line has bytes that are not {} outside a comment; save the file as UTF-8",
+                    encoding.name()
+                )));
+            }
+        }
+        Ok(source)
     }
 
     /// Reads and decodes a file. Its includes are looked for beside it first.
@@ -91,32 +107,6 @@ impl Source {
 
     pub(crate) fn path(&self) -> Option<&Path> {
         self.path.as_deref()
-    }
-}
-
-fn decode<'b>(name: &str, bytes: &'b [u8]) -> Result<Cow<'b, str>> {
-    if bytes.starts_with(b"\xff\xfe\0\0") || bytes.starts_with(b"\0\0\xfe\xff") {
-        return Err(invalid(name, "", "this is UTF-32; save it as UTF-8"));
-    }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or_else(|| (unmarked(bytes), 0));
-    let bytes = &bytes[mark..];
-    match encoding.decode_without_bom_handling(bytes) {
-        (text, false) => Ok(text),
-        // Code is ASCII, so the code page matters only to comments.
-        _ if encoding == UTF_8 => Ok(WINDOWS_1252.decode_without_bom_handling(bytes).0),
-        (text, true) => {
-            let good = text.split('\u{fffd}').next().unwrap_or_default();
-            Err(invalid(name, good, "this UTF-16 text is damaged"))
-        }
-    }
-}
-
-/// Source starts with ASCII, of which UTF-16 makes every second byte zero.
-fn unmarked(bytes: &[u8]) -> &'static Encoding {
-    match bytes {
-        [1..=127, 0, 1..=127, 0, ..] => UTF_16LE,
-        [0, 1..=127, 0, 1..=127, ..] => UTF_16BE,
-        _ => UTF_8,
     }
 }
 

@@ -72,7 +72,7 @@ fn encodings() {
         format!("\u{feff}{text}").into_bytes(),
         text.chars().map(|c| c as u8).collect(),
         wide(&format!("\u{feff}{text}\u{1f600}"), u16::to_le_bytes),
-        wide(text, u16::to_be_bytes),
+        wide(&format!("\u{feff}{text}"), u16::to_be_bytes),
     ];
     fuzz::capped(|fuzzer| {
         fuzzer.run(("encodings", 5000), &samples, "\x1a \r\n", |bytes| {

@@ -22,13 +22,11 @@ fn every_way_to_save_a_file_gives_the_same_text() {
         windows.clone().into_bytes(),
         PLAIN.replace('\n', "\r").into_bytes(),
         PLAIN.trim_end().as_bytes().to_vec(),
-        PLAIN.chars().map(|c| c as u8).collect(),
         format!("{PLAIN}\0").into_bytes(),
         format!("{windows}\x1a").into_bytes(),
         utf16(&marked, u16::to_le_bytes),
         utf16(&marked, u16::to_be_bytes),
-        utf16(&windows, u16::to_le_bytes),
-        utf16(PLAIN, u16::to_be_bytes),
+        utf16(&format!("\u{feff}{windows}"), u16::to_le_bytes),
     ];
     for (index, bytes) in saved.iter().enumerate() {
         let source = Source::from_bytes("k.cl", bytes).unwrap();
@@ -36,6 +34,17 @@ fn every_way_to_save_a_file_gives_the_same_text() {
     }
     let concatenated = Source::new("k.cl", &marked.repeat(2)).unwrap();
     assert_eq!(concatenated.text(), PLAIN.repeat(2));
+}
+
+#[test]
+fn stray_bytes_in_comments_change_no_code() {
+    // The second line ends in a Shift JIS character whose last byte is that of a backslash.
+    let comments = b"/* Gr\xf6\xdfe \xe2*/\n// \x95\x5c\r\n";
+    let code = "kernel void k() { printf(\"Größe\"); }\n";
+    let source = Source::from_bytes("k.cl", &[comments, code.as_bytes()].concat()).unwrap();
+    let program = prepare(&[source], &Options::default(), &modern()).unwrap();
+    assert!(program.text.ends_with(code), "{}", program.text);
+    assert!(program.kernel("k").is_some());
 }
 
 #[test]
@@ -52,15 +61,26 @@ fn spaces_from_a_web_page_become_plain_outside_strings() {
 #[test]
 fn what_is_not_text_is_refused_with_its_line() {
     let message = |bytes: &[u8]| Source::from_bytes("k.cl", bytes).unwrap_err().to_string();
-    assert_eq!(
-        message(b"int a;\r\nint\0 b;"),
-        "k.cl:2: there is a NUL character: this is not source text"
-    );
-    assert_eq!(
-        message(b"\xff\xfea\0\n\0b"),
-        "k.cl:2: this UTF-16 text is damaged"
-    );
-    assert!(message(b"\xff\xfe\0\0a\0\0\0").contains("UTF-32"));
+    for (bytes, start) in [
+        (&b"int a;\r\nint\0 b;"[..], "k.cl:2: there is a NUL"),
+        (&utf16(PLAIN, u16::to_le_bytes), "k.cl:1: there is a NUL"),
+        (&utf16(PLAIN, u16::to_be_bytes), "k.cl:1: there is a NUL"),
+        (b"\xff\xfe\0\0a\0\0\0", "k.cl:1: there is a NUL"),
+        (
+            b"\xff\xfea\0\n\0b",
+            "k.cl:2: this line has bytes that are not UTF-16LE",
+        ),
+        (
+            b"// \xe9\r\nint caf\xe9;",
+            "k.cl:2: this line has bytes that are not UTF-8",
+        ),
+        (b"\n\nchar *s = \"// \xe9\";", "k.cl:3: this line has bytes"),
+        (b"int\xa0a;", "k.cl:1: this line has bytes"),
+    ] {
+        let message = message(bytes);
+        assert!(message.starts_with(start), "{message}");
+        assert!(message.ends_with("save the file as UTF-8"), "{message}");
+    }
     assert!(message(&vec![b' '; 17 << 20]).contains("bytes of source"));
     assert_eq!(
         refusal("int a;\n/* b"),
