@@ -28,4 +28,4 @@ pub use race::{Timing, median, time_calls};
 pub use results::{Case, PeerOutcome, Results, Skip, Summary, peers_of};
 pub use shape::{Shape, Transposes};
 pub use suite::{Progress, Suite};
-pub use verify::{Arithmetic, HostMatrix, Mismatch, Reference, Verdict};
+pub use verify::{Arithmetic, Fault, HostMatrix, Mismatch, Reference, Verdict};

@@ -1,6 +1,6 @@
 //! Host matrices, and the f64 arithmetic over them that verification needs.
 
-use anycl::Element;
+use anycl::{Element, ElementType};
 use rayon::prelude::*;
 
 /// Lines per task, and terms per step, of [`dots`]: two panels fit the second-level cache.
@@ -106,7 +106,7 @@ impl<'a, T: Element> HostMatrix<'a, T> {
     }
 }
 
-/// One element of A·B in f64.
+/// One element of alpha·A·B in f64.
 #[derive(Clone, Copy)]
 pub(super) struct Dot {
     pub row: usize,
@@ -114,12 +114,14 @@ pub(super) struct Dot {
     pub value: f64,
     /// The sum of the terms' absolute values.
     pub magnitude: f64,
+    pub has_finite_operands: bool,
 }
 
-/// The elements of A·B where `rows` and `cols` cross.
+/// The elements of alpha·A·B where `rows` and `cols` cross.
 pub(super) fn dots<T: Element>(
     a: HostMatrix<'_, T>,
     b: HostMatrix<'_, T>,
+    alpha: f64,
     rows: &[usize],
     cols: &[usize],
 ) -> Vec<Dot> {
@@ -128,7 +130,28 @@ pub(super) fn dots<T: Element>(
             cols.par_chunks(PANEL_LINES)
                 .flat_map_iter(|cols| tile(a, b.t(), rows, cols))
         })
+        .map(|dot| scaled(dot, a, b, alpha))
         .collect()
+}
+
+/// Applies alpha. Where the terms may have left the range of f64 itself, it is applied to each.
+fn scaled<T: Element>(mut dot: Dot, a: HostMatrix<'_, T>, b: HostMatrix<'_, T>, alpha: f64) -> Dot {
+    let may_underflow = T::TYPE == ElementType::F64 && alpha.abs() > 1.0 && dot.magnitude < 1e-280;
+    if dot.magnitude.is_finite() && !may_underflow {
+        (dot.value, dot.magnitude) = (alpha * dot.value, alpha.abs() * dot.magnitude);
+        return dot;
+    }
+    (dot.value, dot.magnitude) = (0.0, 0.0);
+    for step in 0..a.cols {
+        let mut factors = [a.at(dot.row, step), b.at(step, dot.col), alpha];
+        dot.has_finite_operands &= factors.iter().all(|factor| factor.is_finite());
+        // The smallest times the largest stays in range whenever the whole term does.
+        factors.sort_by(|x, y| x.abs().total_cmp(&y.abs()));
+        let term = factors[0] * factors[2] * factors[1];
+        dot.value += term;
+        dot.magnitude += term.abs();
+    }
+    dot
 }
 
 fn tile<T: Element>(
@@ -142,6 +165,7 @@ fn tile<T: Element>(
         col,
         value: 0.0,
         magnitude: 0.0,
+        has_finite_operands: true,
     };
     let mut dots: Vec<Dot> = rows
         .iter()

@@ -1,12 +1,14 @@
 //! Checks C = alpha·A·B against f64.
 //!
-//! The verdict always comes from elements recomputed in f64 and held to a worst-case bound, so a
-//! right result never fails by chance. A small product is recomputed whole. Of a large one, the
-//! four edges and a random sample are, and then the elements that projections of the whole of C
-//! single out.
+//! The verdict always comes from elements recomputed in f64. Each is held to a worst-case bound. That
+//! bound is loose for a long sum, so together they must also be within 1% of the reference, unless
+//! their terms cancel down to the size of rounding errors. A small product is recomputed whole. Of a
+//! large one, the four edges and a random sample are, and then the elements that projections of the
+//! whole of C single out.
 
 mod bound;
 mod matrix;
+mod mismatch;
 mod projection;
 #[cfg(test)]
 mod tests;
@@ -18,21 +20,13 @@ use anycl::Element;
 pub use bound::Arithmetic;
 pub use matrix::HostMatrix;
 use matrix::{Dot, dots};
+pub use mismatch::{Fault, Mismatch};
 use projection::Projection;
 
 /// Rows and columns in the random sample, and again among the suspects.
 const SAMPLE_LINES: usize = 64;
-
-/// An element outside its bound.
-#[derive(Clone, Copy, Debug, thiserror::Error)]
-#[error("C[{row}, {col}] is {found:e}, but should be {expected:e} within {bound:.1e}")]
-pub struct Mismatch {
-    row: usize,
-    col: usize,
-    found: f64,
-    expected: f64,
-    bound: f64,
-}
+/// The relative error beyond which a product is wrong, whatever the worst case allows.
+const FAR_OFF: f64 = 0.01;
 
 /// What verification found.
 #[derive(Clone, Copy, Debug)]
@@ -75,14 +69,14 @@ impl<'a, T: Element> Reference<'a, T> {
         let (sample, projection) = if elements == 0 {
             (Vec::new(), None)
         } else if small {
-            (dots(a, b, &all(m), &all(n)), None)
+            (dots(a, b, alpha, &all(m), &all(n)), None)
         } else {
             let mut rng = fastrand::Rng::with_seed(0x5eed);
             let rows = rng.choose_multiple(0..m, SAMPLE_LINES.min(m));
             let cols = rng.choose_multiple(0..n, SAMPLE_LINES.min(n));
-            let mut sample = dots(a, b, &rows, &cols);
-            sample.extend(dots(a, b, &ends(m), &all(n)));
-            sample.extend(dots(a, b, &all(m), &ends(n)));
+            let mut sample = dots(a, b, alpha, &rows, &cols);
+            sample.extend(dots(a, b, alpha, &ends(m), &all(n)));
+            sample.extend(dots(a, b, alpha, &all(m), &ends(n)));
             (sample, Some(Projection::new(a, b, alpha, &mut rng)))
         };
         Self {
@@ -100,21 +94,33 @@ impl<'a, T: Element> Reference<'a, T> {
     /// If `c` has another length than the product.
     pub fn verify<O: Element>(&self, c: &[O], arithmetic: Arithmetic) -> Verdict {
         let c = HostMatrix::new(c, self.a.rows, self.b.cols, false);
-        let judge = |dot: &Dot| {
-            let (found, expected) = (c.at(dot.row, dot.col), self.alpha * dot.value);
-            let bound = arithmetic.bound(*dot, self.alpha, self.a.cols);
-            (!arithmetic.accepts(found, expected, bound)).then_some(Mismatch {
-                row: dot.row,
-                col: dot.col,
-                found,
-                expected,
-                bound,
-            })
+        let (k, found) = (self.a.cols, |dot: &Dot| c.at(dot.row, dot.col));
+        let mismatch = |dot: &Dot| Mismatch {
+            row: dot.row,
+            col: dot.col,
+            fault: Fault {
+                found: found(dot),
+                expected: dot.value,
+                cause: arithmetic.cause(found(dot), dot, self.alpha, k),
+            },
         };
-        let mismatch = self.sample.iter().find_map(judge);
+        let judge = |dot: &Dot| (!arithmetic.accepts(found(dot), dot, k)).then(|| mismatch(dot));
+
+        let is_finite = |dot: &&Dot| found(dot).is_finite() && dot.value.is_finite();
+        let finite = || self.sample.iter().filter(is_finite);
+        let norm = |of: &dyn Fn(&Dot) -> f64| finite().map(of).fold(0.0, f64::hypot);
+        let error_of = |dot: &Dot| (found(dot) - dot.value).abs();
+        let (error, size) = (norm(&error_of), norm(&|dot| dot.value));
+        let noise = norm(&|dot| arithmetic.noise() * dot.magnitude);
+        let far_off = || {
+            let worst = finite().max_by(|x, y| error_of(x).total_cmp(&error_of(y)));
+            (worst.filter(|_| error > FAR_OFF * size && error > noise)).map(mismatch)
+        };
         Verdict {
-            relative_error: self.relative_error(c),
-            mismatch: mismatch.or_else(|| self.search(c, judge)),
+            relative_error: if error == 0.0 { 0.0 } else { error / size },
+            mismatch: (self.sample.iter().find_map(judge))
+                .or_else(far_off)
+                .or_else(|| self.search(c, judge)),
         }
     }
 
@@ -129,32 +135,22 @@ impl<'a, T: Element> Reference<'a, T> {
             if first.get().is_some() {
                 return 0.0;
             }
-            let dot = dots(self.a, self.b, &[row], &[col])[0];
+            let dot = dots(self.a, self.b, self.alpha, &[row], &[col])[0];
             if let Some(mismatch) = judge(&dot) {
                 first.get_or_init(|| mismatch);
             }
-            self.alpha * dot.value
+            dot.value
         });
         let wrong_among = |rows: &[usize], cols: &[usize]| {
-            dots(self.a, self.b, rows, cols).iter().find_map(&judge)
+            dots(self.a, self.b, self.alpha, rows, cols)
+                .iter()
+                .find_map(&judge)
         };
         let worst = |lines: &[usize]| lines[..SAMPLE_LINES.min(lines.len())].to_vec();
         first
             .into_inner()
             .or_else(|| wrong_among(&worst(&rows), &worst(&cols)))
             .or_else(|| wrong_among(&rows[..1], &all(c.cols)))
-    }
-
-    fn relative_error<O: Element>(&self, c: HostMatrix<'_, O>) -> f64 {
-        let (mut error, mut size) = (0f64, 0f64);
-        for dot in &self.sample {
-            let (found, expected) = (c.at(dot.row, dot.col), self.alpha * dot.value);
-            if found.is_finite() && expected.is_finite() {
-                error = error.hypot(found - expected);
-                size = size.hypot(expected);
-            }
-        }
-        if error == 0.0 { 0.0 } else { error / size }
     }
 }
 

@@ -136,15 +136,94 @@ fn nan_operands_excuse_their_own_lines_and_no_others() {
     }
 }
 
+/// The message for a row times a column that came out as `found`, or `None` if that passes.
+fn fault<T: Element>(row: &[f64], col: &[f64], alpha: f64, found: f64) -> Option<String> {
+    let [a, b] = [row, col].map(|line| Vec::from_iter(line.iter().map(|&x| T::from_f64(x))));
+    let a = HostMatrix::new(&a, 1, row.len(), false);
+    let reference = Reference::new(a, HostMatrix::new(&b, col.len(), 1, false), alpha);
+    let arithmetic = Arithmetic::new(T::TYPE, T::TYPE, F32Mode::Exact);
+    let verdict = reference.verify(&[T::from_f64(found)], arithmetic);
+    verdict.mismatch.map(|mismatch| mismatch.to_string())
+}
+
 #[test]
-fn a_result_beyond_its_type_is_infinite_with_the_right_sign() {
-    let product = Product::<f16>::random(SMALL, "nn");
-    let reference = product.reference(1e4);
-    let mut c = product.result(1e4);
-    assert_eq!(wrong_at(&reference, &c), None);
-    let index = c.iter().position(|value| value.is_infinite()).unwrap();
-    c[index] = -c[index];
-    assert_eq!(wrong_at(&reference, &c), Some(index));
+fn a_long_sum_is_held_to_the_error_of_summing_in_blocks() {
+    // Without blocks, the worst case for this many terms would be 6%.
+    let (ones, sum) = (vec![1.0; 1 << 20], f64::from(1 << 20));
+    assert_eq!(fault::<f32>(&ones, &ones, 1.0, sum * 1.0019), None);
+    assert!(fault::<f32>(&ones, &ones, 1.0, sum * 1.002).is_some());
+    // Here even the worst case for blocks is as large as the sum.
+    let signs =
+        Vec::from_iter((0..1 << 20).map(|at| if at < 1000 || at % 2 == 0 { 1.0 } else { -1.0 }));
+    assert_eq!(fault::<f32>(&ones, &signs, 1.0, 1001.0), None);
+    assert!(fault::<f32>(&ones, &signs, 1.0, 900.0).is_some());
+}
+
+#[test]
+fn a_sum_that_stalled_at_two_to_the_24_is_wrong() {
+    let ones = vec![1f32; 30_000_000];
+    let row = HostMatrix::new(&ones, 1, ones.len(), false);
+    let reference = Reference::new(row, row.t(), 1.0);
+    assert_eq!(wrong_at(&reference, &[3e7]), None);
+    assert_eq!(wrong_at(&reference, &[16_777_216.0]), Some(0));
+}
+
+#[test]
+fn terms_that_cancel_may_leave_a_rounding_error() {
+    assert_eq!(fault::<f32>(&[1e8, 1.0, -1e8], &[1.0; 3], 1.0, 0.0), None);
+}
+
+#[test]
+fn leaving_the_range_of_a_type_fails_with_the_cause() {
+    const INF: f64 = f64::INFINITY;
+    for (found, cause) in [
+        (
+            fault::<f16>(&[300.0], &[300.0], 1.0, INF),
+            "9.0000e4, which is too large for f16",
+        ),
+        (
+            fault::<f16>(&[1e-4], &[1e-4], 1.0, 0.0),
+            "too small for f16",
+        ),
+        (
+            fault::<f32>(&[1e-25], &[1e-25], 1.0, 0.0),
+            "too small for f32",
+        ),
+        (
+            fault::<f32>(&[1e-25], &[1e-25], 1e30, 0.0),
+            "its terms underflowed f32",
+        ),
+        (
+            fault::<f32>(&[1e25], &[1e25], 1e-30, INF),
+            "a partial sum overflowed f32",
+        ),
+        (
+            fault::<f32>(&[3e38; 3], &[1.0, 1.0, -1.0], 1.0, INF),
+            "a partial sum overflowed f32",
+        ),
+        (
+            fault::<f64>(&[1e-200], &[1e-200], 1e300, 0.0),
+            "its terms underflowed f64",
+        ),
+        (
+            fault::<f64>(&[1e200], &[1e200], 1e-300, INF),
+            "a partial sum overflowed f64",
+        ),
+        (
+            fault::<f64>(&[1e200; 2], &[1e200, -1e200], 1.0, f64::NAN),
+            "a partial sum overflowed f64",
+        ),
+        (
+            fault::<f64>(&[1e200], &[1e200], 1.0, INF),
+            "a number, which is too large for f64",
+        ),
+    ] {
+        assert!(
+            found.as_ref().is_some_and(|text| text.ends_with(cause)),
+            "{found:?}: {cause}"
+        );
+    }
+    assert_eq!(fault::<f64>(&[1e200], &[1e200], 1e-300, 1e100), None);
 }
 
 #[test]
