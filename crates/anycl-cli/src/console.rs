@@ -1,11 +1,15 @@
 //! Standard output and standard error. Nothing here panics on a closed stream.
+//!
+//! Names come from files and drivers, so all text is written with its control characters escaped.
 
 use std::fmt::{self, Display};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tracing_subscriber::EnvFilter;
+
+use crate::progress::suspend;
 
 /// How the line that reports a failure starts.
 pub const ERROR_PREFIX: &str = "error: ";
@@ -19,15 +23,68 @@ pub fn start_log() {
     });
     tracing_subscriber::fmt()
         .with_env_filter(filter)
-        .with_writer(io::stderr)
+        .with_writer(|| Log)
         .log_internal_errors(false)
         .without_time()
         .init();
 }
 
-/// Prints a result. A reader that has left, as `head` does, is not a failure.
+/// Standard error, for the log, which writes each of its lines in one call.
+struct Log;
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        progress(String::from_utf8_lossy(line));
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// `name` on one line, with nothing that a terminal would act on or that XML forbids.
+pub fn printable(name: &str) -> String {
+    escape(name, &[])
+}
+
+/// The same for text that has lines and tabs of its own.
+fn printable_lines(text: impl Display) -> String {
+    let text = text.to_string().replace("\r\n", "\n");
+    escape(text.trim_end(), &['\n', '\t'])
+}
+
+/// The escapes are those of JSON, so a JSON text keeps its meaning.
+fn escape(text: &str, kept: &[char]) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        let reorders_text = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        let is_not_xml = matches!(c, '\u{fffe}' | '\u{ffff}');
+        if (c.is_control() || reorders_text || is_not_xml) && !kept.contains(&c) {
+            escaped += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
+/// Prints a result.
 pub fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{}", text.to_string().trim_end()) {
+    write_out(&printable_lines(text))
+}
+
+/// Prints source code, which must stay as it is unless a person is reading it.
+pub fn print_source(source: &str) -> Result<()> {
+    match io::stdout().is_terminal() {
+        true => print(source),
+        false => write_out(source.trim_end()),
+    }
+}
+
+/// A reader that has left, as `head` does, is not a failure.
+fn write_out(text: &str) -> Result<()> {
+    match suspend(|| writeln!(io::stdout(), "{text}")) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),
     }
@@ -48,7 +105,8 @@ pub fn report(report: &(impl Display + Serialize), json: bool) -> Result<()> {
 
 /// Prints a line on standard error. If that fails, there is nowhere left to say so.
 pub fn progress(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{}", text.to_string().trim_end());
+    let text = printable_lines(text);
+    let _ = suspend(|| writeln!(io::stderr(), "{text}"));
 }
 
 pub fn note(text: impl Display) {
@@ -66,12 +124,14 @@ pub fn figure(value: f64) -> String {
 
 /// Lines up `rows` in columns, to the left except for those that `numeric` picks.
 pub fn table(rows: &[Vec<String>], numeric: impl Fn(usize) -> bool) -> String {
+    let clean = |row: &Vec<String>| Vec::from_iter(row.iter().map(|cell| printable(cell)));
+    let rows = Vec::from_iter(rows.iter().map(clean));
     let width = |column: usize| {
         let cells = rows.iter().filter_map(|row| row.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0)
     };
     let mut text = String::new();
-    for row in rows {
+    for row in &rows {
         let pad = |(column, cell): (usize, &String)| match numeric(column) {
             true => format!("{cell:>0$}", width(column)),
             false => format!("{cell:<0$}", width(column)),

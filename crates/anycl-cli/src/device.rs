@@ -7,7 +7,7 @@ use anycl_runtime::{Device, DeviceKind, Profile, Request};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{Common, console, screen};
+use crate::{Common, console, progress, screen};
 
 /// Opens a device that can compute in all of `types`, and says why if the choice fell back.
 pub fn open(common: &Common, types: &[ElementType]) -> Result<Engine> {
@@ -21,6 +21,7 @@ pub fn open(common: &Common, types: &[ElementType]) -> Result<Engine> {
 
 /// Starts to open the device that the user asked for.
 pub fn builder(common: &Common) -> EngineBuilder {
+    progress::step("opening the device");
     if !common.device.as_ref().is_some_and(Request::is_native) {
         screen::discover();
     }
@@ -34,6 +35,7 @@ pub fn builder(common: &Common) -> EngineBuilder {
 pub fn build(builder: &EngineBuilder) -> Result<Engine> {
     let engine = builder.build()?;
     engine.notes().iter().for_each(console::note);
+    progress::step("working");
     Ok(engine)
 }
 
@@ -77,6 +79,6 @@ impl Identity {
 
 impl fmt::Display for Identity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} ({})", self.name, self.kind)
+        write!(f, "{} ({})", console::printable(&self.name), self.kind)
     }
 }

@@ -154,7 +154,8 @@ impl fmt::Display for Report {
             let selector = entry.identity.index.map(|index| index.to_string());
             let selector = selector.as_deref().unwrap_or("native");
             let mark = if entry.chosen { "  [chosen]" } else { "" };
-            writeln!(f, "{selector}: {}{mark}", entry.identity.name)?;
+            let name = console::printable(&entry.identity.name);
+            writeln!(f, "{selector}: {name}{mark}")?;
             field(f, "type", entry.identity.kind)?;
             match &entry.opencl {
                 Some(details) => details.fmt(f)?,

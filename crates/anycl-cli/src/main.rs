@@ -3,7 +3,7 @@
 //! Results go to standard output, and everything else to standard error. The exit status is 0 when
 //! done, 1 on failure and 2 on wrong usage.
 
-// Launching a user's kernel is the one exception.
+// The exceptions are the launch of a user's kernel, and the handlers for signals.
 #![deny(unsafe_code)]
 
 mod bench;
@@ -18,6 +18,7 @@ mod files;
 mod gemm;
 mod probe;
 mod program;
+mod progress;
 mod screen;
 mod tune;
 mod values;
@@ -77,8 +78,16 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, common } = Cli::parse();
+    let Cli { command, common } = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) if error.use_stderr() => return wrong_usage(&error),
+        Err(help) => help.exit(),
+    };
     console::start_log();
+    // The tuner draws a bar of its own, and `exec` leaves the terminal to its program.
+    if !matches!(command, Command::Tune(_) | Command::Exec(_)) {
+        progress::start();
+    }
     let outcome = match command {
         Command::Devices(options) => devices::run(&options, &common),
         Command::Doctor(options) => doctor::run(options, &common),
@@ -92,12 +101,19 @@ fn main() -> ExitCode {
         Command::TuneWorker => tune::serve(&common),
         Command::ProbeWorker => probe::serve(),
     };
+    progress::finish();
     let Err(error) = outcome else {
         return ExitCode::SUCCESS;
     };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
-        usage.exit();
+        return wrong_usage(usage);
     }
     console::progress(format_args!("{}{error:#}", console::ERROR_PREFIX));
     ExitCode::FAILURE
+}
+
+/// The parser's messages repeat arguments, which may be the names of any files.
+fn wrong_usage(error: &clap::Error) -> ExitCode {
+    console::progress(error);
+    ExitCode::from(2)
 }

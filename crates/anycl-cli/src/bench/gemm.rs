@@ -1,5 +1,6 @@
 //! `anycl bench gemm`.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -87,7 +88,11 @@ impl std::fmt::Display for Conditions {
 }
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let plot_file = options.plot.as_deref().map(Destination::new).transpose()?;
+    let plot_file = options
+        .plot
+        .as_deref()
+        .map(|path| Destination::with_extension(path, "svg"))
+        .transpose()?;
     let engine = device::open(common, &options.types)?;
     let conditions = Conditions {
         device: Identity::of(&engine),

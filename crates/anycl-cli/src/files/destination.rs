@@ -1,16 +1,20 @@
 //! Output files that appear whole or not at all.
 
-use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
 
+use super::signals;
+use crate::progress;
 use crate::values::usage_error;
 
 /// As many symbolic links as Linux follows.
 const LINK_LIMIT: usize = 40;
+/// The most bytes that are written without a look for a signal.
+const WRITE_LIMIT: usize = 4 << 20;
 
 /// A path that was found writable before any work was spent on its contents.
 pub struct Destination {
@@ -19,7 +23,7 @@ pub struct Destination {
 
 impl Destination {
     /// Checks that `path` can be written, and leaves nothing behind.
-    pub fn new(path: &Path) -> Result<Self> {
+    pub(super) fn new(path: &Path) -> Result<Self> {
         let destination = Self { path: path.into() };
         let check = || {
             ensure!(!path.as_os_str().is_empty(), "the name is empty");
@@ -30,7 +34,8 @@ impl Destination {
                 OpenOptions::new().write(true).open(path)?;
             }
             if !destination.is_stream() {
-                temporary_beside(&destination.target()?)?;
+                let target = destination.target()?;
+                signals::deferred(|| temporary_beside(&target).map(drop))?;
             }
             Ok(())
         };
@@ -38,32 +43,43 @@ impl Destination {
         Ok(destination)
     }
 
-    /// The same for an array, which must not take the place of a file of tensors.
-    pub fn npy(path: &Path) -> Result<Self> {
-        if super::names_safetensors(path) {
-            let why = "arrays are written as .npy, not as safetensors";
-            return Err(usage_error(format!("{}: {why}", path.display())));
+    /// The same for a file whose name must end in `extension`, if it has one at all.
+    pub fn with_extension(path: &Path, extension: &str) -> Result<Self> {
+        match path.extension() {
+            Some(other) if !other.eq_ignore_ascii_case(extension) => Err(usage_error(format!(
+                "{}: this file is written as .{extension}, so give it that extension",
+                path.display()
+            ))),
+            _ => Self::new(path),
         }
-        Self::new(path)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
     }
 
     /// Writes a temporary file and renames it into place, so the old file survives any failure.
-    pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-        let write = || {
-            if self.is_stream() {
-                return contents(&mut OpenOptions::new().write(true).open(&self.path)?);
-            }
+    pub fn write(&self, contents: impl Fn(&mut Writer<'_>) -> io::Result<()>) -> Result<()> {
+        progress::step(format_args!("writing {}", self.path.display()));
+        let replace = || {
             let target = self.target()?;
-            let mut file = temporary_beside(&target)?;
+            let file = temporary_beside(&target)?;
             if let Ok(old) = fs::metadata(&target) {
                 file.as_file().set_permissions(old.permissions())?;
             }
-            contents(file.as_file_mut())?;
+            contents(&mut Writer(file.as_file()))?;
             file.as_file().sync_all()?;
+            signals::check()?;
             file.persist(target)?;
             Ok(())
         };
-        write().with_context(|| self.failure())
+        let written = if self.is_stream() {
+            let stream = OpenOptions::new().write(true).open(&self.path);
+            stream.and_then(|stream| contents(&mut Writer(&stream)))
+        } else {
+            signals::deferred(replace)
+        };
+        written.with_context(|| self.failure())
     }
 
     /// Devices and pipes are written to, never replaced.
@@ -83,8 +99,28 @@ impl Destination {
         Err(io::Error::other("too many levels of symbolic links"))
     }
 
-    fn failure(&self) -> String {
+    pub(super) fn failure(&self) -> String {
         format!("cannot write {}", self.path.display())
+    }
+}
+
+/// A file whose writes fail once a signal has asked the program to stop.
+pub struct Writer<'a>(&'a File);
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        signals::check()?;
+        self.0.write(&bytes[..bytes.len().min(WRITE_LIMIT)])
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
+
+impl Seek for Writer<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.seek(to)
     }
 }
 

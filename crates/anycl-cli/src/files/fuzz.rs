@@ -1,10 +1,12 @@
-//! Damaged `.npy` and `.safetensors` files, and headers that are far too large.
+//! Damaged files of each format, and headers that are far too large.
 
+use std::io::Cursor;
 use std::path::Path;
 
+use anycl::Complex;
 use anycl_testkit::fuzz;
 
-use super::Array;
+use super::{Array, csv, npz};
 
 const NPY: [&str; 4] = [
     "{'descr': '<f4', 'fortran_order': False, 'shape': (4, 6), }   \n",
@@ -38,11 +40,13 @@ fn reads(file: &Path, tensor: &str, bytes: &[u8]) -> bool {
     };
     let len = array.shape.iter().copied().fold(1, usize::saturating_mul);
     assert!(len * array.scalar().size() <= bytes.len());
-    array.read_into(&mut vec![0f32; len]).unwrap();
-    if array.scalar().size() == 2 {
-        array.read_row_major(&mut vec![0u16; len]).unwrap();
-    }
-    true
+    let mut bits = vec![0u8; len * array.scalar().size()];
+    let converted = array.read_into(&mut vec![Complex::<f64>::ZERO; len]);
+    // Only an archive's checksum can find damage in the data.
+    let is_sound = converted.is_ok() && array.read_bits(&mut bits).is_ok();
+    assert!(is_sound || file.ends_with("a.npz"));
+    array.to_row_major(&mut bits);
+    is_sound
 }
 
 #[test]
@@ -78,6 +82,40 @@ fn safetensors_files() {
         let whole = [safetensors(SAFETENSORS.as_bytes())];
         fuzzer.run((".safetensors files", 2000), &whole, words, |bytes| {
             reads(&file, ":b", bytes)
+        });
+    });
+}
+
+#[test]
+fn npz_files() {
+    let mut archive = Cursor::new(Vec::new());
+    let array = npy(NPY[0].as_bytes());
+    npz::write(&mut archive, None, "a", |out| out.write_all(&array)).unwrap();
+    fuzz::capped(|fuzzer| {
+        let file = fuzzer.folder().join("a.npz");
+        fuzzer.run(
+            (".npz files", 1000),
+            &[archive.get_ref()],
+            "PK \x08",
+            |bytes| reads(&file, ":a", bytes),
+        );
+    });
+}
+
+#[test]
+fn tables() {
+    let samples = [
+        "x,\"y\"\r\n1.5,-2\r\n3e2,nan\r\n",
+        "sep=;\n1,5;2\n",
+        "# é\n(1+2j) 3\n",
+    ];
+    fuzz::capped(|fuzzer| {
+        fuzzer.run_text(("tables", 3000), &samples, "j inf \u{2212} \t", |text| {
+            let check = |table: &csv::Table| {
+                let parts = 1 + usize::from(table.is_complex);
+                assert_eq!(table.numbers.len(), table.rows * table.cols * parts);
+            };
+            csv::parse(text).inspect(check).is_ok()
         });
     });
 }

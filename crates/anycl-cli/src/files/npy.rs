@@ -4,13 +4,13 @@ use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use anycl::{Element, ElementType};
+use anycl::{ElementType, bf16};
 use anyhow::{Context, Result, bail, ensure};
 use py_literal::Value;
 
 use super::{CHUNK, Header, Scalar, read_header_text};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// Far above the header of any plain array, however it is padded.
 const HEADER_LIMIT: u64 = 1 << 16;
 /// The same without its spaces. The parser's time grows faster than the length.
@@ -19,19 +19,21 @@ const TEXT_LIMIT: usize = 2048;
 pub const DIMENSION_LIMIT: usize = 64;
 const DATA_ALIGNMENT: usize = 64;
 
-pub(super) fn read_header(file: &mut File, file_length: u64) -> Result<Header> {
+pub(super) fn read_header(file: &mut dyn Read, file_length: u64) -> Result<Header> {
     let mut start = Vec::new();
     file.take(8).read_to_end(&mut start)?;
-    ensure!(!start.is_empty(), "the file is empty");
     ensure!(
         !start.starts_with(b"PK"),
-        "this is a zip archive, such as .npz; unpack it and name a .npy file inside"
+        "this is a zip archive; if NumPy saved it, give it the extension .npz"
     );
     let length_size = match start.strip_prefix(MAGIC) {
         Some([1, 0]) => 2,
         Some([2 | 3, 0]) => 4,
         Some([major, minor]) => bail!("unsupported .npy version {major}.{minor}"),
-        None if !MAGIC.starts_with(&start) => bail!("not a .npy file"),
+        None if !MAGIC.starts_with(&start) => bail!(
+            "not a .npy file; other formats are known by their extensions, \
+             which are .npz, .safetensors, .json, .csv, .tsv and .txt"
+        ),
         _ => bail!("truncated inside the header"),
     };
     let mut length = [0; 8];
@@ -103,10 +105,11 @@ fn parse_descr(descr: &str) -> Result<(Scalar, bool)> {
         [b'f', b'2'] => Scalar::Float(ElementType::F16),
         [b'f', b'4'] => Scalar::Float(ElementType::F32),
         [b'f', b'8'] => Scalar::Float(ElementType::F64),
+        [b'c', b'8'] => Scalar::Complex(ElementType::F32),
+        [b'c', b'1', b'6'] => Scalar::Complex(ElementType::F64),
         _ => {
             let kind = match code.chars().next() {
-                Some('c') => "complex numbers",
-                Some('f') => "extended precision",
+                Some('f' | 'c') => "extended precision",
                 Some('O') => "Python objects",
                 Some('S' | 'U') => "strings",
                 Some('M' | 'm') => "dates or times",
@@ -127,7 +130,7 @@ pub fn tuple(shape: &[impl Display]) -> String {
 }
 
 /// Starts a row-major array in the host's byte order. NumPy has no bf16, so that becomes f32.
-pub fn write_header(out: &mut dyn Write, scalar: Scalar, shape: &[usize]) -> io::Result<()> {
+fn write_header(out: &mut dyn Write, scalar: Scalar, shape: &[usize]) -> io::Result<()> {
     let order = if cfg!(target_endian = "big") {
         '>'
     } else {
@@ -139,6 +142,7 @@ pub fn write_header(out: &mut dyn Write, scalar: Scalar, shape: &[usize]) -> io:
         Scalar::Unsigned(size) => ('u', size),
         Scalar::Float(ElementType::Bf16) => ('f', 4),
         Scalar::Float(_) => ('f', scalar.size()),
+        Scalar::Complex(_) => ('c', scalar.size()),
     };
     let (descr, shape) = (format!("{order}{kind}{size}"), tuple(shape));
     let text = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': {shape}, }}");
@@ -149,14 +153,20 @@ pub fn write_header(out: &mut dyn Write, scalar: Scalar, shape: &[usize]) -> io:
     out.write_all(&[MAGIC, &[1, 0], &length_field.to_le_bytes(), text.as_bytes()].concat())
 }
 
-/// Writes a row-major array of floats.
-pub fn write<T: Element>(out: &mut dyn Write, shape: &[usize], values: &[T]) -> io::Result<()> {
-    write_header(out, Scalar::Float(T::TYPE), shape)?;
-    if T::TYPE != ElementType::Bf16 {
-        return out.write_all(bytemuck::cast_slice(values));
+/// Writes a row-major array, whose elements are `bytes` in the host's byte order.
+pub(super) fn write(
+    out: &mut dyn Write,
+    scalar: Scalar,
+    shape: &[usize],
+    bytes: &[u8],
+) -> io::Result<()> {
+    write_header(out, scalar, shape)?;
+    if scalar != Scalar::Float(ElementType::Bf16) {
+        return out.write_all(bytes);
     }
-    values.chunks(CHUNK).try_for_each(|chunk| {
-        let wide: Vec<f32> = chunk.iter().map(|value| value.to_f64() as f32).collect();
+    bytes.chunks(2 * CHUNK).try_for_each(|chunk| {
+        let widen = |bytes| bytemuck::pod_read_unaligned::<bf16>(bytes).to_f32();
+        let wide: Vec<f32> = chunk.chunks_exact(2).map(widen).collect();
         out.write_all(bytemuck::cast_slice(&wide))
     })
 }

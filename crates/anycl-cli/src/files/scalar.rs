@@ -1,6 +1,8 @@
 //! Element types as files store them, and NumPy's rules for mixing them.
 
-use anycl::{Element, ElementType, bf16, f16};
+use std::fmt;
+
+use anycl::{ElementType, bf16, f16};
 
 /// The type of a stored element. Integers carry their size in bytes: 1, 2, 4 or 8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +11,8 @@ pub enum Scalar {
     Signed(usize),
     Unsigned(usize),
     Float(ElementType),
+    /// A real and an imaginary part, each of this type.
+    Complex(ElementType),
 }
 
 impl Scalar {
@@ -19,12 +23,29 @@ impl Scalar {
             Self::Float(ElementType::F16 | ElementType::Bf16) => 2,
             Self::Float(ElementType::F32) => 4,
             Self::Float(_) => 8,
+            Self::Complex(_) => 2 * self.part().size(),
         }
     }
 
+    /// The type of each part of a complex number. Any other type is its own part.
+    pub fn part(self) -> Self {
+        match self {
+            Self::Complex(part) => Self::Float(part),
+            real => real,
+        }
+    }
+
+    pub fn is_complex(self) -> bool {
+        self != self.part()
+    }
+
     /// The type of a product of the two, or `None` if neither is a float.
-    pub fn promote(self, other: Self) -> Option<ElementType> {
-        let (float, other) = match (self, other) {
+    pub fn promote(self, other: Self) -> Option<Self> {
+        let kind = match self.is_complex() || other.is_complex() {
+            true => Self::Complex,
+            false => Self::Float,
+        };
+        let (float, other) = match (self.part(), other.part()) {
             (Self::Float(float), other) | (other, Self::Float(float)) => (float, other),
             _ => return None,
         };
@@ -32,41 +53,52 @@ impl Scalar {
             Self::Float(other) => other == ElementType::F64,
             integer => integer.size() > 2,
         };
-        Some(if needs_f64 || float == ElementType::F64 {
+        Some(kind(if needs_f64 || float == ElementType::F64 {
             ElementType::F64
         } else if other == Self::Float(float) || other.size() == 1 {
             float
         } else {
             ElementType::F32
-        })
+        }))
     }
 
-    /// Converts little-endian elements.
-    pub fn decode<T: Element>(self, bytes: &[u8], values: &mut [T]) {
-        fn each<T: Element, const N: usize>(
-            bytes: &[u8],
-            values: &mut [T],
-            read: impl Fn([u8; N]) -> f64,
-        ) {
+    /// Widens numbers in the host's byte order. A complex number gives two values.
+    pub(super) fn decode(self, bytes: &[u8], values: &mut [f64]) {
+        fn each<const N: usize>(bytes: &[u8], values: &mut [f64], read: impl Fn([u8; N]) -> f64) {
             for (value, bytes) in values.iter_mut().zip(bytes.chunks_exact(N)) {
-                *value = T::from_f64(read(bytemuck::pod_read_unaligned(bytes)));
+                *value = read(bytemuck::pod_read_unaligned(bytes));
             }
         }
         use ElementType::{Bf16, F16, F32};
         match self {
             Self::Bool => each(bytes, values, |[byte]| u8::from(byte != 0).into()),
-            Self::Signed(1) => each(bytes, values, |x| i8::from_le_bytes(x).into()),
-            Self::Signed(2) => each(bytes, values, |x| i16::from_le_bytes(x).into()),
-            Self::Signed(4) => each(bytes, values, |x| i32::from_le_bytes(x).into()),
-            Self::Signed(_) => each(bytes, values, |x| i64::from_le_bytes(x) as f64),
+            Self::Signed(1) => each(bytes, values, |x| i8::from_ne_bytes(x).into()),
+            Self::Signed(2) => each(bytes, values, |x| i16::from_ne_bytes(x).into()),
+            Self::Signed(4) => each(bytes, values, |x| i32::from_ne_bytes(x).into()),
+            Self::Signed(_) => each(bytes, values, |x| i64::from_ne_bytes(x) as f64),
             Self::Unsigned(1) => each(bytes, values, |[byte]| byte.into()),
-            Self::Unsigned(2) => each(bytes, values, |x| u16::from_le_bytes(x).into()),
-            Self::Unsigned(4) => each(bytes, values, |x| u32::from_le_bytes(x).into()),
-            Self::Unsigned(_) => each(bytes, values, |x| u64::from_le_bytes(x) as f64),
-            Self::Float(F16) => each(bytes, values, |x| f16::from_le_bytes(x).into()),
-            Self::Float(Bf16) => each(bytes, values, |x| bf16::from_le_bytes(x).into()),
-            Self::Float(F32) => each(bytes, values, |x| f32::from_le_bytes(x).into()),
-            Self::Float(_) => each(bytes, values, f64::from_le_bytes),
+            Self::Unsigned(2) => each(bytes, values, |x| u16::from_ne_bytes(x).into()),
+            Self::Unsigned(4) => each(bytes, values, |x| u32::from_ne_bytes(x).into()),
+            Self::Unsigned(_) => each(bytes, values, |x| u64::from_ne_bytes(x) as f64),
+            Self::Float(F16) => each(bytes, values, |x| f16::from_ne_bytes(x).into()),
+            Self::Float(Bf16) => each(bytes, values, |x| bf16::from_ne_bytes(x).into()),
+            Self::Float(F32) => each(bytes, values, |x| f32::from_ne_bytes(x).into()),
+            Self::Float(_) => each(bytes, values, f64::from_ne_bytes),
+            Self::Complex(_) => self.part().decode(bytes, values),
+        }
+    }
+}
+
+/// The type's name on the command line. A complex type is named after its parts.
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bits = 8 * self.part().size();
+        match self {
+            Self::Bool => f.write_str("bool"),
+            Self::Signed(_) => write!(f, "i{bits}"),
+            Self::Unsigned(_) => write!(f, "u{bits}"),
+            Self::Float(float) => float.fmt(f),
+            Self::Complex(_) => write!(f, "c{bits}"),
         }
     }
 }
@@ -87,6 +119,7 @@ mod tests {
             (Scalar::Float(F32), F32),
             (Scalar::Signed(4), F64),
         ] {
+            let expected = Scalar::Float(expected);
             assert_eq!(Scalar::Float(Bf16).promote(other), Some(expected));
             assert_eq!(other.promote(Scalar::Float(Bf16)), Some(expected));
         }

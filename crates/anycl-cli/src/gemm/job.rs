@@ -1,32 +1,38 @@
 //! Works out shapes and types by `numpy.matmul`'s rules, from arguments and file headers alone.
 
-use anycl::{Element, ElementType, Layout};
-use anycl_bench::{Data, HostMatrix, Shape, dense_layout};
-use anyhow::{Context, Result, bail};
+use anycl::{ElementType, Field, Layout};
+use anycl_bench::{Data, Shape, dense_layout};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::Options;
-use crate::files::{Array, Scalar, npy};
+use super::batch::{Batch, Run};
+use crate::files::{Array, Scalar, npy, range};
 use crate::values::usage_error;
 
 /// A product that is known to make sense.
 pub struct Job {
     pub a: Operand,
     pub b: Operand,
+    /// The sizes of each product in the batch.
     pub shape: Shape,
+    pub batch: Batch,
     /// The element counts of A, B and C.
     pub lengths: [usize; 3],
-    /// M and N, less the dimension that a vector operand lacks.
+    /// The batch's shape, then M and N, less the dimension that a vector operand lacks.
     pub result_shape: Vec<usize>,
-    pub element: ElementType,
-    pub output: ElementType,
+    pub element: Scalar,
+    pub output: Scalar,
+    /// Already rounded to the type of the sums.
+    pub alpha: f64,
 }
 
-/// A matrix as the product sees it, after any transpose.
+/// A batch of matrices as the product sees them, after any transpose.
 pub struct Operand {
     source: Source,
-    rows: usize,
-    cols: usize,
-    col_major: bool,
+    batch: Vec<usize>,
+    pub rows: usize,
+    pub cols: usize,
+    pub col_major: bool,
 }
 
 enum Source {
@@ -40,40 +46,73 @@ impl Job {
             (Some(Shape { m, n, k }), ..) => (
                 Operand::random(m, k, options.transposes.a, 0),
                 Operand::random(k, n, options.transposes.b, 1),
-                options.element.unwrap_or(ElementType::F32),
+                options.element.unwrap_or(Scalar::Float(ElementType::F32)),
             ),
             (None, Some(a), Some(b)) => from_files(Array::open(a)?, Array::open(b)?, options)?,
             _ => return Err(usage_error("name two files, or use --random")),
         };
+        let batch = Batch::new([&a.batch, &b.batch]).with_context(|| {
+            let [a, b] = [&a, &b].map(|operand| npy::tuple(&operand.batch));
+            format!("cannot multiply the operands: their batches {a} and {b} do not broadcast")
+        })?;
         let output = output_type(element, options)?;
-        let largest_alpha = match element {
-            ElementType::F64 => f64::MAX,
-            _ => f32::MAX.into(),
-        };
-        if options.alpha.is_nan() || options.alpha.abs() > largest_alpha {
-            return Err(usage_error(format!(
-                "--alpha must be finite and within ±{largest_alpha:.1e}"
-            )));
-        }
         let shape = Shape::new(a.rows, b.cols, a.cols);
-        let result_shape = [(&a, shape.m), (&b, shape.n)]
+        let sides = [(&a, shape.m), (&b, shape.n)]
             .into_iter()
-            .filter_map(|(operand, size)| (!operand.is_vector()).then_some(size))
-            .collect();
+            .filter_map(|(operand, size)| (!operand.is_vector()).then_some(size));
+        let lengths = || {
+            let each = shape.lengths(output.size())?;
+            let all = |len: usize, batch: &[usize]| {
+                let len = batch.iter().copied().try_fold(len, usize::checked_mul)?;
+                len.checked_mul(output.size()).map(|_| len)
+            };
+            Some([
+                all(each[0], &a.batch)?,
+                all(each[1], &b.batch)?,
+                all(each[2], &batch.shape)?,
+            ])
+        };
         Ok(Self {
-            lengths: (shape.lengths(Scalar::Float(output).size()))
+            lengths: lengths()
                 .with_context(|| format!("a {shape} product is too large to address"))?,
+            result_shape: batch.shape.iter().copied().chain(sides).collect(),
+            alpha: alpha(&options.alpha, element)
+                .map_err(|error| usage_error(format!("--alpha: {error}")))?,
             a,
             b,
             shape,
-            result_shape,
+            batch,
             element,
             output,
         })
     }
+
+    /// The layouts of A, B and C for each call that the product takes. There is at least one.
+    pub fn calls(&self) -> Vec<[Layout; 3]> {
+        let Shape { m, n, k } = self.shape;
+        if self.lengths[2] == 0 {
+            return vec![[Layout::row_major(0, 0); 3]];
+        }
+        let matrices = [
+            dense_layout(m, k, self.a.col_major),
+            dense_layout(k, n, self.b.col_major),
+            Layout::row_major(m, n),
+        ];
+        let layouts = |run: Run| {
+            [0, 1, 2].map(|at| {
+                let len = matrices[at].rows() * matrices[at].cols();
+                let first = matrices[at].offset(run.first[at] * len);
+                match run.steps[at] {
+                    0 => first,
+                    step => first.batch(run.count, step * len),
+                }
+            })
+        };
+        self.batch.runs().map(layouts).collect()
+    }
 }
 
-fn from_files(a: Array, b: Array, options: &Options) -> Result<(Operand, Operand, ElementType)> {
+fn from_files(a: Array, b: Array, options: &Options) -> Result<(Operand, Operand, Scalar)> {
     let describe = |array: &Array, transposed: bool| {
         let how = if transposed { ", transposed" } else { "" };
         format!("{} {}{how}", array.name, npy::tuple(&array.shape))
@@ -84,6 +123,7 @@ fn from_files(a: Array, b: Array, options: &Options) -> Result<(Operand, Operand
         describe(&b, options.transposes.b)
     );
     let element = options.element.or(a.scalar().promote(b.scalar()));
+    let any_complex = a.scalar().is_complex() || b.scalar().is_complex();
     let a = Operand::from_file(a, options.transposes.a, |len| (1, len))?;
     let b = Operand::from_file(b, options.transposes.b, |len| (len, 1))?;
     if a.cols != b.rows {
@@ -105,15 +145,21 @@ fn from_files(a: Array, b: Array, options: &Options) -> Result<(Operand, Operand
              convert the operands with --type f32 or --type f64"
         );
     };
+    ensure!(
+        element.is_complex() || !any_complex,
+        "{refusal}: {element} cannot hold complex numbers; use --type c32 or --type c64"
+    );
     Ok((a, b, element))
 }
 
-fn output_type(element: ElementType, options: &Options) -> Result<ElementType> {
-    use ElementType::{Bf16, F16, F32};
+fn output_type(element: Scalar, options: &Options) -> Result<Scalar> {
+    const F16: Scalar = Scalar::Float(ElementType::F16);
+    const BF16: Scalar = Scalar::Float(ElementType::Bf16);
+    const F32: Scalar = Scalar::Float(ElementType::F32);
     match (element, options.output_type) {
-        // A .npy file stores bf16 as f32 in any case, so rounding first would only lose digits.
-        (Bf16, None) if options.output.is_some() => Ok(F32),
-        (F16 | Bf16, Some(F32)) => Ok(F32),
+        // Files store bf16 as f32 in any case, so rounding first would only lose digits.
+        (BF16, None) if options.output.is_some() => Ok(F32),
+        (F16 | BF16, Some(F32)) => Ok(F32),
         (_, Some(output)) if output != element => Err(usage_error(format!(
             "a product of {element} operands cannot be {output}; \
              --type {output} converts the operands"
@@ -122,10 +168,24 @@ fn output_type(element: ElementType, options: &Options) -> Result<ElementType> {
     }
 }
 
+/// Reads alpha as the type in which products of `element` are summed.
+fn alpha(text: &str, element: Scalar) -> Result<f64> {
+    let value: f64 =
+        (text.parse().ok()).with_context(|| format!("{text:?} is not a real number"))?;
+    let (rounded, name) = match element.part() {
+        Scalar::Float(ElementType::F64) => (value, "f64"),
+        _ => (f64::from(value as f32), "f32"),
+    };
+    range::check_text(text, value, rounded, name)?;
+    ensure!(rounded.is_finite(), "{text} is not finite");
+    Ok(rounded)
+}
+
 impl Operand {
     fn random(rows: usize, cols: usize, col_major: bool, seed: u64) -> Self {
         Self {
             source: Source::Random { seed },
+            batch: Vec::new(),
             rows,
             cols,
             col_major,
@@ -138,18 +198,19 @@ impl Operand {
         transpose: bool,
         as_matrix: fn(usize) -> (usize, usize),
     ) -> Result<Self> {
-        let ((rows, cols), col_major) = match array.shape[..] {
-            [len] => (as_matrix(len), false),
-            [rows, cols] if transpose => ((cols, rows), !array.is_col_major()),
-            [rows, cols] => ((rows, cols), array.is_col_major()),
-            _ => bail!(
-                "{}: the shape {} has {} dimensions, but an operand must be a matrix or a vector",
-                array.name,
-                npy::tuple(&array.shape),
-                array.shape.len()
+        // A batch in Fortran order has its matrices interleaved, so `fill` rearranges it.
+        let by_columns = array.is_col_major() && array.shape.len() == 2;
+        let (batch, (rows, cols), col_major) = match array.shape[..] {
+            [] => bail!(
+                "{}: it has 0 dimensions, but an operand must have at least 1",
+                array.name
             ),
+            [len] => (&[][..], as_matrix(len), false),
+            [ref batch @ .., rows, cols] if transpose => (batch, (cols, rows), !by_columns),
+            [ref batch @ .., rows, cols] => (batch, (rows, cols), by_columns),
         };
         Ok(Self {
+            batch: batch.to_vec(),
             source: Source::File(array),
             rows,
             cols,
@@ -157,23 +218,22 @@ impl Operand {
         })
     }
 
-    fn is_vector(&self) -> bool {
+    pub fn is_vector(&self) -> bool {
         matches!(&self.source, Source::File(array) if array.shape.len() == 1)
     }
 
-    pub fn layout(&self) -> Layout {
-        dense_layout(self.rows, self.cols, self.col_major)
-    }
-
-    pub fn fill<T: Element>(&self, values: &mut [T]) -> Result<()> {
+    pub fn fill<T: Field>(&self, values: &mut [T]) -> Result<()> {
         match &self.source {
-            Source::File(array) => array.read_into(values)?,
-            Source::Random { seed } => Data::Uniform.fill(values, *seed),
+            Source::File(array) => {
+                array.read_into(values)?;
+                if !self.batch.is_empty() {
+                    array.to_row_major(values);
+                }
+            }
+            Source::Random { seed } => {
+                Data::Uniform.fill::<T::Magnitude>(bytemuck::cast_slice_mut(values), *seed);
+            }
         }
         Ok(())
-    }
-
-    pub fn on_host<'a, T: Element>(&self, values: &'a [T]) -> HostMatrix<'a, T> {
-        HostMatrix::new(values, self.rows, self.cols, self.col_major)
     }
 }

@@ -1,31 +1,39 @@
 //! `anycl gemm`.
 
+mod batch;
+mod check;
 mod job;
 mod product;
 mod report;
+mod types;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anycl::{Element, ElementType, Engine, Output, bf16, f16};
-use anycl_bench::{Arithmetic, Reference, Shape, Transposes};
+use anycl::ElementType::{Bf16, F16, F32, F64};
+use anycl::{Complex, Engine, bf16, f16};
+use anycl_bench::{Shape, Transposes};
 use anyhow::{Result, bail};
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::device::{self, Identity};
-use crate::files::{Destination, npy};
-use crate::values::{self, F32Mode};
+use crate::files::ArrayOutput;
+use crate::files::Scalar::{self, Float};
+use crate::values::F32Mode;
 use crate::{Common, console};
+use check::Scope;
 use job::Job;
 use product::Product;
-use report::{Check, Report};
+use report::Report;
+use types::{ComplexTypes, RealTypes, Types};
 
 /// How long a quick product of random matrices is repeated, to get past the cold first call.
 const REPEAT_FOR: Duration = Duration::from_millis(500);
 
 #[derive(Args)]
 pub struct Options {
-    /// The left operand: FILE.npy or FILE.safetensors:TENSOR
+    /// The left operand: FILE.npy, FILE.csv, FILE.npz:NAME or FILE.safetensors:TENSOR
     #[arg(required_unless_present = "random")]
     a: Option<PathBuf>,
     /// The right operand
@@ -34,21 +42,21 @@ pub struct Options {
     /// Multiply random matrices instead: MxNxK, or one size for all three
     #[arg(long, value_name = "SHAPE", conflicts_with_all = ["a", "b"])]
     random: Option<Shape>,
-    /// Write the product to this .npy file
+    /// Write the product to this .npy, .npz or .csv file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Convert both operands to this type [default: as NumPy promotes them; f32 for --random]
-    #[arg(long = "type", value_name = "TYPE", value_parser = values::element_type())]
-    element: Option<ElementType>,
+    #[arg(long = "type", value_name = "TYPE", value_parser = scalar())]
+    element: Option<Scalar>,
     /// The product's type: that of the operands, or f32 for f16 and bf16
-    #[arg(long, value_name = "TYPE", value_parser = values::element_type())]
-    output_type: Option<ElementType>,
+    #[arg(long, value_name = "TYPE", value_parser = scalar())]
+    output_type: Option<Scalar>,
     /// Which of A and B to transpose: nn, nt (B), tn (A) or tt
     #[arg(long = "transpose", value_name = "PAIR", default_value = "nn")]
     transposes: Transposes,
     /// Scale the product
-    #[arg(long, default_value_t = 1.0, allow_hyphen_values = true)]
-    alpha: f64,
+    #[arg(long, default_value = "1", allow_hyphen_values = true)]
+    alpha: String,
     /// How f32 is multiplied
     #[arg(long, value_name = "MODE", default_value = "exact")]
     f32_mode: F32Mode,
@@ -60,29 +68,41 @@ pub struct Options {
     explain: bool,
 }
 
+fn scalar() -> impl TypedValueParser<Value = Scalar> {
+    let names = PossibleValuesParser::new(["f16", "bf16", "f32", "f64", "c32", "c64"]);
+    names.try_map(|name| match &*name {
+        "c32" => Ok(Scalar::Complex(F32)),
+        "c64" => Ok(Scalar::Complex(F64)),
+        real => real.parse().map(Float),
+    })
+}
+
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let job = Job::new(options)?;
-    let destination = options
-        .output
-        .as_deref()
-        .map(Destination::npy)
+    let output = (options.output.as_deref())
+        .map(|path| ArrayOutput::new(path, &job.result_shape))
         .transpose()?;
-    let engine = device::open(common, &[job.element])?.with_f32_mode(options.f32_mode.into());
-    let multiply = match (job.element, job.output) {
-        (ElementType::F16, ElementType::F16) => multiply::<f16, f16>,
-        (ElementType::F16, _) => multiply::<f16, f32>,
-        (ElementType::Bf16, ElementType::Bf16) => multiply::<bf16, bf16>,
-        (ElementType::Bf16, _) => multiply::<bf16, f32>,
-        (ElementType::F32, _) => multiply::<f32, f32>,
-        (ElementType::F64, _) => multiply::<f64, f64>,
+    let (needed, multiply): (_, fn(_, _, _, _) -> _) = match (job.element, job.output) {
+        (Float(F16), Float(F16)) => (F16, multiply::<RealTypes<f16, f16>>),
+        (Float(F16), _) => (F16, multiply::<RealTypes<f16, f32>>),
+        (Float(Bf16), Float(Bf16)) => (Bf16, multiply::<RealTypes<bf16, bf16>>),
+        (Float(Bf16), _) => (Bf16, multiply::<RealTypes<bf16, f32>>),
+        (Float(F32), _) => (F32, multiply::<RealTypes<f32, f32>>),
+        (Float(F64), _) => (F64, multiply::<RealTypes<f64, f64>>),
+        (Scalar::Complex(F32), _) => (F32, multiply::<ComplexTypes<Complex<f32>>>),
+        (Scalar::Complex(F64), _) => (F64, multiply::<ComplexTypes<Complex<f64>>>),
         (other, _) => bail!("products of {other} are unsupported"),
     };
-    let report = multiply(&engine, &job, options, destination.as_ref())?;
+    let engine = device::open(common, &[needed])?.with_f32_mode(options.f32_mode.into());
+    let report = multiply(&engine, &job, options, output.as_ref())?;
     console::report(&report, common.json)?;
     if let Some(failure) = report.check.and_then(|check| check.failure) {
         bail!("the product is wrong: {failure}");
     }
-    if options.random.is_none() && destination.is_none() {
+    if options.explain && report.plan.is_none() {
+        console::note("a complex product has no plan to show");
+    }
+    if options.random.is_none() && output.is_none() {
         console::note("the product was not saved; name a file for it with -o");
     }
     Ok(())
@@ -90,43 +110,42 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
 
 /// Fills, multiplies, checks and saves through mapped buffers, so that on a device that shares the
 /// host's memory each matrix exists once. A product that fails its check is not saved.
-fn multiply<T: Element, O: Output<T>>(
+fn multiply<T: Types>(
     engine: &Engine,
     job: &Job,
     options: &Options,
-    destination: Option<&Destination>,
+    output: Option<&ArrayOutput>,
 ) -> Result<Report> {
-    let alpha = T::Sum::from_f64(options.alpha);
     let repeat_for = options.random.map_or(Duration::ZERO, |_| REPEAT_FOR);
     let Product {
         operands: (a, b, c),
         seconds,
-        plan,
-        panel,
-    } = Product::<T, O>::compute(engine, job, alpha, repeat_for)?;
+        method,
+    } = Product::<T>::compute(engine, job, repeat_for)?;
 
-    let mut check = None;
-    if options.check {
-        let (a, b) = (a.map()?, b.map()?);
-        let reference = Reference::new(job.a.on_host(&a), job.b.on_host(&b), alpha.to_f64());
-        let arithmetic = Arithmetic::new(T::TYPE, O::TYPE, options.f32_mode.into());
-        check = Some(Check::from(reference.verify(&c.map()?, arithmetic)));
+    let c = c.map()?;
+    let scope = if options.check {
+        Scope::All
+    } else {
+        Scope::NearLimits
+    };
+    let check = check::verify(job, (&a, &b, &c), options.f32_mode.into(), scope)?;
+    if let Some(output) = output.filter(|_| check.passed) {
+        output.write(job.output, bytemuck::cast_slice(&c))?;
     }
-    let sound = check.as_ref().is_none_or(|check| check.passed);
-    if let Some(destination) = destination.filter(|_| sound) {
-        let c = c.map()?;
-        destination.write(|out| npy::write(out, &job.result_shape, &c))?;
-    }
+    // A complex multiplication takes four real ones.
+    let real_products = job.batch.count() as f64 * if job.element.is_complex() { 4.0 } else { 1.0 };
     Ok(Report {
         device: Identity::of(engine),
-        kernel: plan.kernel().to_string(),
+        kernel: method.plan.as_ref().map(|plan| plan.kernel().to_owned()),
         shape: [job.shape.m, job.shape.n, job.shape.k],
-        panel,
-        element: T::TYPE.to_string(),
-        output_type: O::TYPE.to_string(),
+        batch: Some(job.batch.shape.clone()).filter(|shape| !shape.is_empty()),
+        panel: method.panel,
+        element: job.element.to_string(),
+        output_type: job.output.to_string(),
         seconds,
-        gflops: job.shape.gflops(seconds),
-        check,
-        plan: options.explain.then_some(plan),
+        gflops: real_products * job.shape.gflops(seconds),
+        check: Some(check).filter(|check| options.check || !check.passed),
+        plan: method.plan.filter(|_| options.explain),
     })
 }

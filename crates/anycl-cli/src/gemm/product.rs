@@ -2,36 +2,34 @@
 
 use std::time::Duration;
 
-use anycl::{Buffer, Element, Engine, ErrorKind, Layout, Output, Plan};
+use anycl::{Buffer, Engine, ErrorKind, Layout};
 use anycl_bench::{median, opencl_device, time_calls};
 use anyhow::{Context, Result};
 
 use super::job::Job;
+use super::types::{Method, Types};
+use crate::progress;
+
+/// A first call that takes this many seconds is not repeated just to leave its builds out of the time.
+const LONG_CALL: f64 = 10.0;
 
 type Operands<T, O> = (Buffer<T>, Buffer<T>, Buffer<O>);
 
-pub struct Product<T: Element, O: Output<T>> {
+pub struct Product<T: Types> {
     /// A, B and C.
-    pub operands: Operands<T, O>,
+    pub operands: Operands<T::In, T::Out>,
     pub seconds: f64,
-    pub plan: Plan,
-    /// The shape of one step, if it went in panels.
-    pub panel: Option<[usize; 3]>,
+    pub method: Method,
 }
 
-impl<T: Element, O: Output<T>> Product<T, O> {
+impl<T: Types> Product<T> {
     /// Gives the median time of the calls that fit in `repeat_for`, or that of one.
-    pub fn compute(
-        engine: &Engine,
-        job: &Job,
-        alpha: T::Sum,
-        repeat_for: Duration,
-    ) -> Result<Self> {
+    pub fn compute(engine: &Engine, job: &Job, repeat_for: Duration) -> Result<Self> {
         let Some(device) = opencl_device(engine) else {
-            return Self::resident(engine, job, alpha, repeat_for);
+            return Self::resident(engine, job, repeat_for);
         };
         let (profile, [a, b, c]) = (device.profile(), job.lengths.map(|len| len as u128));
-        let (input, output) = (size_of::<T>() as u128, size_of::<O>() as u128);
+        let (input, output) = (job.element.size() as u128, job.output.size() as u128);
         let sizes = [a * input, b * input, c * output];
         if sizes
             .iter()
@@ -40,58 +38,54 @@ impl<T: Element, O: Output<T>> Product<T, O> {
         {
             // Other programs may hold much of that memory.
             let kind = |error: &anyhow::Error| error.downcast_ref().map(anycl::Error::kind);
-            match Self::resident(engine, job, alpha, repeat_for) {
+            match Self::resident(engine, job, repeat_for) {
                 Err(error) if kind(&error) == Some(ErrorKind::OutOfMemory) => {
                     tracing::info!("going in panels: {error:#}");
                 }
                 other => return other,
             }
         }
-        Self::in_panels(engine, job, alpha, repeat_for)
+        Self::in_panels(engine, job, repeat_for)
     }
 
-    fn resident(engine: &Engine, job: &Job, alpha: T::Sum, repeat_for: Duration) -> Result<Self> {
+    fn resident(engine: &Engine, job: &Job, repeat_for: Duration) -> Result<Self> {
         let (a, b, mut c) = Self::load(engine, job)?;
-        let (of_a, of_b) = (a.view(job.a.layout())?, b.view(job.b.layout())?);
-        let (beta, of_c) = (T::Sum::from_f64(0.0), result_layout(job));
-        // This builds the kernels, which is not to be timed.
-        engine.plan(alpha, of_a, of_b, beta, c.view_mut(of_c)?)?;
-        engine.finish()?;
-        let seconds = median(&mut time_calls(repeat_for, || {
-            engine.gemm(alpha, of_a, of_b, beta, c.view_mut(of_c)?)?;
-            engine.finish()
-        })?);
-        // A launch may have stepped down from the first plan.
-        let plan = engine.plan(alpha, of_a, of_b, beta, c.view_mut(of_c)?)?;
+        let (seconds, method) = time(engine, job, repeat_for, |task, [of_a, of_b, of_c]| {
+            let views = (a.view(of_a)?, b.view(of_b)?, c.view_mut(of_c)?);
+            match task {
+                Task::Plan => T::plan(engine, job.alpha, views),
+                Task::Compute => T::gemm(engine, job.alpha, views).map(|()| Method::default()),
+            }
+        })?;
         Ok(Self {
             operands: (a, b, c),
             seconds,
-            plan,
-            panel: None,
+            method,
         })
     }
 
-    fn in_panels(engine: &Engine, job: &Job, alpha: T::Sum, repeat_for: Duration) -> Result<Self> {
+    fn in_panels(engine: &Engine, job: &Job, repeat_for: Duration) -> Result<Self> {
         let mut operands = Self::load(&Engine::builder().device("native").build()?, job)?;
         let (a, b, mut c) = (operands.0.map()?, operands.1.map()?, operands.2.map_mut()?);
-        let (of_a, of_b) = ((&*a, job.a.layout()), (&*b, job.b.layout()));
-        let (beta, of_c) = (T::Sum::from_f64(0.0), result_layout(job));
-        engine.plan_host(alpha, of_a, of_b, beta, (&mut c, of_c))?;
-        let seconds = median(&mut time_calls(repeat_for, || {
-            engine.gemm_host(alpha, of_a, of_b, beta, (&mut c, of_c))
-        })?);
-        let (plan, panel) = engine.plan_host(alpha, of_a, of_b, beta, (&mut c, of_c))?;
+        let (seconds, method) = time(engine, job, repeat_for, |task, [of_a, of_b, of_c]| {
+            let slices = ((&*a, of_a), (&*b, of_b), (&mut *c, of_c));
+            match task {
+                Task::Plan => T::plan_host(engine, job.alpha, slices),
+                Task::Compute => {
+                    T::gemm_host(engine, job.alpha, slices).map(|()| Method::default())
+                }
+            }
+        })?;
         drop((a, b, c));
         Ok(Self {
             operands,
             seconds,
-            plan,
-            panel,
+            method,
         })
     }
 
     /// Fills A and B, and makes room for C, where `engine` computes.
-    fn load(engine: &Engine, job: &Job) -> Result<Operands<T, O>> {
+    fn load(engine: &Engine, job: &Job) -> Result<Operands<T::In, T::Out>> {
         let [a_len, b_len, c_len] = job.lengths;
         let mut a = engine.buffer(a_len).context("cannot allocate A")?;
         let mut b = engine.buffer(b_len).context("cannot allocate B")?;
@@ -102,6 +96,39 @@ impl<T: Element, O: Output<T>> Product<T, O> {
     }
 }
 
-fn result_layout(job: &Job) -> Layout {
-    Layout::row_major(job.shape.m, job.shape.n)
+enum Task {
+    Plan,
+    Compute,
+}
+
+/// Times the job without its kernel builds. `call` does a task for the layouts of A, B and C.
+fn time(
+    engine: &Engine,
+    job: &Job,
+    repeat_for: Duration,
+    mut call: impl FnMut(Task, [Layout; 3]) -> anycl::Result<Method>,
+) -> Result<(f64, Method)> {
+    let calls = job.calls();
+    progress::step("building kernels");
+    let mut is_built = true;
+    for &layouts in &calls {
+        is_built &= call(Task::Plan, layouts)?.plan.is_some();
+    }
+    engine.finish()?;
+    progress::step(format_args!("multiplying {}", job.shape));
+    let mut measure = |duration| {
+        let samples = time_calls(duration, || {
+            for &layouts in &calls {
+                call(Task::Compute, layouts)?;
+            }
+            engine.finish()
+        });
+        samples.map(|mut samples| median(&mut samples))
+    };
+    let mut seconds = measure(repeat_for)?;
+    if !is_built && seconds < LONG_CALL {
+        seconds = measure(repeat_for)?;
+    }
+    // A launch may have stepped down from the first plan.
+    Ok((seconds, call(Task::Plan, calls[0])?))
 }

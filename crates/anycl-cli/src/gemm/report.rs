@@ -3,17 +3,19 @@
 use std::fmt;
 
 use anycl::Plan;
-use anycl_bench::Verdict;
 use serde::Serialize;
 
+use super::check::Check;
 use crate::console::figure;
 use crate::device::Identity;
+use crate::files::npy;
 
 #[derive(Serialize)]
 pub struct Report {
     pub device: Identity,
-    pub kernel: String,
+    pub kernel: Option<String>,
     pub shape: [usize; 3],
+    pub batch: Option<Vec<usize>>,
     pub panel: Option<[usize; 3]>,
     #[serde(rename = "type")]
     pub element: String,
@@ -24,31 +26,19 @@ pub struct Report {
     pub plan: Option<Plan>,
 }
 
-#[derive(Serialize)]
-pub struct Check {
-    pub passed: bool,
-    relative_error: f64,
-    pub failure: Option<String>,
-}
-
-impl From<Verdict> for Check {
-    fn from(verdict: Verdict) -> Self {
-        Self {
-            passed: verdict.mismatch.is_none(),
-            relative_error: verdict.relative_error,
-            failure: verdict.mismatch.map(|mismatch| mismatch.to_string()),
-        }
-    }
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "device:  {}", self.device)?;
-        writeln!(f, "kernel:  {}", self.kernel)?;
+        if let Some(kernel) = &self.kernel {
+            writeln!(f, "kernel:  {kernel}")?;
+        }
         let [m, n, k] = self.shape;
         write!(f, "product: {m}x{n}x{k}, {}", self.element)?;
         if self.output_type != self.element {
             write!(f, " to {}", self.output_type)?;
+        }
+        if let Some(batch) = &self.batch {
+            write!(f, ", in a batch of {}", npy::tuple(batch))?;
         }
         if let Some([m, n, k]) = self.panel {
             write!(f, ", from the host's memory in panels of {m}x{n}x{k}")?;

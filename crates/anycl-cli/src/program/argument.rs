@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::held::{self, Held};
 use super::numbers::{self, Numeric, with_type};
-use crate::files::{self, Array};
+use crate::files::{Array, Format, Location, range};
 
 pub enum Argument {
     Buffer(Box<dyn Held>),
@@ -20,8 +20,8 @@ pub enum Argument {
 }
 
 impl Argument {
-    /// Reads a file's name, or `zeros:SHAPE`, `local:COUNT` or numbers. Those three may follow
-    /// `TYPE:`, and otherwise have their parameter's type.
+    /// Reads a file's name, or `zeros:SHAPE`, `local:COUNT` or numbers. Those three and a
+    /// table in text may follow `TYPE:`, and otherwise have their parameter's type.
     pub fn new(text: &str, param: Option<&Param>, engine: &Engine) -> Result<Self> {
         let typed = |(name, rest)| Some((Some(numbers::named(name)?), rest));
         let (stated, rest) = text.split_once(':').and_then(typed).unwrap_or((None, text));
@@ -52,12 +52,16 @@ impl Argument {
         let is_number = rest
             .split(',')
             .all(|lane| lane.trim().parse::<f64>().is_ok());
-        let path = Path::new(text);
-        let is_file =
-            path.extension().is_some_and(|end| end == "npy") || files::names_safetensors(path);
+        let format = Location::new(Path::new(rest)).format;
+        if let Some(Format::Text(_)) = format {
+            let array = Array::open(Path::new(rest))?;
+            return Self::buffer(held::load(engine, &array, scalar()?)?, param);
+        }
         let takes_value = matches!(kind, Some(ParamKind::Value(_) | ParamKind::Bool));
-        if stated.is_none() && (is_file || !(is_number || takes_value)) {
-            return Self::buffer(held::load(engine, &Array::open(path)?)?, param);
+        if stated.is_none() && (format.is_some() || !(is_number || takes_value)) {
+            let array = Array::open(Path::new(text))?;
+            let scalar = numbers::from_stored(array.scalar());
+            return Self::buffer(held::load(engine, &array, scalar)?, param);
         }
         let scalar = scalar()?;
         let bytes = with_type!(scalar, T => lanes::<T>(rest))?;
@@ -108,8 +112,7 @@ fn lanes<T: Numeric>(text: &str) -> Result<Vec<u8>> {
         let Ok(value) = text.parse::<T>() else {
             bail!("{text:?} is not a number that {} can hold", T::NAME);
         };
-        let overflows = value.widen().is_infinite() && !text.to_lowercase().contains("inf");
-        ensure!(!overflows, "{text} is too large for {}", T::NAME);
+        range::check_text(text, text.parse()?, value.widen(), T::NAME)?;
         Ok(value)
     };
     let values: Vec<T> = text.split(',').map(lane).collect::<Result<_>>()?;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Sources;
 use crate::device::Identity;
-use crate::{Common, console, screen};
+use crate::{Common, console, progress, screen};
 
 #[derive(Args)]
 pub struct Options {
@@ -62,7 +62,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         // With a source on it, standard output is kept fit to compile.
         match &build.source {
             Some(source) => {
-                console::print(source)?;
+                console::print_source(source)?;
                 console::progress(build);
             }
             None if build.failure.is_none() => console::print(build)?,
@@ -89,6 +89,7 @@ impl Build {
             failure: None,
         };
         let compile = || -> anycl::Result<()> {
+            progress::step(format_args!("compiling for {}", build.device));
             let program = options.sources.describe(&engine?);
             build.source = options.print_source.then(|| program.lower()).transpose()?;
             let program = program.build()?;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 
 use super::numbers::{self, Numeric, with_type};
-use crate::files::{Array, Destination, npy};
+use crate::files::{Array, ArrayOutput, npy};
 
 /// A row-major array in a buffer.
 pub trait Held {
@@ -15,7 +15,7 @@ pub trait Held {
     fn shape(&self) -> &[usize];
     fn pass<'a>(&'a self, launch: Launch<'a>) -> Launch<'a>;
     fn summary(&self) -> Result<Summary>;
-    fn save(&self, destination: &Destination) -> Result<()>;
+    fn save(&self, output: &ArrayOutput) -> Result<()>;
 }
 
 /// The statistics are NaN, or `null` in JSON, if the array is empty or holds a NaN.
@@ -39,11 +39,20 @@ pub fn zeros(engine: &Engine, scalar: Scalar, shape: Vec<usize>) -> Result<Box<d
     with_type!(scalar, T => Ok(Box::new(Typed::<T>::new(engine, scalar, shape)?)))
 }
 
-pub fn load(engine: &Engine, array: &Array) -> Result<Box<dyn Held>> {
-    let scalar = numbers::from_stored(array.scalar());
+/// Loads an array as the type that it has, or converts one that was text to `scalar`. A complex
+/// array gains a last dimension for its two parts.
+pub fn load(engine: &Engine, array: &Array, scalar: Scalar) -> Result<Box<dyn Held>> {
+    let mut shape = array.shape.clone();
+    shape.extend(array.scalar().is_complex().then_some(2));
     with_type!(scalar, T => {
-        let mut held = Typed::<T>::new(engine, scalar, array.shape.clone())?;
-        array.read_row_major(&mut held.buffer.map_mut()?)?;
+        let mut held = Typed::<T>::new(engine, scalar, shape)?;
+        let mut values = held.buffer.map_mut()?;
+        match array.is_text() {
+            true => T::convert(array, &mut values)?,
+            false => array.read_bits(&mut values)?,
+        }
+        array.to_row_major(&mut values);
+        drop(values);
         Ok(Box::new(held))
     })
 }
@@ -91,11 +100,8 @@ impl<T: Numeric> Held for Typed<T> {
         })
     }
 
-    fn save(&self, destination: &Destination) -> Result<()> {
+    fn save(&self, output: &ArrayOutput) -> Result<()> {
         let values = self.buffer.map()?;
-        destination.write(|out| {
-            npy::write_header(out, numbers::stored(self.scalar), &self.shape)?;
-            out.write_all(bytemuck::cast_slice(&values))
-        })
+        output.write(numbers::stored(self.scalar), bytemuck::cast_slice(&values))
     }
 }

@@ -2,9 +2,10 @@
 
 use anycl::{ElementType, Number, f16};
 use anycl_source::Scalar;
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use crate::files;
+use crate::files::{self, Array};
 
 /// Evaluates `$body` with `$T` as Rust's type for a [`Scalar`].
 macro_rules! with_type {
@@ -26,24 +27,37 @@ pub(super) use with_type;
 /// A number that can be read from text and summarised.
 pub trait Numeric: Number + std::str::FromStr {
     fn widen(self) -> f64;
+
+    /// Reads an array as this type, which must be able to hold its values.
+    fn convert(array: &Array, values: &mut [Self]) -> Result<()>;
 }
 
 macro_rules! numeric {
-    ($($type:ty),*) => {$(
+    ($read:ident, $widen:expr, $($type:ty),*) => {$(
         impl Numeric for $type {
             fn widen(self) -> f64 {
-                self as f64
+                $widen(self)
+            }
+
+            fn convert(array: &Array, values: &mut [Self]) -> Result<()> {
+                array.$read(values)
             }
         }
     )*};
 }
-numeric!(i8, u8, i16, u16, i32, u32, i64, u64, f32, f64);
-
-impl Numeric for f16 {
-    fn widen(self) -> f64 {
-        self.into()
-    }
-}
+numeric!(
+    read_integers,
+    |x| x as f64,
+    i8,
+    u8,
+    i16,
+    u16,
+    i32,
+    u32,
+    i64,
+    u64
+);
+numeric!(read_floats, f64::from, f16, f32, f64);
 
 /// The type's name on the command line, which is Rust's.
 pub fn name(scalar: Scalar) -> &'static str {
@@ -74,7 +88,9 @@ pub fn stored(scalar: Scalar) -> files::Scalar {
 
 /// The type in which a kernel gets what a file stores. Booleans are bytes, and `bf16` is its bits.
 pub fn from_stored(scalar: files::Scalar) -> Scalar {
-    let same = Scalar::ALL.into_iter().find(|&s| stored(s) == scalar);
+    let same = Scalar::ALL
+        .into_iter()
+        .find(|&s| stored(s) == scalar.part());
     same.unwrap_or(match scalar {
         files::Scalar::Bool => Scalar::Uchar,
         _ => Scalar::Ushort,

@@ -3,30 +3,30 @@
 use std::fmt;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use serde::Serialize;
 
 use super::Sources;
 use super::argument::{Argument, element_size};
 use super::held::{Held, Summary};
-use crate::Common;
 use crate::console::{self, figure};
 use crate::device::Identity;
-use crate::files::{Destination, npy};
+use crate::files::{ArrayOutput, npy};
 use crate::values::usage_error;
+use crate::{Common, progress};
 
 #[derive(Args)]
 pub struct Options {
     #[command(flatten)]
     sources: Sources,
-    /// The kernel to launch
+    /// The kernel to launch [default: the only one]
     #[arg(long, value_name = "NAME")]
-    kernel: String,
-    /// Its next argument: FILE.npy, zeros:SHAPE, local:COUNT, a number, or a comma list for a vector
+    kernel: Option<String>,
+    /// Its next argument: an array's file, zeros:SHAPE, local:COUNT, a number, or a comma list for a vector
     #[arg(short, long = "arg", value_name = "VALUE", allow_hyphen_values = true)]
     arguments: Vec<String>,
-    /// Afterwards, write the buffer with this parameter name or position to a .npy file
+    /// Afterwards, write the buffer with this parameter name or position to a .npy, .npz or .csv file
     #[arg(short, long = "output", value_name = "PARAMETER=FILE")]
     outputs: Vec<String>,
     /// The work-items: X, XxY or XxYxZ [default: one for each element of the first writable buffer]
@@ -73,11 +73,16 @@ struct Output {
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let engine = options.sources.open(common)?;
+    progress::step("compiling");
     let program = options.sources.describe(&engine).build()?;
     if !program.log().is_empty() {
         console::progress(program.log());
     }
-    let kernel = program.kernel(&options.kernel)?;
+    let name = match &options.kernel {
+        Some(name) => name.clone(),
+        None => only_kernel(program.kernel_names()?)?,
+    };
+    let kernel = program.kernel(&name)?;
     let params = anycl_program::params(&kernel).unwrap_or_default();
     // With a wrong count, the launch has a better message than any one argument.
     anycl_program::check_count(&kernel, options.arguments.len())?;
@@ -96,7 +101,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     };
     let writable = || buffers().filter(|(at, _)| params.get(*at).is_none_or(|p| !p.is_const));
 
-    let mut files = Vec::new();
+    let mut files: Vec<(&dyn Held, ArrayOutput)> = Vec::new();
     for output in &options.outputs {
         let wrong = |why| usage_error(format!("--output {output}: {why}"));
         let (wanted, path) =
@@ -106,7 +111,13 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
         };
         let found = buffers().find(|(at, _)| is_wanted(*at));
         let (_, held) = found.ok_or_else(|| wrong("no buffer has that name or position"))?;
-        files.push((held, Destination::npy(Path::new(path))?));
+        let file = ArrayOutput::new(Path::new(path), held.shape())?;
+        if files.iter().any(|(_, other)| file.collides_with(other)) {
+            return Err(wrong(
+                "another output goes to the same file; FILE.npz:NAME holds several",
+            ));
+        }
+        files.push((held, file));
     }
     let global = match (&options.global, writable().next()) {
         (Some(Sizes(global)), _) => global.clone(),
@@ -127,6 +138,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     if options.round_up {
         launch = launch.round_up();
     }
+    progress::step(format_args!("running {name}"));
     // SAFETY: no buffer is mapped. The kernel is the user's own program, which they asked to run,
     // and no file is written unless it finishes.
     #[allow(unsafe_code)]
@@ -142,13 +154,24 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     };
     let report = Report {
         device: Identity::of(&engine),
-        kernel: options.kernel.clone(),
+        kernel: name,
         global,
         seconds,
         outputs: writable().map(output).collect::<Result<_>>()?,
     };
     files.iter().try_for_each(|(held, file)| held.save(file))?;
     console::report(&report, common.json)
+}
+
+fn only_kernel(mut names: Vec<String>) -> Result<String> {
+    match names.len() {
+        0 => bail!("the program has no kernel"),
+        1 => Ok(names.remove(0)),
+        _ => Err(usage_error(format!(
+            "the program has the kernels {}; choose one with --kernel",
+            names.join(", ")
+        ))),
+    }
 }
 
 /// Six significant digits, without the zeros at the end.

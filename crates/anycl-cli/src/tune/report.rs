@@ -30,7 +30,8 @@ impl Display {
 
     pub fn show(&mut self, progress: Progress<'_>) {
         self.bar.set_position(self.bar.elapsed().as_secs());
-        self.bar.set_message(progress.to_string());
+        self.bar
+            .set_message(console::printable(&progress.to_string()));
         if let Ok(seconds) = *progress.result {
             if (self.best).is_some_and(|best| best.0 == *progress.workload && best.1 <= seconds) {
                 return tracing::info!("{progress}");

@@ -97,24 +97,44 @@ fn a_damaged_header() {
 }
 
 #[test]
-fn arrays_that_are_not_real_matrices() {
+fn arrays_that_are_not_matrices_of_numbers() {
     let refusals = Refusals::new();
     refusals.sandbox.numpy(
         "
-for name, dtype in dict(complex='c8', text='U3', object='O', dates='M8[s]', record='f4,i4').items():
+for name, dtype in dict(text='U3', object='O', dates='M8[s]', record='f4,i4').items():
     np.save(name, np.zeros((2, 2), dtype))
-np.save('cube', np.zeros((2, 2, 2)))
 np.save('scalar', np.float32(1))
-np.savez('archive', a=np.eye(2))",
+np.savez(open('archive.npy', 'wb'), a=np.eye(2))",
     );
-    refusals.check("complex.npy", "complex numbers");
     refusals.check("text.npy", "strings");
     refusals.check("object.npy", "Python objects");
     refusals.check("dates.npy", "dates or times");
     refusals.check("record.npy", "structured array");
-    refusals.check("cube.npy", "3 dimensions");
     refusals.check("scalar.npy", "0 dimensions");
-    refusals.check("archive.npz", "zip archive");
+    refusals.check("archive.npy", "give it the extension .npz");
+}
+
+#[test]
+fn files_that_are_not_what_their_names_say() {
+    let refusals = Refusals::new();
+    let pointer = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n";
+    for name in ["a.npy", "a.npz", "a.csv", "a.safetensors", "a.json"] {
+        refusals.sandbox.write(name, pointer);
+        refusals.check(name, "Git LFS pointer");
+    }
+    for (name, bytes, cause) in [
+        (
+            "a.csv",
+            &refusals.sandbox.read("good.npy")[..],
+            "this is a .npy file",
+        ),
+        ("a.csv", b"1\0,\x002\0", "save it as UTF-8"),
+        ("a.csv", b"1,2\n3,four\n", "line 2, column 2"),
+        ("a.npz", b"PK\x03\x04", "not a .npz file"),
+    ] {
+        refusals.sandbox.write(name, bytes);
+        refusals.check(name, cause);
+    }
 }
 
 #[test]
@@ -136,6 +156,14 @@ fn operands_that_do_not_go_together() {
         .says("match with --transpose nt");
     let run = sandbox.run("gemm wide.npy wide.npy --transpose nt");
     run.exits(1).says("integer").says("--type f32");
+    sandbox.write("two.npy", npy("<c8", "(2, 1, 1)", &[0; 16]));
+    sandbox.write("three.npy", npy("<f4", "(3, 1, 1)", &[0; 12]));
+    let run = sandbox.run("gemm two.npy three.npy").exits(1);
+    run.says("(2,) and (3,) do not broadcast");
+    let run = sandbox.run("gemm two.npy two.npy --type f32").exits(1);
+    run.says("f32 cannot hold complex numbers");
+    let run = sandbox.run("gemm two.npy two.npy -o c.csv").exits(2);
+    run.says("cannot hold the shape (2, 1, 1)");
 }
 
 #[test]

@@ -20,7 +20,7 @@ fn the_report_names_device_kernel_and_speed() {
 fn the_json_report_has_fixed_fields() {
     let sandbox = Sandbox::native();
     let report = sandbox.json("gemm --random 3x4x5 --type f16 --output-type f32 --check");
-    let fields = "device kernel shape panel type output_type seconds gflops check plan";
+    let fields = "device kernel shape batch panel type output_type seconds gflops check plan";
     assert_fields(&report, fields);
     assert_fields(&report["check"], "passed relative_error failure");
     let device = json!({"index": null, "name": "host threads", "kind": "native"});
@@ -48,6 +48,24 @@ fn operands_that_do_not_fit_go_in_panels() {
         assert!(driver.calls().count("read") > 0);
         sandbox.numpy("a = np.load('a.npy')\nassert (np.load('c.npy') == a @ a.T).all()");
     }
+}
+
+#[test]
+fn a_complex_batch_that_does_not_fit_goes_in_panels() {
+    let driver = Faulty::new().max_allocation(2 << 20);
+    let sandbox = Sandbox::new(driver.env());
+    sandbox.numpy(
+        "a = np.arange(3e5, dtype='f4').reshape(3, 100, 1000)
+np.savez('d', a=(a % 7 + a % 3 * 1j).astype('c8'), b=a[:2, None, :5] % 5)",
+    );
+    let report = sandbox.json("gemm d.npz:a d.npz:b --transpose nt -o c.npy");
+    assert_eq!(
+        [&report["batch"], &report["type"]],
+        [&json!([2, 3]), &json!("c32")]
+    );
+    sandbox.numpy(
+        "d = np.load('d.npz')\nassert (np.load('c.npy') == d['a'] @ d['b'].swapaxes(2, 3)).all()",
+    );
 }
 
 #[test]
@@ -100,6 +118,9 @@ fn wrong_usage_exits_with_2() {
         "gemm --random 4 --alpha 1e39",
         "gemm --random 4 --transpose t",
         "gemm --random 4 -o c.safetensors",
+        "gemm --random 4 -o c.xlsx",
+        "gemm --random 4 -o c.npz:",
+        "bench --shape 4 --plot p.png",
         "bench --shape 0",
         "bench --shape 4 first-call",
         "bench gemm --peer mkl",

@@ -7,7 +7,8 @@ const HELPERS: &str = "
 rng = np.random.default_rng(1)
 def random(shape, dtype):
     low = 0 if np.dtype(dtype).kind in 'ub' else -3
-    return rng.integers(low, 4, shape).astype(dtype)
+    imaginary = 1j * rng.integers(low, 4, shape) if np.dtype(dtype).kind == 'c' else 0
+    return (rng.integers(low, 4, shape) + imaginary).astype(dtype)
 def case(name, a, b, version=None):
     for side, array in ('a', a), ('b', b):
         with open(f'{name}.{side}.npy', 'wb') as file:
@@ -51,6 +52,38 @@ for x in 'f2', 'f4', 'f8':
         case(x + y, random((2, 5), x), random((5, 3), '<' + y))
         case(y + x + 'big', random((2, 5), '>' + y), random((5, 3), x))";
     agree(&Sandbox::native(), 72, code, "", "a @ b");
+}
+
+#[test]
+fn complex_types_are_promoted() {
+    let code = "
+for x in 'c8', 'c16':
+    for y in 'c8 c16 f2 f8 b1 i2 i4'.split():
+        case(x + y, random((2, 5), x), random((5, 3), y).copy('F'))
+        case(y + x + 'big', random((2, 5), '>' + y).copy('F'), random((5, 3), '>' + x))";
+    agree(&Sandbox::native(), 28, code, "--alpha -2", "-2 * (a @ b)");
+}
+
+const BATCHES: &str = "
+for i, (x, y) in enumerate([
+    ((2, 4, 5), (2, 5, 3)), ((2, 3, 4, 5), (5, 3)), ((4, 5), (3, 1, 2, 5, 3)), ((5,), (2, 5, 3)),
+    ((2, 1, 4, 5), (3, 5, 3)), ((2, 3, 1, 2, 4, 5), (2, 1, 3, 2, 5, 3)), ((2, 4, 5), (5,)),
+    ((0, 4, 5), (1, 5, 3)), ((2, 4, 0), (2, 0, 3)),
+]):
+    case(i, random(x, 'f4'), random(y, 'f4'))
+case('fortran', random((2, 3, 4, 5), 'c8').copy('F'), random((3, 5, 2), 'i2').copy('F'))";
+
+#[test]
+fn batches_broadcast() {
+    agree(&Sandbox::native(), 10, BATCHES, "", "a @ b");
+    let code = "case('t', random((2, 5, 4), 'f4').copy('F'), random((3, 1, 2, 5), 'f4'))";
+    let expected = "a.swapaxes(1, 2) @ b.swapaxes(2, 3)";
+    agree(&Sandbox::native(), 1, code, "--transpose tt", expected);
+}
+
+#[test]
+fn batches_broadcast_on_opencl() {
+    agree(&Sandbox::pocl(), 10, BATCHES, "", "a @ b");
 }
 
 const VECTORS_AND_EMPTY_SHAPES: &str = "

@@ -2,8 +2,13 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::thread;
+use std::time::Duration;
 
-use anycl_testkit::Faulty;
+use anycl_testkit::{Faulty, LossSignal};
+use rustix::process::{Pid, Signal, kill_process};
 
 use crate::sandbox::{Run, Sandbox};
 
@@ -43,6 +48,69 @@ fn an_earlier_file_survives_a_driver_that_fails_or_crashes() {
         assert!(!output.unwrap().status.success());
         assert_eq!(sandbox.read("out/c.npy"), b"earlier");
         assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn a_launch_that_the_driver_drops_is_a_failure_and_nothing_is_saved() {
+    for signal in [LossSignal::Event, LossSignal::Callback] {
+        // The self-check's two launches come before the product's.
+        for (kernel, allowed, command) in [
+            ("anycl_gemm", 2, "gemm a.npy a.npy -o out/c.npy"),
+            (
+                "twice",
+                0,
+                "run k.cl --kernel twice -a a.npy -o x=out/c.npy",
+            ),
+        ] {
+            let driver = Faulty::new().drop_launch_after(kernel, allowed, signal);
+            let sandbox = Sandbox::new(driver.env());
+            sandbox.numpy("np.save('a', np.ones((40, 40), 'f4'))");
+            let source = "__kernel void twice(__global float *x) { x[get_global_id(0)] *= 2; }";
+            sandbox.write("k.cl", source);
+            fs::create_dir(sandbox.path("out")).unwrap();
+            let run = sandbox.run(command).exits(1).says("ended queued work");
+            assert_eq!((driver.calls().count("drop"), &*run.stdout), (1, ""));
+            assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 0);
+        }
+    }
+}
+
+#[test]
+fn a_signal_during_the_write_leaves_no_partial_file() {
+    // PoCL's compiler installs handlers of its own.
+    for (sandbox, signal, is_ignored) in [
+        (Sandbox::native(), Signal::TERM, false),
+        (Sandbox::pocl(), Signal::INT, false),
+        (Sandbox::native(), Signal::HUP, true),
+    ] {
+        sandbox.write("out/c.csv", "earlier");
+        // `env` sets how the signal is treated, which would otherwise be inherited from this test.
+        let treatment = if is_ignored {
+            "--ignore-signal"
+        } else {
+            "--default-signal"
+        };
+        let mut command = sandbox.program("env");
+        command.args([treatment, env!("CARGO_BIN_EXE_anycl")]);
+        command.args("gemm --random 1000x1000x1 -o out/c.csv".split(' '));
+        let mut child = command.stdout(Stdio::null()).spawn().unwrap();
+        let files = || fs::read_dir(sandbox.path("out")).unwrap().flatten();
+        while !files().any(|file| file.metadata().is_ok_and(|file| file.len() > 100)) {
+            assert!(child.try_wait().unwrap().is_none());
+            thread::sleep(Duration::from_millis(1));
+        }
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        let status = child.wait().unwrap();
+        assert_eq!(files().count(), 1);
+        let saved = sandbox.read("out/c.csv");
+        if is_ignored {
+            assert!(status.success());
+            assert_eq!(saved.iter().filter(|&&byte| byte == b'\n').count(), 1000);
+        } else {
+            assert_eq!(status.signal(), Some(signal.as_raw()));
+            assert!(saved == b"earlier");
+        }
     }
 }
 

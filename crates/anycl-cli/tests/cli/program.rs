@@ -14,7 +14,7 @@ fn the_first_example_prints_a_mean_of_one() {
     for driver in [Driver::Pocl, Driver::Mask] {
         let sandbox = Sandbox::new(driver.env());
         sandbox.write("add.cl", include_str!("../../../../examples/add.cl"));
-        let run = "run add.cl --kernel add --arg zeros:100000";
+        let run = "run add.cl --arg zeros:100000";
         sandbox.run(run).exits(0).prints("mean 1,").prints("time: ");
         let report = sandbox.json(run);
         assert_fields(&report, "device kernel global seconds outputs");
@@ -45,6 +45,32 @@ assert np.array_equal(np.load('in.npy'), x) and (np.load('y.npy') == 1).all()",
 }
 
 #[test]
+fn tables_take_their_parameters_type_and_outputs_share_an_archive() {
+    let sandbox = Sandbox::pocl();
+    sandbox.write("k.cl", SAXPY);
+    sandbox.write("x.CSV", "1,2\n3,4\n");
+    sandbox.numpy("np.save('z', np.array([[1 + 2j], [3 + 4j]], 'c8').T.copy('F'))");
+    sandbox.json("run k.cl --type i64 -a 3 -a x.CSV -a i64:x.CSV -o y=y.csv");
+    assert_eq!(sandbox.read("y.csv"), b"4,8\n12,16\n");
+    sandbox.json("run k.cl --type f32 -a 2 -a z.npy -a x.CSV -o x=o.npz:x -o y=o.npz:y");
+    sandbox.numpy(
+        "o = np.load('o.npz')
+assert o['x'].tolist() == [[[1, 2], [3, 4]]] and o['y'].tolist() == [[3, 6], [9, 12]]",
+    );
+    for (element, cell, cause) in [
+        ("i64", "1.5", "1.5 is not a number that i64 can hold"),
+        ("i64", "9007199254740993", "too large to be read exactly"),
+        ("f32", "1e39", "1e39 is too large for f32"),
+    ] {
+        sandbox.write("bad.csv", format!("1,{cell}"));
+        let run = sandbox.run(&format!(
+            "run k.cl --type {element} -a 1 -a bad.csv -a zeros:2"
+        ));
+        run.exits(1).says("element [0, 1]").says(cause);
+    }
+}
+
+#[test]
 fn vectors_local_memory_and_sizes_are_passed() {
     let sandbox = Sandbox::new(Driver::Mask.env());
     let source = "__kernel void k(__global float2 *x, __local int *room, float2 v) {
@@ -69,6 +95,8 @@ fn arrays_are_cut_into_the_elements_that_their_parameter_points_to() {
     let report = sandbox.json("run k.cl --kernel points -a f32:zeros:4000");
     assert_eq!(report["global"], json!([1000]));
     assert_eq!(report["outputs"][0]["mean"], 0.25);
+    let run = sandbox.run("run k.cl -a f32:zeros:4").exits(2);
+    run.says("triples").says("choose one with --kernel");
     for (arguments, code, cause) in [
         ("points -a f32:zeros:6", 1, "not whole elements"),
         ("triples -a zeros:8x3", 1, "padded to 4"),
@@ -98,6 +126,16 @@ fn a_wrong_argument_is_named_and_no_file_changes() {
         ),
         ("-a one -a zeros:4 -a zeros:4", 1, "\"one\" is not a number"),
         ("-a 1e99 -a zeros:4 -a zeros:4", 1, "too large for f32"),
+        (
+            "-a 1e-50 -a zeros:4 -a zeros:4",
+            1,
+            "1e-50 is too small for f32",
+        ),
+        (
+            "-a 1 -a zeros:4 -a zeros:4 -o x=./out.npy",
+            2,
+            "the same file",
+        ),
         ("-a 1 -a 2 -a zeros:4", 1, "not this f32 value"),
         (
             "-a 1 -a zeros:4",

@@ -12,8 +12,11 @@ fn with_header(header: &Value, data: &[u8]) -> Vec<u8> {
 }
 
 /// A file of tensors, each with its name, type, shape and bytes.
-fn file(tensors: &[(&str, &str, &[usize], &[u8])]) -> Vec<u8> {
-    let (mut header, mut data) = (json!({"__metadata__": {"format": "pt"}}), Vec::new());
+pub fn file(tensors: &[(&str, &str, &[usize], &[u8])]) -> Vec<u8> {
+    let (mut header, mut data) = (
+        json!({"__metadata__": {"format": "pt", "step": 7}}),
+        Vec::new(),
+    );
     for &(name, dtype, shape, bytes) in tensors {
         let offsets = [data.len(), data.len() + bytes.len()];
         header[name] = json!({"dtype": dtype, "shape": shape, "data_offsets": offsets});
@@ -33,7 +36,7 @@ fn model() -> Vec<u8> {
         ("layer.0.weight", "F32", &[2, 3], &single),
         ("half", "F16", &[2, 3], &half.concat()),
         ("brain", "BF16", &[2, 3], &brain.concat()),
-        ("byte", "F8_E4M3", &[2, 2], &[0; 4]),
+        ("byte", "F8_E4M3FNUZ", &[2, 2], &[0; 4]),
     ])
 }
 
@@ -65,12 +68,33 @@ expect('mixed', [78, 186], 'f4')",
 }
 
 #[test]
+fn an_index_leads_to_the_shard_of_a_tensor() {
+    let refusals = Refusals::new();
+    let sandbox = &refusals.sandbox;
+    let pair = [1f32, 2.0, 0.0, -1.0].map(f32::to_le_bytes).concat();
+    sandbox.write("m/1.safetensors", model());
+    sandbox.write("m/2.safetensors", file(&[("z", "C64", &[2], &pair)]));
+    let shards = json!({"half": "1.safetensors", "z": "2.safetensors", "gone": "3.safetensors",
+        "far": "../good.npy"});
+    let index = "m/model.SafeTensors.index.JSON";
+    let text = json!({"metadata": {"total_size": 1}, "weight_map": shards});
+    sandbox.write(index, format!("\u{feff}{text:#}"));
+    sandbox.json(&format!(
+        "gemm {index}:z {index}:half -o z.npy --device native"
+    ));
+    sandbox.numpy("assert np.load('z.npy').tolist() == [1 - 2j, 2 - 1j, 3]");
+    refusals.check(&format!("{index}:halt"), "are:\n  half");
+    refusals.check(&format!("{index}:gone"), "m/3.safetensors: No such file");
+    refusals.check(&format!("{index}:far"), "outside its folder");
+}
+
+#[test]
 fn a_wrong_name_gets_suggestions() {
     let refusals = Refusals::new();
     refusals.sandbox.write("m.safetensors", model());
     refusals.check("m.safetensors", "name one of its 5 tensors");
     refusals.check("m.safetensors:0.weight", "are:\n  layer.0.weight");
-    refusals.check("m.safetensors:byte", "unsupported type F8_E4M3");
+    refusals.check("m.safetensors:byte", "unsupported type F8_E4M3FNUZ");
 }
 
 #[test]
