@@ -77,6 +77,12 @@ impl Backend {
         }
     }
 
+    /// Frees the device's scratch memory and workspace where they exceed `limit` bytes, and gives
+    /// the bytes that remain. It never waits, so it passes over memory that a call is using.
+    pub fn trim_scratch(&self, limit: usize) -> usize {
+        self.executor().map_or(0, |it| it.trim_scratch(limit))
+    }
+
     /// A buffer of zeros.
     pub fn zeros<T: Number>(&self, len: usize) -> Result<Buffer<T>> {
         Buffer::new(self, len, &[])

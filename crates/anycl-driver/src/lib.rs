@@ -16,6 +16,7 @@ pub mod info;
 mod library;
 mod linker;
 mod object;
+mod owner;
 mod settings;
 pub mod shim;
 mod status;
@@ -35,6 +36,7 @@ pub use library::Entry;
 pub use object::{Object, Owned, create};
 /// OpenCL's constants and scalar types.
 pub use opencl_sys as sys;
+pub use owner::possible_owners;
 pub use settings::{Settings, System, is_bare};
 pub use status::Status;
 pub use support::{Fallback, Function, Source, Support};

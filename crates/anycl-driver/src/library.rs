@@ -67,6 +67,37 @@ impl Library {
         WAYS_IN.iter().find_map(|name| self.export(name))
     }
 
+    /// Whether the library is an ICD.
+    pub fn is_icd(&self) -> bool {
+        self.icd_entry().is_some()
+    }
+
+    /// Whether `handle` points to the dispatch table of one of this ICD's platforms. The driver is
+    /// asked only for its platforms, as any loader that opened it has done.
+    ///
+    /// # Safety
+    /// `handle` must point to at least one word.
+    pub unsafe fn dispatches(&self, handle: *mut c_void) -> bool {
+        // SAFETY: the caller's promise, and an ICD's platforms start with a dispatch table.
+        let table = |handle: *mut c_void| unsafe { handle.cast::<usize>().read() };
+        // SAFETY: the function is `clIcdGetPlatformIDsKHR`.
+        let ids = (self.icd_entry()).and_then(|list| unsafe { platform_ids(list) }.ok());
+        (ids.iter().flatten()).any(|id| !id.0.is_null() && table(id.0) == table(handle))
+    }
+
+    /// An ICD's `clIcdGetPlatformIDsKHR`.
+    fn icd_entry(&self) -> Option<NonNull<c_void>> {
+        self.symbol("clGetExtensionFunctionAddress")
+            .and_then(|address| {
+                // SAFETY: that export has this signature, and the name is a C string.
+                NonNull::new(unsafe {
+                    let lookup = transmute::<NonNull<c_void>, Lookup>(address);
+                    lookup(c"clIcdGetPlatformIDsKHR".as_ptr())
+                })
+            })
+            .or_else(|| self.symbol("clIcdGetPlatformIDsKHR"))
+    }
+
     /// Lists the platforms, each with its functions. `preferred` decides only for a library that
     /// offers both ways in.
     pub fn platforms(&self, preferred: Entry) -> Result<(Entry, Vec<(PlatformId, Api)>), Failure> {
@@ -132,17 +163,7 @@ impl Library {
     }
 
     fn icd_platforms(&self) -> Result<Vec<(PlatformId, Api)>, Failure> {
-        let list = self
-            .symbol("clGetExtensionFunctionAddress")
-            .and_then(|address| {
-                // SAFETY: that export has this signature, and the name is a C string.
-                NonNull::new(unsafe {
-                    let lookup = transmute::<NonNull<c_void>, Lookup>(address);
-                    lookup(c"clIcdGetPlatformIDsKHR".as_ptr())
-                })
-            })
-            .or_else(|| self.symbol("clIcdGetPlatformIDsKHR"))
-            .ok_or(Failure::NotOpenCl)?;
+        let list = self.icd_entry().ok_or(Failure::NotOpenCl)?;
         // SAFETY: `list` is `clIcdGetPlatformIDsKHR`.
         let ids = unsafe { platform_ids(list) }?;
         ids.into_iter()

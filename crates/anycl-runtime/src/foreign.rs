@@ -1,6 +1,7 @@
 //! Queues and buffers that other code made.
 
 use std::ffi::c_void;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anycl_driver::{ContextId, DeviceId, MemId, Object, Owned, QueueId, sys};
 use bytemuck::Pod;
@@ -55,6 +56,35 @@ impl Queue {
         let (context, queue) = retained.map_err(|status| device.error("clRetain", "", status))?;
         let context = Context::adopt(device, context.into_raw());
         Ok(Self::adopt(&context, queue.into_raw()))
+    }
+}
+
+impl Context {
+    /// Has the driver call `notify` when it deletes a `cl_mem`, which is once every owner has
+    /// released it and its commands are over. Any thread may make that call, so it must not block.
+    ///
+    /// # Safety
+    /// `mem` must be a live object of this context.
+    pub unsafe fn on_deletion<F: FnOnce() + Send + 'static>(
+        &self,
+        mem: *mut c_void,
+        notify: F,
+    ) -> Result<()> {
+        unsafe extern "system" fn deleted<F: FnOnce()>(_: MemId, data: *mut c_void) {
+            // SAFETY: this is the box made below, and a driver calls back once.
+            let notify = unsafe { Box::from_raw(data.cast::<F>()) };
+            // A panic must not unwind into the driver.
+            let _ = catch_unwind(AssertUnwindSafe(notify));
+        }
+        let (register, data) = (
+            self.api().clSetMemObjectDestructorCallback,
+            Box::into_raw(Box::new(notify)),
+        );
+        // SAFETY: the caller's promise, and `deleted` takes this box.
+        let status = unsafe { register(MemId(mem), Some(deleted::<F>), data.cast()) };
+        let registered = (self.device()).check("clSetMemObjectDestructorCallback", status);
+        // SAFETY: a driver that refuses the callback never calls it.
+        registered.inspect_err(|_| drop(unsafe { Box::from_raw(data) }))
     }
 }
 

@@ -189,6 +189,15 @@ impl Kernel {
         }
         Ok(())
     }
+
+    /// Sets each buffer among `args` to null, so that the kernel does not keep it alive.
+    pub(crate) fn clear_buffers(&mut self, args: &[Arg<'_>]) {
+        let set = self.context().api().clSetKernelArg;
+        for (index, _) in (0..).zip(args).filter(|(_, it)| matches!(it, Arg::Mem(_))) {
+            // SAFETY: OpenCL allows null for a buffer. An image refuses it, and stays as it is.
+            let _ = unsafe { set(self.id, index, size_of::<*mut c_void>(), std::ptr::null()) };
+        }
+    }
 }
 
 impl Drop for Kernel {

@@ -8,10 +8,12 @@
 //! many arguments as its kernel. Every wait and read fails if the driver has ended earlier work. It
 //! cannot check what a kernel does, so launching is `unsafe`.
 
+mod borrowed;
 mod bound;
 mod buffer;
 mod cache;
 mod callback;
+mod chain;
 mod choice;
 mod context;
 mod device;
@@ -21,10 +23,10 @@ mod event;
 mod foreign;
 mod image;
 mod kernel;
-mod lent;
 mod map;
 mod memory;
 mod offload;
+mod owner;
 mod profile;
 mod program;
 mod progress;
@@ -39,6 +41,7 @@ mod transfer;
 
 pub use anycl_driver::{Attempt, Entry, Failure, Origin, Outcome, Settings, Status};
 pub use anycl_driver::{Support, System, Version, is_bare};
+pub use borrowed::{BorrowedQueue, Turn};
 pub use bound::BoundLaunch;
 pub use buffer::{Buffer, Part};
 pub use cache::{Cache, Key};
@@ -52,7 +55,6 @@ pub use error::{Error, Result};
 pub use event::{Event, Times};
 pub use image::{Channel, Image};
 pub use kernel::{Arg, Kernel};
-pub use lent::LentQueue;
 pub use map::{Mapped, MappedMut};
 pub use memory::Mem;
 pub use offload::{Offload, local_rank};

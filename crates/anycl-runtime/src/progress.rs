@@ -84,10 +84,10 @@ impl Progress {
     }
 
     /// Takes over one reference to the event of a command that has just been queued.
-    pub fn push(&self, event: EventId, polls: bool) {
+    pub fn push(&self, event: EventId) {
         let pending = &mut *self.lock();
         pending.push(Command::Own(event));
-        if polls && pending.count % POLL_INTERVAL == 0 {
+        if pending.count % POLL_INTERVAL == 0 {
             // A query that fails leaves its event for the next wait, which reports it.
             let _ = self.poll(pending);
         }
@@ -97,15 +97,6 @@ impl Progress {
     pub fn depend_on(self: &Arc<Self>, ticket: &Ticket) {
         if !Arc::ptr_eq(self, &ticket.progress) {
             self.lock().push(Command::Other(ticket.clone()));
-        }
-    }
-
-    /// Gives away the reference to each pending event, oldest first.
-    pub fn drain(&self, mut take: impl FnMut(EventId)) {
-        for (_, command) in self.lock().commands.drain(..) {
-            if let Command::Own(event) = command {
-                take(event);
-            }
         }
     }
 
@@ -213,7 +204,10 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.drain(|event| self.release(event));
+        let pending = &mut *self.lock();
+        while !pending.commands.is_empty() {
+            self.pop(pending);
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anycl_driver::{EventId, QueueId, Status, shim, sys};
 use bytemuck::Pod;
 
+use crate::chain::Chain;
 use crate::progress::Progress;
 use crate::{
     Arg, Buffer, Context, Error, Event, Kernel, Mapped, MappedMut, Quirks, Result, callback,
@@ -22,10 +23,9 @@ pub struct Queue {
     id: QueueId,
     context: Context,
     pub(crate) progress: Arc<Progress>,
-    /// See [`Quirks::forgets_flushed_commands`].
-    forgetful: bool,
-    /// Whether other code answers for its commands, so that dropping it need not wait.
-    pub(crate) lent: bool,
+    quirks: Quirks,
+    /// It is `Some` if other code waits for the commands, so that dropping the queue need not.
+    pub(crate) borrowed: Option<Arc<Chain>>,
 }
 
 impl Queue {
@@ -54,8 +54,8 @@ impl Queue {
             id,
             context: context.clone(),
             progress: Progress::new(context),
-            forgetful: Quirks::of(context.device().profile()).forgets_flushed_commands,
-            lent: false,
+            quirks: Quirks::of(context.device().profile()),
+            borrowed: None,
         }
     }
 
@@ -85,7 +85,7 @@ impl Queue {
     pub fn finish(&self) -> Result<()> {
         let count = self.progress.count();
         // A queue that has failed is drained too, as its transfers may use the host's memory.
-        let marked = self.forgetful.then(|| self.marker()?.wait());
+        let marked = (self.quirks.forgets_flushed_commands).then(|| self.marker()?.wait());
         // SAFETY: the queue is alive.
         let finished = self.call("clFinish", || unsafe {
             (self.context.api().clFinish)(self.id)
@@ -261,10 +261,14 @@ impl Queue {
         local: Option<&[usize]>,
     ) -> Result<EventId> {
         // SAFETY: as the caller promises.
-        unsafe {
+        let event = unsafe {
             callback::harmless(|| kernel.set_args(args))?;
             self.enqueue_kernel(kernel, global, local)
+        };
+        if self.quirks.retains_arguments {
+            callback::harmless(|| kernel.clear_buffers(args));
         }
+        event
     }
 
     /// # Safety
@@ -289,7 +293,9 @@ impl Queue {
             )));
         }
         let mut event = EventId::NULL;
-        // SAFETY: the kernel is of this context and has all its arguments, both arrays have the
+        let mut links = self.borrowed.as_deref().map(Chain::lock);
+        let wait = links.as_ref().map_or(&[][..], |links| links.ends());
+        // SAFETY: the kernel is of this context and has all its arguments, each array has the
         // stated length, and the caller answers for what the kernel does.
         let status = callback::watched(|| unsafe {
             (self.context.api().clEnqueueNDRangeKernel)(
@@ -299,19 +305,41 @@ impl Queue {
                 null(),
                 global.as_ptr(),
                 local.map_or(null(), <[usize]>::as_ptr),
-                0,
-                null(),
+                wait.len() as u32,
+                if wait.is_empty() {
+                    null()
+                } else {
+                    wait.as_ptr()
+                },
                 &mut event,
             )
         });
         let failed =
             |status| (self.context.device()).error("clEnqueueNDRangeKernel", kernel.name(), status);
-        status.check().map(|()| event).map_err(failed)
+        status.check().map_err(failed)?;
+        if let Some(links) = &mut links {
+            links.mark_awaited();
+        }
+        Ok(event)
     }
 
     /// Takes over the event of a command, so that the next wait learns what became of it.
     pub(crate) fn watch(&self, event: EventId) {
-        self.progress.push(event, !self.lent);
+        match &self.borrowed {
+            Some(chain) => chain.lock().events.push(event),
+            None => self.progress.push(event),
+        }
+    }
+
+    /// Holds later commands until the earlier ones are complete. Only a borrowed queue may need it.
+    pub(crate) fn keep_order(&self) -> Result<()> {
+        if (self.borrowed.as_ref()).is_some_and(|chain| chain.out_of_order) {
+            // SAFETY: the queue is alive.
+            let barrier = unsafe { shim::barrier(self.context.api(), self.id, &[]) };
+            barrier
+                .map_err(|status| self.context.device().error("clEnqueueBarrier", "", status))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn call(&self, name: &'static str, call: impl FnOnce() -> Status) -> Result<()> {
@@ -325,6 +353,7 @@ impl Queue {
         command: impl FnOnce(&mut EventId) -> Status,
     ) -> Result<()> {
         let mut event = EventId::NULL;
+        self.keep_order()?;
         self.call(name, || command(&mut event))?;
         self.watch(event);
         Ok(())
@@ -361,7 +390,7 @@ impl Drop for Queue {
     fn drop(&mut self) {
         let (api, device) = (self.context.api(), self.context.device());
         // Work left running would race with the driver's own tear-down when the process exits.
-        if let Some(Err(error)) = (!self.lent).then(|| self.finish()) {
+        if let Some(Err(error)) = self.borrowed.is_none().then(|| self.finish()) {
             tracing::warn!("{error}");
         }
         // SAFETY: this value owns one reference to the queue.

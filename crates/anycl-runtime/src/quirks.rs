@@ -47,6 +47,8 @@ pub struct Quirks {
     pub aborts_on_atomics: bool,
     /// In rusticl 22.3, `clFinish` returns at once if every command has already been flushed.
     pub forgets_flushed_commands: bool,
+    /// It also keeps a buffer alive for as long as it is a kernel's argument.
+    pub retains_arguments: bool,
     /// Where a widened integer meets a constant, Mesa 22.3 goes back to the narrow type, wrongly:
     /// `(long)an_int > 1` is always true. In rusticl, `c ? (float)a_short : 1.0f` also gives 15360
     /// for 1, and a `char` there crashes it.
@@ -77,6 +79,7 @@ impl Quirks {
             aborts_on_vload: clover,
             aborts_on_atomics: clover,
             forgets_flushed_commands: rusticl,
+            retains_arguments: rusticl,
             misreads_widened_integers: rusticl || llvmpipe,
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),

@@ -364,9 +364,17 @@ int clEnqueueMarker(handle queue, handle *event) {
     return queued(POCL(clEnqueueMarker, 62)(queue, event), event);
 }
 
+int clEnqueueBarrier(handle queue) { return POCL(clEnqueueBarrier, 64)(queue); }
+
+static void mark_failed(handle *event) {
+    static _Atomic int count;
+    if (!event || count >= 256) return;
+    POCL(clRetainEvent, 43)(*event);
+    failed_events[count++] = *event;
+}
+
 /* Queues nothing but a marker, and shows the loss by one signal alone. */
 static int drop_launch(handle queue, handle kernel, handle *event) {
-    static _Atomic int count;
     record("drop");
     if (event) clEnqueueMarker(queue, event);
     if (!strcmp(getenv("FAULTY_DROP_SIGNAL"), "Callback")) {
@@ -374,18 +382,18 @@ static int drop_launch(handle queue, handle kernel, handle *event) {
         POCL(clGetKernelInfo, 39)(kernel, KERNEL_CONTEXT, sizeof context, &context, NULL);
         const struct note *note = recall(context);
         if (note->callback) note->callback("the GPU has hung", NULL, 0, note->user_data);
-    } else if (event && count < 256) {
-        POCL(clRetainEvent, 43)(*event);
-        failed_events[count++] = *event;
+    } else {
+        mark_failed(event);
     }
     return 0;
 }
 
 int clGetEventInfo(handle event, u32 name, QUERY) {
-    int failure = OUT_OF_RESOURCES;
-    if (name == EVENT_COMMAND_EXECUTION_STATUS && has_failed(event))
-        return answer(&failure, sizeof failure, PASS_QUERY);
-    return POCL(clGetEventInfo, 42)(event, name, PASS_QUERY);
+    int status = POCL(clGetEventInfo, 42)(event, name, PASS_QUERY);
+    if (!status && value && name == EVENT_COMMAND_EXECUTION_STATUS && has_failed(event) &&
+        (*(int *)value == 0 /* CL_COMPLETE */ || !getenv("FAULTY_FAIL_LATE")))
+        *(int *)value = OUT_OF_RESOURCES;
+    return status;
 }
 
 int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const size_t *offset,
@@ -412,6 +420,8 @@ int clEnqueueNDRangeKernel(handle queue, handle kernel, u32 dimensions, const si
     int status = POCL(clEnqueueNDRangeKernel, 59)(queue, kernel, dimensions, offset, global, local,
                                                   PASS_EVENTS);
     launching_queue = queue;
+    for (u32 i = 0; !status && i < wait_count && getenv("FAULTY_FAIL_LATE"); i++)
+        if (has_failed(wait_list[i])) mark_failed(event);
     return queued(status, event);
 }
 
@@ -439,6 +449,10 @@ int clGetCommandQueueInfo(handle queue, u32 name, QUERY) {
 
 int clGetMemObjectInfo(handle buffer, u32 name, QUERY) {
     return POCL(clGetMemObjectInfo, 20)(buffer, name, PASS_QUERY);
+}
+
+int clSetMemObjectDestructorCallback(handle buffer, void *callback, void *user_data) {
+    return POCL(clSetMemObjectDestructorCallback, 83)(buffer, callback, user_data);
 }
 
 int clReleaseMemObject(handle buffer) {

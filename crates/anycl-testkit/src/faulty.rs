@@ -229,6 +229,12 @@ impl Faulty {
             .set("DROP_SIGNAL", format!("{signal:?}"))
     }
 
+    /// The event of a dropped launch fails only once the queue has reached it, and so does the event
+    /// of a launch that has it in its wait list.
+    pub fn fail_late(self) -> Self {
+        self.set("FAIL_LATE", 1)
+    }
+
     /// Aborts the process at a launch.
     pub fn abort_on_launch(self, needle: &str) -> Self {
         self.set("ABORT_ON_LAUNCH", needle)

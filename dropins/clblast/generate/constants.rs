@@ -24,7 +24,7 @@ const ENUMERATIONS: [Enumeration; 7] = [
 ];
 
 /// A value, CLBlast's name for it and clBLAS's. Those above -1000 are OpenCL's.
-const STATUSES: [(i32, &str, &str); 61] = [
+const STATUSES: [(i32, &str, &str); 64] = [
     (0, "Success", "Success"),
     (-3, "OpenCLCompilerNotAvailable", "CompilerNotAvailable"),
     (-4, "TempBufferAllocFailure", ""),
@@ -74,6 +74,9 @@ const STATUSES: [(i32, &str, &str); 61] = [
     (-1022, "InvalidMatrixA", "InvalidMatA"),
     (-1023, "", "NotInitialized"),
     (-1024, "NotImplemented", "NotImplemented"),
+    (-2036, "InsufficientMemoryZ", ""),
+    (-2037, "InvalidIncrementZ", ""),
+    (-2038, "InvalidVectorZ", ""),
     (-2039, "UnexpectedError", ""),
     (-2040, "UnknownError", ""),
     (-2041, "DatabaseError", ""),

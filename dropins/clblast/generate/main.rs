@@ -13,6 +13,7 @@ use functions::{Function, Interface};
 use mangle::Target;
 
 /// The names in each header that stand for generated text.
+const PRELUDE: &str = "@PRELUDE@\n";
 const CONSTANTS: &str = "@CONSTANTS@\n";
 const FUNCTIONS: &str = "@FUNCTIONS@\n";
 
@@ -45,6 +46,7 @@ fn main() -> io::Result<()> {
         // A template is declared once for all its types.
         declarations.dedup();
         let text = fs::read_to_string(headers.join(header))?
+            .replace(PRELUDE, include_str!("prelude.h"))
             .replace(CONSTANTS, &constants::declarations(interface))
             .replace(FUNCTIONS, &declarations.join("\n"));
         fs::write(headers.join(header), text)?;

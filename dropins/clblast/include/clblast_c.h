@@ -7,16 +7,7 @@
 #ifndef CLBLAST_CLBLAST_C_H_
 #define CLBLAST_CLBLAST_C_H_
 
-#ifdef __APPLE__
-#include <OpenCL/opencl.h>
-#else
-#include <CL/opencl.h>
-#endif
-
-/* The release of CLBlast whose interface this is. */
-#define CLBLAST_VERSION_MAJOR 1
-#define CLBLAST_VERSION_MINOR 5
-#define CLBLAST_VERSION_PATCH 3
+@PRELUDE@
 
 #ifdef __cplusplus
 extern "C" {

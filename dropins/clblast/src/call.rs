@@ -1,10 +1,11 @@
 //! One call of a routine, from its queue to its event.
 
-use std::cell::Cell;
+use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anycl_blas::Backend;
+use anycl_runtime::Turn;
 
 use crate::arguments::{Decode, Handle, Library};
 use crate::session::{self, Session};
@@ -13,8 +14,12 @@ use crate::status::{Result, Status};
 pub struct Call<'a> {
     pub library: Library,
     pub session: &'a Session,
+    /// The first of the caller's buffers that proved to be valid.
+    pub first_buffer: OnceCell<Handle>,
     wait: &'a [Handle],
-    started: Cell<bool>,
+    wants_event: bool,
+    /// It is set once the work has started.
+    turn: OnceCell<Turn<'a>>,
 }
 
 /// Checks a routine's arguments, and queues its work.
@@ -27,10 +32,10 @@ impl Call<'_> {
 
     /// The back end on which to queue the work. Ask for it once the arguments have passed.
     pub fn start(&self) -> Result<&Backend> {
-        if !self.started.get() {
+        if self.turn.get().is_none() {
             // SAFETY: the caller of `run` answers for the events.
-            unsafe { self.session.queue.enter(self.wait) }?;
-            self.started.set(true);
+            let turn = unsafe { self.session.queue.enter(self.wait, self.wants_event) }?;
+            self.turn.get_or_init(|| turn);
         }
         Ok(&self.session.backend)
     }
@@ -52,19 +57,24 @@ pub unsafe fn run(
     let call = Call {
         library,
         session: &session,
+        first_buffer: OnceCell::new(),
         wait,
-        started: Cell::new(false),
+        wants_event: !event.is_null(),
+        turn: OnceCell::new(),
     };
-    if let Err(status) = routine(&call) {
-        if call.started.get() {
-            // Some steps may be queued, and the caller's `clFinish` must cover them.
-            session.queue.leave(false)?;
-        }
-        return Err(status);
-    }
     // A routine with nothing to do has an event all the same.
-    call.start()?;
-    if let Some(last) = session.queue.leave(!event.is_null())? {
+    let outcome = routine(&call).and_then(|()| call.start().map(drop));
+    let Some(turn) = call.turn.into_inner() else {
+        return outcome;
+    };
+    if let Some(&buffer) = call.first_buffer.get() {
+        // SAFETY: the buffer is of this context, and the caller keeps it alive.
+        unsafe { session.tie_scratch_to(buffer) };
+    }
+    // After a failure some steps may be queued, and the caller's later commands must follow them.
+    let last = turn.leave(outcome.is_ok())?;
+    outcome?;
+    if let Some(last) = last {
         // SAFETY: the caller's promise, and there is an event only if this is not null.
         unsafe { event.write(last) };
     }

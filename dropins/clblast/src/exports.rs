@@ -3,7 +3,6 @@
 #![allow(non_snake_case)]
 
 use std::ffi::{c_char, c_int};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::arguments::{Handle, Library};
 use crate::call::{self, Routine};
@@ -88,9 +87,6 @@ extern "C" fn CLBlastOverrideParameters(
     accept(device)
 }
 
-/// Whether clBLAS is set up. As in clBLAS, one tear-down undoes any number of set-ups.
-static SET_UP: AtomicBool = AtomicBool::new(false);
-
 /// # Safety
 /// As for [`call::run`], and each array must be null or as long as its count.
 unsafe fn clblas(
@@ -103,9 +99,6 @@ unsafe fn clblas(
     routine: Routine,
 ) -> c_int {
     let run = || -> Result {
-        if !SET_UP.load(Ordering::Relaxed) {
-            return Err(Status::NotInitialized);
-        }
         if queue_count == 0 || queues.is_null() {
             return Err(Status::InvalidValue.because("there is no queue"));
         }
@@ -121,15 +114,14 @@ unsafe fn clblas(
     call::status(name, &run).in_clblas().0
 }
 
+/// There is nothing to set up, and some programs never call this.
 #[unsafe(no_mangle)]
 extern "C" fn clblasSetup() -> c_int {
-    SET_UP.store(true, Ordering::Relaxed);
     Status::Success.0
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn clblasTeardown() {
-    SET_UP.store(false, Ordering::Relaxed);
     clear_cache();
 }
 

@@ -112,6 +112,7 @@ impl Call<'_> {
         // SAFETY: the caller of `run` passes null or a live buffer, and leaves it to the queue.
         let shared = unsafe { anycl_runtime::Buffer::share(&self.session.context, mem) };
         let shared = shared.map_err(|error| role.invalid.because(error))?;
+        self.first_buffer.get_or_init(|| mem);
         Ok(self.session.backend.wrap(shared))
     }
 

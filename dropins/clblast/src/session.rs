@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
 use anycl_blas::Backend;
 use anycl_blas::tuning::Tuning;
-use anycl_runtime::{Cache, Context, LentQueue};
+use anycl_runtime::{BorrowedQueue, Cache, Context};
 
 use crate::arguments::Handle;
 use crate::status::Result;
@@ -15,12 +15,48 @@ use crate::status::Result;
 /// does not tell when their owner is done with them, so only this many are kept.
 const MAX_QUEUES: usize = 32;
 const MAX_CONTEXTS: usize = 8;
+/// The scratch memory that a session may keep for ever. All of them together keep at most 4 MiB.
+const KEPT_BYTES: usize = (4 << 20) / MAX_QUEUES;
 
 /// A caller's queue, with its scratch memory and the kernels of its context.
 pub struct Session {
-    pub queue: LentQueue,
+    pub queue: BorrowedQueue,
     pub backend: Backend,
     pub context: Context,
+    /// Whether the deletion of one of the program's buffers will free the scratch memory.
+    scratch_is_tied: AtomicBool,
+}
+
+impl Session {
+    /// Makes sure that large scratch memory lasts no longer than a buffer of the program's. A
+    /// program releases its buffers along with their context, and OpenCL does tell of that.
+    ///
+    /// # Safety
+    /// `operand` must be a live buffer of the session's context.
+    pub unsafe fn tie_scratch_to(self: &Arc<Self>, operand: Handle) {
+        let held = self.backend.trim_scratch(usize::MAX);
+        if held <= KEPT_BYTES || self.scratch_is_tied.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let session = Arc::downgrade(self);
+        let free = move || {
+            if let Some(session) = session.upgrade() {
+                session.free_scratch();
+            }
+        };
+        // SAFETY: the caller's promise.
+        if unsafe { self.context.on_deletion(operand, free) }.is_err() {
+            self.free_scratch();
+        }
+    }
+
+    fn free_scratch(&self) {
+        // A call that is using the memory keeps it, and then ties it to a buffer of its own.
+        self.scratch_is_tied.store(false, Ordering::SeqCst);
+        if !EXITING.load(Ordering::Relaxed) {
+            self.backend.trim_scratch(0);
+        }
+    }
 }
 
 type Sessions = Vec<Arc<Session>>;
@@ -45,7 +81,7 @@ pub unsafe fn of(queue: Handle) -> Result<Arc<Session>> {
         return Ok(Arc::clone(&sessions[0]));
     }
     // SAFETY: the caller's promise.
-    let queue = unsafe { LentQueue::new(queue) }?;
+    let queue = unsafe { BorrowedQueue::new(queue) }?;
     let worker = queue.worker()?;
     let context = worker.context().clone();
     let backend = match sessions.iter().find(|it| it.context == context) {
@@ -57,6 +93,7 @@ pub unsafe fn of(queue: Handle) -> Result<Arc<Session>> {
         queue,
         backend,
         context,
+        scratch_is_tied: AtomicBool::new(false),
     });
     sessions.insert(0, Arc::clone(&session));
     let evicted = evict(&mut sessions);

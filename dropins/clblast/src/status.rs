@@ -38,6 +38,7 @@ roles! {
     C: InvalidMatrixC, InvalidLeadDimC, InsufficientMemoryC;
     X: InvalidVectorX, InvalidIncrementX, InsufficientMemoryX;
     Y: InvalidVectorY, InvalidIncrementY, InsufficientMemoryY;
+    Z: InvalidVectorZ, InvalidIncrementZ, InsufficientMemoryZ;
     SCALAR: InvalidVectorScalar, InvalidValue, InsufficientMemoryScalar;
 }
 

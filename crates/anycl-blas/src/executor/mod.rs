@@ -99,6 +99,11 @@ impl Executor {
         Ok(workspace)
     }
 
+    /// See [`Backend::trim_scratch`](crate::Backend::trim_scratch).
+    pub fn trim_scratch(&self, limit: usize) -> usize {
+        Scratch::trim(&self.scratch, limit) + Scratch::trim(&self.workspace, limit)
+    }
+
     /// Keeps `room`, and gives the one that was kept.
     pub fn swap_room(&self, room: Room) -> Room {
         std::mem::replace(&mut lock(&self.room), room)

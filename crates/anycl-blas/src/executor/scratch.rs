@@ -1,5 +1,7 @@
 //! Device memory that calls take turns at.
 
+use std::sync::{Mutex, TryLockError};
+
 use anycl_runtime::{Buffer, Context, Mem};
 
 use crate::Result;
@@ -25,6 +27,18 @@ impl Scratch {
             });
         }
         Ok(())
+    }
+
+    /// Frees the buffer if it exceeds `limit` bytes, and gives the bytes that remain. One that is
+    /// locked is left alone, and counts as 0.
+    pub fn trim(scratch: &Mutex<Self>, limit: usize) -> usize {
+        let mut scratch = match scratch.try_lock() {
+            Ok(scratch) => scratch,
+            Err(TryLockError::Poisoned(scratch)) => scratch.into_inner(),
+            Err(TryLockError::WouldBlock) => return 0,
+        };
+        scratch.0.take_if(|buffer| buffer.len() > limit);
+        scratch.0.as_ref().map_or(0, Buffer::len)
     }
 
     /// The buffer, once room is reserved.

@@ -5,7 +5,7 @@ use anycl_blas::{Complex64, Element, Extreme, Field, VectorLayout, narrow};
 use crate::arguments::{Library, Place, Vector};
 use crate::call::Call;
 use crate::operand::Operand;
-use crate::status::{Result, SCALAR, Status, X, Y};
+use crate::status::{Result, SCALAR, Status, X, Y, Z};
 
 type Line<T> = Operand<T, VectorLayout>;
 
@@ -120,7 +120,7 @@ pub fn had<T: Field>(
     beta: Complex64,
     z: Vector,
 ) -> Result {
-    let ((x, y), mut z) = (two::<T>(call, n, x, y)?, call.vector(Y, n, z)?);
+    let ((x, y), mut z) = (two::<T>(call, n, x, y)?, call.vector(Z, n, z)?);
     let (x, y) = (x.in_step_with(call, &z)?, y.in_step_with(call, &z)?);
     let (x, y, z) = (x.view()?, y.view()?, z.view_mut()?);
     Ok(call.start()?.had(narrow(alpha), x, y, narrow(beta), z)?)

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.10)
 project(clients C CXX)
 set(CMAKE_CXX_STANDARD 17)
 
-find_package(CLBlast 1.5 CONFIG REQUIRED)
+find_package(CLBlast 1.7 CONFIG REQUIRED)
 find_package(clBLAS 2.12 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 

@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <fstream>
 #include <thread>
 
-bool is_complete(cl_event event) {
+cl_int state_of(cl_event event) {
     cl_int state;
     OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr));
-    return state == CL_COMPLETE;
+    return state;
 }
 
 // The work waits behind an event that is set only once the calls have returned, so a call that
@@ -25,7 +26,7 @@ void order(cl_command_queue_properties properties) {
     const auto held = [&](cl_event gate, cl_event last) {
         OK(clFlush(rig.queue));
         usleep(50000);
-        CHECK(!is_complete(last));
+        CHECK(state_of(last) > CL_COMPLETE);
         OK(clSetUserEventStatus(gate, CL_COMPLETE));
         OK(clWaitForEvents(1, &last));
         cl_command_queue owner;
@@ -64,6 +65,48 @@ void order(cl_command_queue_properties properties) {
     CHECK(rig.read(sums)[2] == 9 * n);
     OK(clReleaseCommandQueue(beside));
     alarm(0);
+}
+
+// The event is that of a launch, and has its running time.
+void profiling(cl_command_queue_properties properties) {
+    Rig rig(properties | CL_QUEUE_PROFILING_ENABLE);
+    const size_t n = 200;
+    cl_mem a = rig.upload(Floats(n * n, 1)), c = rig.upload(Floats(n * n, 0));
+    cl_event events[2];
+    OK(CLBlastSgemm(ROWS, PLAIN, PLAIN, n, n, n, 1, a, 0, n, a, 0, n, 0, c, 0, n, &rig.queue, &events[0]));
+    OK(clblasSaxpy(n * n, 1, a, 0, 1, c, 0, 1, 1, &rig.queue, 1, &events[0], &events[1]));
+    OK(clWaitForEvents(2, events));
+    cl_ulong earlier_end = 0;
+    for (cl_event event : events) {
+        cl_command_type type;
+        cl_ulong start, end;
+        OK(clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, nullptr));
+        OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, nullptr));
+        OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, nullptr));
+        CHECK(type == CL_COMMAND_NDRANGE_KERNEL && earlier_end <= start && start < end);
+        earlier_end = end;
+        OK(clReleaseEvent(event));
+    }
+    CHECK(rig.holds(c, Floats(n * n, n + 1)));
+}
+
+// For a driver that drops one launch of the first sum. Each sum has two launches, and the queue
+// reaches none of them before both calls have returned.
+void dropped_launch(cl_command_queue_properties properties) {
+    Rig rig(properties);
+    const size_t n = 1 << 20;
+    const float one = 1;
+    cl_mem x = rig.upload(Floats(n, 1)), sums = rig.upload({0, 0});
+    cl_event gate = clCreateUserEvent(rig.context, nullptr), lost, done;
+    OK(clEnqueueWriteBuffer(rig.queue, x, CL_FALSE, 0, sizeof one, &one, 1, &gate, nullptr));
+    OK(CLBlastSasum(n, sums, 0, x, 0, 1, &rig.queue, &lost));
+    OK(clblasSasum(n, sums, 1, x, 0, 1, nullptr, 1, &rig.queue, 0, nullptr, &done));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(rig.queue));
+    STATUS(CL_OUT_OF_RESOURCES, state_of(lost));
+    STATUS(CL_COMPLETE, state_of(done));
+    CHECK(rig.read(sums)[1] == n);
+    for (cl_event event : {lost, done}) OK(clReleaseEvent(event));
 }
 
 // Doubles a number in each library.
@@ -120,6 +163,40 @@ void contexts() {
     for (cl_context context : all) OK(clReleaseContext(context));
 }
 
+// Products that need much scratch memory, which the driver's log shows. The second context's
+// operand is a sub-buffer.
+void scratch() {
+    const size_t n = 300, all = 2 * n * n + 1;
+    for (bool in_part : {false, true}) {
+        Rig rig;
+        cl_mem mem = rig.upload(Complexes(all, 1));
+        if (in_part) {
+            const cl_buffer_region region = {0, all * sizeof(Complex)};
+            mem = clCreateSubBuffer(mem, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, nullptr);
+            rig.buffers.push_back(mem);
+        }
+        for (int round = 0; round < 3; ++round) {
+            OK(clblast::Gemm<Complex>(clblast::Layout::kRowMajor, clblast::Transpose::kNo, clblast::Transpose::kNo,
+                                      n, n, n, 1, mem, 0, n, mem, 0, n, 0, mem, n * n, n, &rig.queue));
+            CHECK(rig.read<Complex>(mem)[n * n] == Complex(n));
+        }
+        // The driver may hold a buffer for a moment after its last command has ended.
+        count_held(std::vector{mem}, clGetMemObjectInfo, CL_MEM_REFERENCE_COUNT, 0);
+    }
+}
+
+// Nothing that is kept for later calls holds on to the program's buffer.
+void deletion() {
+    static std::atomic<bool> deleted(false);
+    {
+        Rig rig;
+        use(rig);
+        OK(clSetMemObjectDestructorCallback(rig.buffers[0], [](cl_mem, void*) { deleted = true; }, nullptr));
+    }
+    for (int tries = 0; !deleted && tries < 3000; ++tries) usleep(10000);
+    CHECK(deleted);
+}
+
 // Many queues of one context.
 void queues() {
     Rig rig;
@@ -172,6 +249,33 @@ void sub_device() {
     Rig rig(0, part);
     OK(clblasSetup());
     use(rig);
+}
+
+// A queue on each platform. There must be several.
+void every_platform() {
+    cl_platform_id platforms[16];
+    cl_uint count;
+    OK(clGetPlatformIDs(16, platforms, &count));
+    CHECK(count > 1);
+    for (cl_uint at = 0; at < 2 * count; ++at) {
+        cl_device_id first;
+        OK(clGetDeviceIDs(platforms[at % count], CL_DEVICE_TYPE_ALL, 1, &first, nullptr));
+        Rig rig(0, first);
+        use(rig);
+    }
+}
+
+// For a program on PoCL. Once it has its queue, the variables lead to every driver on the system.
+void no_other_driver() {
+    Rig rig;
+    unsetenv("OCL_ICD_VENDORS");
+    unsetenv("ANYCL_DRIVER");
+    use(rig);
+    std::ifstream file("/proc/self/maps");
+    std::string maps;
+    std::getline(file, maps, '\0');
+    CHECK(maps.find("libpocl") != maps.npos);
+    for (const char* other : {"libMesaOpenCL", "libRusticlOpenCL"}) CHECK(maps.find(other) == maps.npos);
 }
 
 // With a log that cannot be written.

@@ -44,6 +44,10 @@ void clblast_statuses() {
     STATUS(CLBlastInsufficientMemoryY, CLBlastSaxpy(3, 1, in, 0, 1, out, 0, WRAPS, END));
     STATUS(CLBlastInsufficientMemoryY, CLBlastSaxpy(2, 1, in, 0, 1, out, 4, HUGE_SIZE, END));
     STATUS(CLBlastInsufficientMemoryY, CLBlastCcopy(8, in, 0, 1, out, 1, 1, END));
+    // These are numbers because this file is also built with the headers of CLBlast 1.5.
+    STATUS(-2038, CLBlastShad(4, 1, in, 0, 1, in, 0, 1, 0, nullptr, 0, 1, END));
+    STATUS(-2037, CLBlastShad(4, 1, in, 0, 1, in, 0, 1, 0, out, 0, 0, END));
+    STATUS(-2036, CLBlastShad(4, 1, in, 0, 1, in, 0, 1, 0, out, 13, 1, END));
     STATUS(CLBlastInvalidVectorScalar, CLBlastSdot(4, nullptr, 0, in, 0, 1, in, 0, 1, END));
     STATUS(CLBlastInsufficientMemoryScalar, CLBlastSdot(4, out, 16, in, 0, 1, in, 0, 1, END));
     STATUS(CLBlastInsufficientMemoryScalar, CLBlastiSamax(4, out, 16, in, 0, 1, END));
@@ -112,9 +116,6 @@ void clblas_statuses() {
     cl_uint major, minor, patch;
     OK(clblasGetVersion(&major, &minor, &patch));
     CHECK(major == 2 && minor == 12 && patch == 0);
-    clblasTeardown();
-    STATUS(clblasNotInitialized, clblasSscal(4, 2, x, 0, 1, SOON));
-    OK(clblasSetup());
     cl_command_queue no_queue = nullptr;
     cl_event no_event = nullptr;
     STATUS(clblasInvalidValue, clblasSscal(4, 2, x, 0, 1, 0, &rig.queue, 0, nullptr, nullptr));

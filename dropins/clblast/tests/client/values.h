@@ -112,6 +112,17 @@ void clblas_values() {
     CHECK(rig.read<Complex>(w)[2] == Complex(4, 14));
 }
 
+// OpenCL-Caffe never calls clblasSetup.
+void without_setup() {
+    Rig rig;
+    cl_mem a = rig.upload({1, 2, 3, 4}), c = rig.upload({0, 0, 0, 0});
+    OK(clblasSgemm(clblasRowMajor, clblasNoTrans, clblasNoTrans, 2, 2, 2, 1, a, 0, 2, a, 0, 2, 0, c, 0, 2, SOON));
+    OK(clblasSetup());
+    clblasTeardown();
+    OK(clblasSaxpy(4, 1, a, 0, 1, c, 0, 1, SOON));
+    CHECK(rig.holds(c, {8, 12, 18, 26}));
+}
+
 // An input is read as it was before the call, wherever the output lies.
 void aliasing() {
     Rig rig;
@@ -160,6 +171,10 @@ void sub_buffers() {
         ROUTINE(const size_t x[] = {a + n, a}, y[] = {c, c + 2 * skip};
                 return CLBlastSaxpyBatched(2 * skip, ones, in, x, 1, out, y, 1, 2, NOW)),
         ROUTINE(return CLBlastSrotg(in, a, in, a + 1, out, c, out, c + 2, NOW)),
+        ROUTINE(return clblasSgemm(clblasRowMajor, clblasNoTrans, clblasNoTrans, n, n, n, 1, in, a, n, in, a, n, 0, out, c, n, SOON)),
+        ROUTINE(return clblasSgemv(clblasRowMajor, clblasNoTrans, n, n, 1, in, a, n, in, a, 1, 0, out, c, n, SOON)),
+        ROUTINE(return clblasScopy(n * n, in, a, -1, out, c, 1, SOON)),
+        ROUTINE(return clblasSswap(n * n, in, a, 1, out, c, 1, SOON)),
     };
 #undef ROUTINE
     for (const Routine& routine : routines)
@@ -175,6 +190,10 @@ void sub_buffers() {
             CHECK(expected == 0 || expected == CL_INVALID_VALUE);
             STATUS(expected, routine(in_at ? part(in_at) : whole, 0, part(skip), 0));
             CHECK(rig.holds(whole, rig.read(one)));
+            // One handle gives what a separate copy of the input gives, unless that is written too.
+            cl_mem in = rig.upload(ramp), apart = rig.upload(ramp);
+            OK(routine(in, in_at, apart, skip));
+            CHECK(expected != 0 || !rig.holds(in, ramp) || rig.holds(apart, rig.read(one)));
         }
 }
 

@@ -49,6 +49,18 @@ fn libclblast_exports_the_public_symbols_of_the_original() {
     assert!(in_c.is_subset(&public));
 }
 
+/// Checks that `source` compiles with the installed headers, and with no warning.
+fn compile(name: &str, source: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join(name);
+    fs::write(&file, source).unwrap();
+    succeed(
+        Command::new("cc")
+            .args(["-fsyntax-only", "-Werror", "-iquote"])
+            .args([prefix().join("include/anycl"), file]),
+    );
+}
+
 /// The compiler compares each prototype and enumerator in the original's header with ours.
 #[test]
 fn the_c_header_agrees_with_the_original() {
@@ -65,14 +77,29 @@ fn the_c_header_agrees_with_the_original() {
         source += &format!("_Static_assert({name} == {value}, \"\");\n");
     }
     source += functions.split_once("#ifdef __cplusplus").unwrap().0;
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("both.c");
-    fs::write(&file, source).unwrap();
-    succeed(
-        Command::new("cc")
-            .args(["-fsyntax-only", "-Werror", "-iquote"])
-            .args([prefix().join("include/anycl"), file]),
-    );
+    compile("both.c", &source);
+}
+
+#[test]
+fn the_headers_are_those_of_clblast_1_7() {
+    let interfaces = [
+        ("client.c", "clblast_c.h", "CLBlast"),
+        ("client.cpp", "clblast.h", "clblast::StatusCode::k"),
+    ];
+    for (file, header, status) in interfaces {
+        let source = format!(
+            "#include <assert.h>
+            #include \"{header}\"
+            static_assert(CLBLAST_VERSION_MAJOR == 1 && CLBLAST_VERSION_MINOR == 7, \"\");
+            static_assert((int){status}InvalidVectorZ == -2038, \"\");
+            static_assert((int){status}InvalidIncrementZ == -2037, \"\");
+            static_assert((int){status}InsufficientMemoryZ == -2036, \"\");
+            void old_and_new(void) {{ clCreateCommandQueue(0, 0, 0, 0); clSVMFree(0, 0); }}"
+        );
+        compile(file, &source);
+    }
+    let package = fs::read_to_string(prefix().join("lib/pkgconfig/clblast.pc")).unwrap();
+    assert!(package.contains("Version: 1.7.0\n"), "{package}");
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! What the libraries do, on each kind of driver.
 
+use std::fs;
 use std::ops::RangeInclusive;
 
-use anycl_testkit::{Driver, Faulty};
+use anycl_testkit::{Driver, Faulty, LossSignal};
 
 use crate::built::{LOADER, run};
 
@@ -73,18 +74,75 @@ fn work_keeps_its_place_in_any_queue_and_no_call_blocks() {
 #[test]
 fn every_driver_serves() {
     for driver in [Driver::Clover, Driver::Rusticl, Driver::Oclgrind] {
-        assert_eq!(on(driver, &["smoke"]), "", "{driver:?}");
+        assert_eq!(on(driver, &["smoke", "deletion"]), "", "{driver:?}");
     }
     on(Driver::Pocl, &["sub-device"]);
 }
 
 #[test]
 fn a_queue_is_matched_to_its_driver_among_several() {
-    // The program sees only PoCL, which the libraries find after Oclgrind.
-    let both = [Driver::Oclgrind, Driver::Pocl].map(Driver::library);
-    let mut variables = Driver::Pocl.env();
-    variables.push(("ANYCL_DRIVER".into(), both.join(":")));
-    run(LOADER, variables, &["smoke"]);
+    let vendors = tempfile::tempdir().unwrap();
+    for driver in [Driver::Oclgrind, Driver::Pocl] {
+        let file = vendors.path().join(format!("{driver:?}.icd"));
+        fs::write(file, driver.library()).unwrap();
+    }
+    let folder = vendors.path().display().to_string();
+    let variables = vec![("OCL_ICD_VENDORS".into(), folder)];
+    run(LOADER, variables, &["every-platform"]);
+}
+
+#[test]
+fn no_driver_is_loaded_that_the_program_has_not_loaded() {
+    // These panic unless the drivers are there to be loaded.
+    let _ = [Driver::Clover, Driver::Rusticl].map(Driver::library);
+    // The second client is also linked to a loader, which it has not called.
+    for driver in [Driver::Pocl, Driver::Mask] {
+        on(driver, &["no-other-driver"]);
+    }
+}
+
+#[test]
+fn the_event_fails_whichever_launch_is_dropped() {
+    for scenario in ["dropped-in-order", "dropped-out-of-order"] {
+        for earlier in [0, 1] {
+            let dropping = || Faulty::new().drop_launch_after("", earlier, LossSignal::Event);
+            for driver in [dropping(), dropping().fail_late()] {
+                on_faulty(&driver, scenario);
+                let calls = driver.calls();
+                assert_eq!((calls.count("launch"), calls.count("drop")), (4, 1));
+                assert_eq!(calls.count("create event"), calls.count("release event"));
+            }
+        }
+    }
+}
+
+#[test]
+fn the_event_has_a_running_time() {
+    for driver in [Driver::Pocl, Driver::Mask] {
+        on(driver, &["profiling"]);
+    }
+}
+
+#[test]
+fn scratch_memory_is_reused_and_is_freed_with_the_programs_buffers() {
+    const CLIENTS: u64 = 8 * (2 * 300 * 300 + 1);
+    let driver = Faulty::new();
+    on_faulty(&driver, "scratch");
+    let calls = driver.calls();
+    let mut sizes = calls.buffer_sizes();
+    sizes.retain(|&bytes| bytes > 128 << 10 && bytes != CLIENTS);
+    let count = |call, bytes| calls.count(&format!("{call} buffer {bytes}"));
+    for &bytes in &sizes {
+        assert_eq!(count("create", bytes), count("release", bytes), "{bytes}");
+    }
+    // Each of the two contexts has three products. The self-check's buffers are made only once.
+    let most = sizes.iter().map(|&bytes| count("create", bytes)).max();
+    assert_eq!(most, Some(2), "{sizes:?}");
+}
+
+#[test]
+fn clblas_needs_no_setup() {
+    on(Driver::Pocl, &["without-setup"]);
 }
 
 #[test]
