@@ -260,6 +260,8 @@ impl Queue {
         global: &[usize],
         local: Option<&[usize]>,
     ) -> Result<EventId> {
+        // Otherwise the arguments would be blamed for a kernel of another context.
+        self.check_context(kernel)?;
         // SAFETY: as the caller promises.
         let event = unsafe {
             callback::harmless(|| kernel.set_args(args))?;
@@ -280,9 +282,7 @@ impl Queue {
         local: Option<&[usize]>,
     ) -> Result<EventId> {
         self.progress.check()?;
-        if *kernel.context() != self.context {
-            return Err(Error::WrongContext(format!("kernel {}", kernel.name())));
-        }
+        self.check_context(kernel)?;
         // Drivers disagree about a size of zero: it is an error, or nothing, or a division by it.
         let fits = |sizes: &[usize]| sizes.len() == global.len() && !sizes.contains(&0);
         if !((1..=3).contains(&global.len()) && fits(global) && local.is_none_or(fits)) {
@@ -321,6 +321,13 @@ impl Queue {
             links.mark_awaited();
         }
         Ok(event)
+    }
+
+    fn check_context(&self, kernel: &Kernel) -> Result<()> {
+        match *kernel.context() == self.context {
+            true => Ok(()),
+            false => Err(Error::WrongContext(format!("kernel {}", kernel.name()))),
+        }
     }
 
     /// Takes over the event of a command, so that the next wait learns what became of it.

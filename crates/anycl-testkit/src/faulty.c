@@ -366,6 +366,12 @@ int clEnqueueMarker(handle queue, handle *event) {
 
 int clEnqueueBarrier(handle queue) { return POCL(clEnqueueBarrier, 64)(queue); }
 
+/* PoCL lacks this call, and its clEnqueueBarrierWithWaitList does the same. */
+int clEnqueueWaitForEvents(handle queue, u32 count, const handle *events) {
+    int (*barrier)(handle, EVENTS) = (*(void ***)pocl_platform)[106];
+    return barrier(queue, count, events, NULL);
+}
+
 static void mark_failed(handle *event) {
     static _Atomic int count;
     if (!event || count >= 256) return;
