@@ -43,7 +43,7 @@ impl Child {
     pub fn start(arguments: &[&str]) -> io::Result<Self> {
         let mut process = Command::new(std::env::current_exe()?)
             .args(arguments)
-            .envs(crate::screen::for_child())
+            .envs(crate::preflight::for_child())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())

@@ -7,7 +7,7 @@ use anycl_runtime::{Device, DeviceKind, Profile, Request};
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::{Common, console, progress, screen};
+use crate::{Common, console, preflight, progress};
 
 /// Opens a device that can compute in all of `types`, and says why if the choice fell back.
 pub fn open(common: &Common, types: &[ElementType]) -> Result<Engine> {
@@ -23,7 +23,7 @@ pub fn open(common: &Common, types: &[ElementType]) -> Result<Engine> {
 pub fn builder(common: &Common) -> EngineBuilder {
     progress::step("opening the device");
     if !common.device.as_ref().is_some_and(Request::is_native) {
-        screen::discover();
+        preflight::discover();
     }
     match &common.device {
         Some(request) => Engine::builder().device(&request.to_string()),

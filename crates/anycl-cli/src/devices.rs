@@ -9,7 +9,7 @@ use serde::{Serialize, Serializer};
 
 use crate::console::field;
 use crate::device::Identity;
-use crate::{Common, console, screen};
+use crate::{Common, console, preflight};
 
 #[derive(Args)]
 pub struct Options {
@@ -72,7 +72,7 @@ pub struct DriverAttempt {
 
 /// Lists everything even if the device asked for cannot be used, and only then fails.
 pub fn run(options: &Options, common: &Common) -> Result<()> {
-    let discovery = screen::discover();
+    let discovery = preflight::discover();
     let request = common.device.clone().unwrap_or_default();
     let choice = anycl_runtime::choose(&request, Needs::default());
     let chosen_index = choice.as_ref().ok().map(|chosen| match &chosen.target {

@@ -16,10 +16,10 @@ mod doctor;
 mod exec;
 mod files;
 mod gemm;
+mod preflight;
 mod probe;
 mod program;
 mod progress;
-mod screen;
 mod tune;
 mod values;
 

@@ -1,22 +1,28 @@
 //! Loads drivers and tries devices in child processes, and tells which one crashed or hung.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anycl_runtime::{Attempt, Device, EmptyPlatform, Profile, Settings, Stage, Support, System};
+use anycl_runtime::{
+    Attempt, Device, EmptyPlatform, FailedLoad, LoadFault, Profile, Settings, Stage, Support,
+    System,
+};
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::child::{self, Child, Silence};
 
 /// The time that one step may take, unless the user gives another.
-pub const LIMIT: Duration = Duration::from_secs(30);
+pub const LIMIT: Duration = anycl_runtime::LOAD_LIMIT;
 
 /// What a child is to do. It takes the rest of its settings from the environment.
 #[derive(Serialize, Deserialize)]
 struct Job {
     system: System,
     avoid: BTreeMap<String, String>,
+    vendor_path: Option<PathBuf>,
+    conda_vendors: Option<PathBuf>,
     /// The device to try, after discovery.
     device: Option<usize>,
 }
@@ -80,15 +86,21 @@ pub struct Trouble {
 }
 
 /// Runs discovery until it comes through. Each library that stops it is added to `settings.avoid`.
+///
+/// The record of failed loads, which the library reads, is brought up to date.
 pub fn survey(settings: &mut Settings, limit: Duration) -> Result<(Found, Vec<Culprit>)> {
-    let mut culprits = Vec::new();
+    let (mut culprits, earlier) = (Vec::new(), FailedLoad::all(settings));
     loop {
         let mut child = start(settings, None)?;
         let mut entered = None;
         let silence = loop {
             // The time to start the program is no driver's fault.
             match child.receive(entered.as_ref().map_or(limit.max(LIMIT), |_| limit)) {
-                Ok(News::Entering(library)) => entered = Some(library),
+                Ok(News::Entering(library)) => {
+                    let outdated = earlier.iter().filter(|it| it.library == library);
+                    outdated.for_each(FailedLoad::forget);
+                    entered = Some(library);
+                }
                 Ok(News::Found(found)) => return Ok((found, culprits)),
                 Ok(_) => {}
                 Err(silence) => break silence,
@@ -99,6 +111,13 @@ pub fn survey(settings: &mut Settings, limit: Duration) -> Result<(Found, Vec<Cu
             Silence::Stopped => format!("it did not answer within {limit:?}"),
             other => other.to_string(),
         };
+        let fault = match silence {
+            // A driver that missed a shorter limit may only be slow.
+            Silence::Stopped if limit < LIMIT => LoadFault::Unfinished,
+            Silence::Stopped => LoadFault::Hung,
+            _ => LoadFault::Crashed,
+        };
+        FailedLoad::record(settings, &library, fault, &why);
         let is_new = settings.avoid.insert(library.clone(), why).is_none();
         ensure!(is_new, "{library} cannot be kept from loading");
         culprits.push(Culprit { library, silence });
@@ -129,6 +148,8 @@ fn start(settings: &Settings, device: Option<usize>) -> Result<Child> {
     child.send(&Job {
         system: settings.system.clone(),
         avoid: settings.avoid.clone(),
+        vendor_path: settings.vendor_path.clone(),
+        conda_vendors: settings.conda_vendors.clone(),
         device,
     });
     Ok(child)
@@ -138,8 +159,13 @@ fn start(settings: &Settings, device: Option<usize>) -> Result<Child> {
 pub fn serve() -> Result<()> {
     let job: Job = child::requests().next().context("there is no job")??;
     let settings = Settings {
+        // In a made-up system, the variable is meant for the real loader alone.
+        vendor_path: job.vendor_path.filter(|_| job.system.root.is_none()),
         system: job.system,
         avoid: job.avoid,
+        conda_vendors: job.conda_vendors,
+        // Every driver is tried afresh, and the parent keeps the record.
+        journal: None,
         ..Settings::from_env()
     };
     // If the parent cannot hear, it has gone, and the process is about to end.

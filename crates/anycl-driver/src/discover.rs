@@ -2,14 +2,16 @@
 
 use std::ffi::c_void;
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::ptr::NonNull;
 use std::sync::{Mutex, PoisonError};
 
 use crate::candidates::{self, Candidates};
+use crate::journal::Marker;
 use crate::library::Library;
 use crate::linker::Loaded;
+use crate::registration::{self, is_registration};
 use crate::{
     Api, Attempt, DeviceId, Entry, Failure, Origin, Outcome, PlatformId, Settings, Status, info,
     is_bare, sys,
@@ -39,6 +41,8 @@ pub struct Platform {
 pub struct Drivers {
     /// Every platform, once, in the order found.
     pub platforms: Vec<Platform>,
+    /// The one that `OCL_ICD_DEFAULT_PLATFORM` chooses.
+    pub default_platform: Option<PlatformId>,
     /// Everything that was tried, in order.
     pub attempts: Vec<Attempt>,
 }
@@ -55,18 +59,53 @@ pub fn discover(settings: &Settings) -> Drivers {
 /// As [`discover`], and gives `watch` the name of each library before any of its code runs, so
 /// that another process can tell which one crashed or hung.
 pub fn discover_watched(settings: &Settings, watch: &mut dyn FnMut(&str)) -> Drivers {
+    search(settings, watch, false)
+}
+
+/// As [`discover`], for a stand-in for the process's OpenCL loader. The platforms are in that
+/// loader's order, or in the order of `ANYCL_DRIVER`.
+pub fn discover_as_loader(settings: &Settings) -> Drivers {
+    let settings = Settings {
+        // An active environment does not change what another loader reads.
+        conda_vendors: None,
+        ..settings.clone()
+    };
+    search(&settings, &mut |_| {}, true)
+}
+
+fn search(settings: &Settings, watch: &mut dyn FnMut(&str), as_loader: bool) -> Drivers {
     // Drivers set themselves up inside their first calls, and not all of them lock while they do.
     static FIRST_CALLS: Mutex<()> = Mutex::new(());
     let _alone = FIRST_CALLS.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut marker = Marker::new(settings);
     let mut search = Search {
         settings,
         candidates: candidates::for_os(&settings.system.os),
-        watch,
+        watch: &mut |library| {
+            marker.enter(library);
+            watch(library);
+        },
         opened: Vec::new(),
+        shuns_system: false,
         found: Drivers::default(),
     };
+    let needs_order = as_loader || settings.default_platform.is_some();
+    // This comes first, because drivers bring in libraries that link to a loader too.
+    let loaders = (needs_order && settings.drivers.is_empty()).then(|| settings.own_loaders());
     search.run();
-    search.found
+    let ordered = match loaders {
+        Some(loaders) => {
+            let listed = search.ask_loader(loaders);
+            search.found.in_loader_order(&listed)
+        }
+        None => search.found.platforms.clone(),
+    };
+    let mut found = search.found;
+    found.default_platform = (settings.default_platform).and_then(|at| Some(ordered.get(at)?.id));
+    if as_loader {
+        found.platforms = ordered;
+    }
+    found
 }
 
 struct Search<'a> {
@@ -75,6 +114,8 @@ struct Search<'a> {
     watch: &'a mut dyn FnMut(&str),
     /// The identity of each library so far.
     opened: Vec<NonNull<c_void>>,
+    /// Whether a conda environment's drivers have taken the place of the system's.
+    shuns_system: bool,
     found: Drivers,
 }
 
@@ -91,10 +132,21 @@ impl Search<'_> {
         if let Some(vendors) = &settings.icd_vendors {
             return self.try_vendors(vendors);
         }
-        if let Some(folder) = settings.vendors_folder().filter(|path| self.exists(path)) {
+        if let Some(folder) = &settings.vendor_path {
+            return self.try_folder(folder);
+        }
+        let known = self.found.platforms.len();
+        if let Some(folder) = &settings.conda_vendors {
             self.try_folder(folder);
         }
-        self.try_system();
+        // conda's PoCL crashes a process that also loads the system's PoCL or Mesa.
+        self.shuns_system = self.found.platforms.len() > known;
+        if !self.shuns_system {
+            if let Some(folder) = settings.vendors_folder().filter(|path| self.exists(path)) {
+                self.try_folder(folder);
+            }
+            self.try_system();
+        }
         for places in self.candidates.unregistered {
             self.try_unregistered(places);
         }
@@ -117,7 +169,8 @@ impl Search<'_> {
         if self.settings.system.file(vendors).is_dir() {
             self.try_folder(vendors);
         } else if is_registration(vendors) {
-            let registered = (self.settings.vendors_folder())
+            let registered = (self.settings.vendor_path.as_deref())
+                .or(self.settings.vendors_folder())
                 .map(|folder| folder.join(vendors))
                 .filter(|file| is_bare(vendors) && self.exists(file));
             self.try_registration(registered.as_deref().unwrap_or(vendors));
@@ -127,21 +180,19 @@ impl Search<'_> {
     }
 
     fn try_folder(&mut self, folder: &Path) {
-        let entries = match fs::read_dir(self.settings.system.file(folder)) {
-            Ok(entries) => entries,
-            Err(error) => return self.reject(folder, Failure::Unreadable(error.to_string())),
-        };
-        let path = |entry: fs::DirEntry| folder.join(entry.file_name());
-        let mut files: Vec<PathBuf> = entries.flatten().map(path).collect();
-        // Device indices must not depend on the file system's order.
-        files.sort();
-        for file in files.iter().filter(|file| is_registration(file)) {
-            self.try_registration(file);
+        let real = self.settings.system.file(folder);
+        match registration::files_in(&real) {
+            Ok(files) => {
+                for name in files.iter().flat_map(|file| file.strip_prefix(&real)) {
+                    self.try_registration(&folder.join(name));
+                }
+            }
+            Err(error) => self.reject(folder, Failure::Unreadable(error.to_string())),
         }
     }
 
     fn try_registration(&mut self, file: &Path) {
-        match registered_library(&self.settings.system.file(file)) {
+        match registration::library(&self.settings.system.file(file)) {
             Ok(library) if library.is_empty() => self.reject(file, Failure::BlankRegistration),
             Ok(library) => {
                 let origin = Origin::Registered(file.display().to_string());
@@ -159,8 +210,7 @@ impl Search<'_> {
 
     fn try_system(&mut self) -> bool {
         let names: Vec<&Path> = self.candidates.system.iter().map(Path::new).collect();
-        let avoided = |attempt: &&Attempt| self.settings.avoid.contains_key(&attempt.path);
-        if let Some(icd) = self.found.attempts.iter().find(avoided) {
+        if let Some(icd) = self.avoided_icd() {
             let why = Failure::Avoided(format!("it would load {}", icd.path));
             (self.found).record(names[0], Origin::System, Outcome::Failed(why));
             return false;
@@ -168,6 +218,42 @@ impl Search<'_> {
         (names.iter()).any(|name| self.try_library(name, Origin::System))
             || self.try_in_folders(&names)
             || self.try_as_vendor(&names)
+    }
+
+    /// A driver that was passed over, and that a loader would open.
+    fn avoided_icd(&self) -> Option<&Attempt> {
+        self.found.attempts.iter().find(|attempt| {
+            attempt.origin != Origin::Unregistered
+                && self.settings.avoid.contains_key(&attempt.path)
+        })
+    }
+
+    /// The platforms that the first real loader among `paths` lists. Loaders differ in where they
+    /// look and in how they sort, so it is asked, and any platform that is new is added.
+    fn ask_loader(&mut self, paths: Vec<PathBuf>) -> Vec<PlatformId> {
+        if self.shuns_system || self.avoided_icd().is_some() {
+            return Vec::new();
+        }
+        for path in paths {
+            let name = path.display().to_string();
+            if self.settings.avoid.contains_key(&name) {
+                break;
+            }
+            (self.watch)(&name);
+            // Our drop-in is refused here, and so is a library for another processor.
+            let Ok(loader) = Loaded::open(&path).and_then(Library::new) else {
+                continue;
+            };
+            let Ok((entry, platforms)) = loader.platforms(Entry::Exports) else {
+                break;
+            };
+            let listed = platforms.iter().map(|&(id, _)| id).collect();
+            for (id, api) in platforms {
+                self.found.add_platform(id, api, entry, &path);
+            }
+            return listed;
+        }
+        Vec::new()
     }
 
     fn try_in_folders(&mut self, names: &[&Path]) -> bool {
@@ -319,32 +405,7 @@ impl Drivers {
     }
 }
 
-fn is_registration(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "icd")
-}
-
 /// A library's name without its folder, ending and version.
 fn stem(path: &Path) -> Option<&str> {
     path.file_name()?.to_str()?.split('.').next()
-}
-
-/// The first line of an `.icd` file.
-fn registered_library(file: &Path) -> io::Result<String> {
-    const LONGEST_FILE: u64 = 4096;
-    // Opening a pipe would wait for ever.
-    if !fs::metadata(file)?.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
-    }
-    let mut bytes = Vec::new();
-    (fs::File::open(file)?.take(LONGEST_FILE + 1)).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > LONGEST_FILE {
-        return Err(io::Error::other(format!(
-            "it is over {LONGEST_FILE} bytes long"
-        )));
-    }
-    // Editors on Windows add a byte-order mark.
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes);
-    let line = bytes.trim_ascii_start().split(|&byte| byte == b'\n').next();
-    let line = std::str::from_utf8(line.unwrap_or_default()).map_err(io::Error::other)?;
-    Ok(line.trim().to_owned())
 }

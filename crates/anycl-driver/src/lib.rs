@@ -12,11 +12,17 @@ mod attempt;
 mod candidates;
 mod discover;
 mod handle;
+mod host_state;
 pub mod info;
+mod journal;
 mod library;
 mod linker;
 mod object;
+mod objects;
+mod order;
 mod owner;
+mod registration;
+mod search_path;
 mod settings;
 pub mod shim;
 mod status;
@@ -27,17 +33,21 @@ mod version;
 
 pub use api::Api;
 pub use attempt::{Attempt, Failure, Origin, Outcome};
-pub use discover::{Drivers, Platform, discover, discover_watched};
+pub use discover::{Drivers, Platform, discover, discover_as_loader, discover_watched};
 pub use handle::{
     ContextId, Counted, DeviceId, EventId, Handle, KernelId, MemId, PlatformId, ProgramId, QueueId,
     SamplerId,
 };
+pub use host_state::{FloatEnvironment, HostState, allow_division_by_zero_in_kernels};
+pub use journal::{FailedLoad, LOAD_LIMIT, LoadFault};
 pub use library::Entry;
 pub use object::{Object, Owned, create};
+pub use objects::{LoadedObject, loaded_objects};
 /// OpenCL's constants and scalar types.
 pub use opencl_sys as sys;
 pub use owner::possible_owners;
-pub use settings::{Settings, System, is_bare};
+pub use search_path::conda_vendors;
+pub use settings::{Settings, System, cache_folder, is_bare};
 pub use status::Status;
 pub use support::{Fallback, Function, Source, Support};
 pub use types::ContextCallback;

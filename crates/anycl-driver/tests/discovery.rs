@@ -207,6 +207,10 @@ fn settings_come_from_the_environment() {
             icd_vendors: None,
             icd_filenames: vec!["three.so".into()],
             library_path: vec!["/four".into()],
+            vendor_path: Some("/five".into()),
+            default_platform: Some(6),
+            avoid: [("seven.so".into(), "ANYCL_SKIP_DRIVERS names it".into())].into(),
+            journal: Some("/dev/null/eight".into()),
             ..Settings::default()
         };
         return assert_eq!(Settings::from_env(), expected);
@@ -216,5 +220,9 @@ fn settings_come_from_the_environment() {
         ("OCL_ICD_VENDORS", ""),
         ("OCL_ICD_FILENAMES", "three.so"),
         ("LD_LIBRARY_PATH", "/four"),
+        ("OPENCL_VENDOR_PATH", "/five"),
+        ("OCL_ICD_DEFAULT_PLATFORM", "6"),
+        ("ANYCL_SKIP_DRIVERS", "seven.so"),
+        ("ANYCL_CACHE_DIR", "/dev/null/eight"),
     ]));
 }

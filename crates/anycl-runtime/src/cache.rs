@@ -9,8 +9,6 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
-
 use crate::Profile;
 
 const DEFAULT_MAX_BYTES: u64 = 256 << 20;
@@ -70,10 +68,8 @@ impl Cache {
     /// The cache in `ANYCL_CACHE_DIR`, or else in the user's cache folder. If there is neither,
     /// it is disabled.
     pub fn open_default() -> Self {
-        let named = std::env::var_os("ANYCL_CACHE_DIR").filter(|folder| !folder.is_empty());
-        let usual = || Some(choose_native_strategy().ok()?.cache_dir().join("anycl"));
         Self {
-            folder: named.map(PathBuf::from).or_else(usual),
+            folder: anycl_driver::cache_folder(),
             max_bytes: DEFAULT_MAX_BYTES,
         }
     }

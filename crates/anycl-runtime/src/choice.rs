@@ -1,5 +1,6 @@
 //! Opens the chosen device, and explains the choice.
 
+use crate::discovery::discover_cached;
 use crate::ranking::{Pick, select};
 use crate::{
     Cache, Context, Device, DeviceKind, Discovery, Error, Key, Needs, Program, Request, Result,
@@ -43,7 +44,7 @@ pub fn choose_cached(cache: &Cache, request: &Request, needs: Needs) -> Result<C
             notes: Vec::new(),
         });
     }
-    choose_among(discover(), cache, request, needs)
+    choose_among(discover_cached(cache), cache, request, needs)
 }
 
 /// As [`choose`], among these devices. `cache` remembers which of them can build a program.
@@ -53,7 +54,7 @@ pub fn choose_among(
     request: &Request,
     needs: Needs,
 ) -> Result<Chosen> {
-    let devices = &discovery.devices;
+    let (devices, request) = (&discovery.devices, &discovery.with_preference(request));
     let profiles: Vec<_> = devices.iter().map(Device::profile).collect();
     let (pick, mut notes) = select(&profiles, request, needs, |index| {
         open(&devices[index], cache)
@@ -94,7 +95,7 @@ pub fn choose_next(
     needs: Needs,
     passed_over: &[usize],
 ) -> Option<Target> {
-    let devices = &discover().devices;
+    let (devices, request) = (&discover().devices, &discover().with_preference(request));
     let profiles: Vec<_> = devices.iter().map(Device::profile).collect();
     let open = |index| match passed_over.contains(&index) {
         true => Err("was passed over".to_owned()),

@@ -23,6 +23,7 @@ struct Inner {
 impl Context {
     /// Makes a context. What its driver reports by callback also goes to `tracing`.
     pub fn new(device: &Device) -> Result<Self> {
+        let _host = anycl_driver::HostState::before_call();
         let properties = [sys::CL_CONTEXT_PLATFORM, device.platform_id().0 as isize, 0];
         let reports = Reports::new(device);
         // SAFETY: the properties end in 0, the one device is on that platform, and `report`

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use anycl_driver::{Attempt, Settings};
+use anycl_driver::{Attempt, FailedLoad, HostState, Settings};
 
-use crate::{Device, Error};
+use crate::request::Wish;
+use crate::{Cache, Device, DeviceKind, Error, Request};
 
 /// Every device that was found, and what was tried.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +19,22 @@ pub struct Discovery {
     pub empty_platforms: Vec<EmptyPlatform>,
     /// Why each device that is missing from `devices` could not be listed or described.
     pub errors: Vec<Error>,
+    /// The indices of the devices of the platform that `OCL_ICD_DEFAULT_PLATFORM` chooses.
+    pub preferred: Vec<usize>,
+}
+
+impl Discovery {
+    /// The request, or for an automatic one, a list that starts with the preferred devices.
+    pub(crate) fn with_preference(&self, request: &Request) -> Request {
+        let mut request = request.clone();
+        if request.is_automatic() && !self.preferred.is_empty() {
+            let kinds = [DeviceKind::Gpu, DeviceKind::Accelerator, DeviceKind::Cpu];
+            request.wishes.push(Wish::OneOf(self.preferred.clone()));
+            request.wishes.extend(kinds.map(Wish::Kind));
+            request.wishes.push(Wish::Native);
+        }
+        request
+    }
 }
 
 /// A platform that gave no device.
@@ -44,12 +61,25 @@ pub fn discover() -> &'static Discovery {
     DISCOVERY.get_or_init(|| discover_with(&Settings::from_env()))
 }
 
+/// As [`discover`], and failed loads are recorded in this cache's folder.
+pub(crate) fn discover_cached(cache: &Cache) -> &'static Discovery {
+    DISCOVERY.get_or_init(|| {
+        discover_with(&Settings {
+            journal: cache.folder().map(Into::into),
+            ..Settings::from_env()
+        })
+    })
+}
+
 /// As [`discover`], but if that one search is still to come, `settings` direct it.
 pub fn discover_once(settings: &Settings) -> &'static Discovery {
     DISCOVERY.get_or_init(|| discover_with(settings))
 }
 
 /// Finds devices as `settings` direct, searching anew.
+///
+/// A driver whose earlier load failed is passed over. The process's signal handlers and
+/// floating-point traps stay as they were.
 pub fn discover_with(settings: &Settings) -> Discovery {
     discover_watched(settings, &mut |_| {})
 }
@@ -57,7 +87,25 @@ pub fn discover_with(settings: &Settings) -> Discovery {
 /// As [`discover_with`], and gives `watch` the name of a library before each time that its code
 /// starts to run.
 pub fn discover_watched(settings: &Settings, watch: &mut dyn FnMut(&str)) -> Discovery {
-    let drivers = anycl_driver::discover_watched(settings, watch);
+    let failures = FailedLoad::all(settings);
+    let mut settings = settings.clone();
+    for failure in failures.iter().filter(|it| it.counts_among(&failures)) {
+        (settings.avoid).insert(failure.library.clone(), failure.reason.clone());
+    }
+    let mut host = None;
+    let mut watch = |library: &str| {
+        // What the last library changed is put back before the state is saved again.
+        host = None;
+        watch(library);
+        host = Some(HostState::before_loading());
+    };
+    let drivers = anycl_driver::discover_watched(&settings, &mut watch);
+    for failure in &failures {
+        let was_tried = (drivers.attempts.iter()).any(|attempt| attempt.path == failure.library);
+        if was_tried && !settings.avoid.contains_key(&failure.library) {
+            failure.forget();
+        }
+    }
     let mut found = Discovery {
         attempts: drivers.attempts,
         ..Discovery::default()
@@ -79,6 +127,9 @@ pub fn discover_watched(settings: &Settings, watch: &mut dyn FnMut(&str)) -> Dis
                 Ok(device) => found.devices.push(device),
                 Err(error) => found.errors.push(error),
             }
+        }
+        if drivers.default_platform == Some(platform.id) {
+            found.preferred.extend(known..found.devices.len());
         }
         if found.devices.len() == known {
             found.empty_platforms.push(EmptyPlatform {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anycl_driver::{DeviceId, KernelId, Object, Owned, ProgramId, Status, info, sys};
 
-use crate::{Cache, Context, Error, Kernel, Key, Quirks, Result, callback};
+use crate::{Cache, Context, DeviceKind, Error, Kernel, Key, Quirks, Result, callback};
 
 /// A program that has been built for its context's device. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -95,6 +95,7 @@ impl Program {
             id,
             context: context.clone(),
         }));
+        let _host = anycl_driver::HostState::before_call();
         let c_options = c_string(options, "the build options")?;
         let device = context.device();
         // SAFETY: the program is alive and not yet shared, and with no callback the call blocks.
@@ -139,6 +140,7 @@ impl Program {
 
     /// The program in the driver's own form. Some drivers compile further to produce it.
     pub fn binary(&self) -> Result<Vec<u8>> {
+        let _host = anycl_driver::HostState::before_call();
         let get = self.context().api().clGetProgramInfo;
         let failed = |status| {
             self.context()
@@ -199,6 +201,12 @@ impl Program {
 
     /// A new instance of the named kernel, with arguments of its own.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        // anycl's own kernels have this prefix and never divide by zero, so SIGFPE is left alone
+        // until a user's kernel may need it.
+        let is_cpu = self.context().device().profile().kind == DeviceKind::Cpu;
+        if is_cpu && !name.starts_with("anycl_") {
+            anycl_driver::allow_division_by_zero_in_kernels();
+        }
         Kernel::new(self, name)
     }
 

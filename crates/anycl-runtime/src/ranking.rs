@@ -64,6 +64,10 @@ pub(crate) fn select<T>(
                 find(&|index, _| index == *wanted),
                 format!("there is no device {wanted}"),
             ),
+            Wish::OneOf(indices) => (
+                find(&|index, _| indices.contains(&index)),
+                "the default platform has no device".to_owned(),
+            ),
             Wish::Name(part) => (
                 find(&|_, profile| is_named(profile, part)),
                 format!("no device has {part:?} in its name"),

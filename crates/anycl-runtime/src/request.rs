@@ -23,6 +23,8 @@ pub(crate) enum Wish {
     Kind(DeviceKind),
     Index(usize),
     Name(String),
+    /// The best of the devices with these indices. Users cannot write it.
+    OneOf(Vec<usize>),
     Native,
 }
 
@@ -103,6 +105,7 @@ impl fmt::Display for Request {
             Wish::Kind(kind) => kind.to_string().to_lowercase(),
             Wish::Index(index) => index.to_string(),
             Wish::Name(name) => name.clone(),
+            Wish::OneOf(all) => Vec::from_iter(all.iter().map(usize::to_string)).join(","),
             Wish::Native => "native".to_owned(),
         };
         f.pad(&self.wishes.iter().map(item).collect::<Vec<_>>().join(","))

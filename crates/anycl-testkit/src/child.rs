@@ -8,13 +8,17 @@ use std::process::{Command, Output};
 const CHILD: &str = "ANYCL_TEST_CHILD";
 
 /// Variables through which the user's shell could steer a child.
-const CLEARED: [&str; 7] = [
+const CLEARED: [&str; 11] = [
     "ANYCL_DEVICE",
     "ANYCL_DRIVER",
     "ANYCL_LOG",
+    "ANYCL_SKIP_DRIVERS",
+    "CONDA_PREFIX",
     "LP_CL",
+    "OCL_ICD_DEFAULT_PLATFORM",
     "OCL_ICD_FILENAMES",
     "OCL_ICD_VENDORS",
+    "OPENCL_VENDOR_PATH",
     "RUSTICL_ENABLE",
 ];
 

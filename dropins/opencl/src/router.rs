@@ -1,12 +1,11 @@
 //! Finds the drivers, and the one that owns a handle.
 
 use std::cell::Cell;
-use std::cmp::Reverse;
 use std::ptr::{self, null_mut};
 use std::sync::{OnceLock, PoisonError, RwLock};
 
 use anycl_driver::types::*;
-use anycl_driver::{Entry, Handle, Object, Platform, Settings, Version, discover, sys};
+use anycl_driver::{Entry, Handle, Settings, Version, discover_as_loader, sys};
 use rustc_hash::FxHashMap;
 
 use crate::Result;
@@ -21,6 +20,8 @@ pub struct Router {
     tables: Vec<usize>,
     /// The driver that owns whatever `tables` and `noted` do not cover.
     usual: usize,
+    /// The driver that is meant when a program names no platform.
+    default: usize,
     /// The owner of each other handle. An entry is replaced when a driver reuses its handle.
     noted: RwLock<FxHashMap<usize, usize>>,
 }
@@ -52,14 +53,7 @@ impl Router {
             tracing::warn!("{reason}");
             None
         });
-        let settings = Settings::from_env();
-        let mut found = discover(&settings);
-        if settings.drivers.is_empty() {
-            // Many programs take the first platform, and loaders put the best there.
-            found
-                .platforms
-                .sort_by_key(|platform| Reverse(rank(platform)));
-        }
+        let found = discover_as_loader(&Settings::from_env());
 
         let (mut router, mut devices, mut tables) = (Self::default(), Vec::new(), Vec::new());
         for platform in found.platforms {
@@ -70,6 +64,9 @@ impl Router {
             {
                 tracing::warn!("{} is left out: its handle is another's", platform.name);
                 continue;
+            }
+            if found.default_platform == Some(platform.id) {
+                router.default = router.drivers.len();
             }
             let is_icd = platform.entry == Entry::Icd;
             // SAFETY: the handle is an ICD's.
@@ -94,15 +91,18 @@ impl Router {
         router
     }
 
-    /// The driver of a handle, and the handle to give it: a null platform means the first.
+    /// The driver of a handle, and the handle to give it: a null platform means the default.
     ///
     /// # Safety
     /// `id` must be null, a platform, or a live handle.
     #[inline(always)]
     pub unsafe fn owner<H: Handle>(&self, id: H) -> Result<(&Driver, H)> {
         if H::INVALID == Status::INVALID_PLATFORM {
-            let is_meant = |driver: &&Driver| id.raw().is_null() || driver.platform.0 == id.raw();
-            let driver = self.drivers.iter().find(is_meant).ok_or(H::INVALID)?;
+            let driver = match id.raw().is_null() {
+                true => self.drivers.get(self.default),
+                false => self.drivers.iter().find(|it| it.platform.0 == id.raw()),
+            };
+            let driver = driver.ok_or(H::INVALID)?;
             return Ok((driver, H::from_raw(driver.platform.0)));
         }
         match &self.drivers[..] {
@@ -229,7 +229,7 @@ impl Router {
         unsafe {
             let named = self.named(properties)?;
             let driver = named
-                .or(self.drivers.first())
+                .or(self.drivers.get(self.default))
                 .ok_or(Status::INVALID_PLATFORM)?;
             // Some drivers insist on a platform, which loaders supply.
             let own = [sys::CL_CONTEXT_PLATFORM, driver.platform.0 as isize, 0];
@@ -300,15 +300,4 @@ impl Router {
 unsafe fn table_of(handle: *mut c_void) -> usize {
     // SAFETY: `cl_khr_icd` makes the first word of a handle point to its dispatch table.
     unsafe { handle.cast::<usize>().read() }
-}
-
-/// The platform's GPUs, and all its devices.
-fn rank(platform: &Platform) -> (usize, usize) {
-    let devices = platform.devices.as_deref().unwrap_or_default();
-    let is_gpu = |&&id: &&DeviceId| {
-        // SAFETY: the device is this platform's.
-        let kind = unsafe { Object::new(&platform.api, id) }.scalar::<u64>(sys::CL_DEVICE_TYPE);
-        kind.is_ok_and(|kind| kind & sys::CL_DEVICE_TYPE_GPU != 0)
-    };
-    (devices.iter().filter(is_gpu).count(), devices.len())
 }

@@ -99,7 +99,7 @@ fn run_child(peer: PeerName, device: Option<usize>) -> Result<f64> {
         .args(["bench", "first-call", "--child", &spelling(peer)])
         .args(device.map(|index| format!("--child-device={index}")))
         .envs(CACHE_VARIABLES.map(|variable| (variable, caches.path())))
-        .envs(crate::screen::for_child())
+        .envs(crate::preflight::for_child())
         .output()
         .context("cannot start a child process")?;
     if !output.status.success() {

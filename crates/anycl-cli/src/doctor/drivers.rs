@@ -4,8 +4,8 @@ use anycl_runtime::{EmptyPlatform, Origin, Settings, Stage};
 
 use super::finding::{Finding, Kind, quoted};
 use crate::child::Silence;
+use crate::preflight::working_drivers;
 use crate::probe::{Culprit, Found, Trouble};
-use crate::screen::working_drivers;
 
 /// `troubles` has an item for each of the devices found.
 pub fn examine(

@@ -45,16 +45,17 @@ pub fn examine(settings: &Settings, found: &Found) -> Vec<Finding> {
 
 /// The finding that there was nothing to open.
 fn absence(settings: &Settings, attempts: &[Attempt]) -> Option<Finding> {
-    if let Some(vendors) = settings
-        .icd_vendors
-        .as_ref()
-        .filter(|_| attempts.is_empty())
-    {
+    let named = [
+        ("OCL_ICD_VENDORS", &settings.icd_vendors),
+        ("OPENCL_VENDOR_PATH", &settings.vendor_path),
+    ];
+    let named = (named.into_iter()).find_map(|(name, value)| Some((name, value.as_ref()?)));
+    if let Some((variable, vendors)) = named.filter(|_| attempts.is_empty()) {
         let vendors = vendors.display().to_string();
         return Some(Kind::NoDriver.of(
             &vendors,
-            format!("OCL_ICD_VENDORS names {vendors}, which has no .icd file"),
-            "Unset OCL_ICD_VENDORS, or point it at a folder that registers a driver.",
+            format!("{variable} names {vendors}, which has no .icd file"),
+            format!("Unset {variable}, or point it at a folder that registers a driver."),
         ));
     }
     let is_system = |a: &&Attempt| matches!(a.origin, Origin::System | Origin::VendorNamespace);

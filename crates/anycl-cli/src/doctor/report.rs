@@ -14,14 +14,17 @@ use crate::probe::{Calls, Listed};
 use crate::values::spelling;
 
 /// The variables that steer discovery or a driver. No others are shown: they may hold secrets.
-const VARIABLES: [&str; 13] = [
+const VARIABLES: [&str; 16] = [
     "ANYCL_DEVICE",
     "ANYCL_DRIVER",
+    "ANYCL_SKIP_DRIVERS",
+    "CONDA_PREFIX",
     "CUDA_VISIBLE_DEVICES",
     "GPU_DEVICE_ORDINAL",
     "LD_LIBRARY_PATH",
     "LD_PRELOAD",
     "LP_CL",
+    "OCL_ICD_DEFAULT_PLATFORM",
     "OCL_ICD_FILENAMES",
     "OCL_ICD_VENDORS",
     "OPENCL_VENDOR_PATH",

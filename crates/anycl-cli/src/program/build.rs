@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Sources;
 use crate::device::Identity;
-use crate::{Common, console, progress, screen};
+use crate::{Common, console, preflight, progress};
 
 #[derive(Args)]
 pub struct Options {
@@ -39,7 +39,7 @@ struct Build {
 
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let builds: Vec<Build> = if options.all {
-        let devices = &screen::discover().devices;
+        let devices = &preflight::discover().devices;
         ensure!(
             !devices.is_empty(),
             "there is no OpenCL device; `anycl doctor` tells why"

@@ -139,3 +139,42 @@ fn the_programs_children_pass_over_the_same_drivers() {
     let sandbox = Sandbox::new(driver.env()).with("ANYCL_DRIVER", &both);
     sandbox.run("bench first-call").exits(1).says("got here");
 }
+
+#[test]
+fn the_loaders_variables_and_conda_environments_choose_the_drivers() {
+    let root = FakeRoot::new();
+    root.register("a", &Driver::Pocl.library());
+    root.register("b", &Driver::Oclgrind.library());
+    let [prefix, vendors, lib] =
+        ["/", "/etc/OpenCL/vendors", "/lib"].map(|it| root.path(it).display().to_string());
+    // The drivers of the OpenCL devices, and the index of the one that is chosen.
+    let listed = |variables: &[(&str, &str)]| {
+        let variables = variables
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()));
+        let report = Sandbox::new(variables.collect()).json("devices");
+        let devices = report["devices"].as_array().unwrap();
+        let drivers = devices
+            .iter()
+            .filter_map(|it| it["opencl"]["driver"].as_str());
+        let chosen = devices.iter().position(|it| it["chosen"] == true);
+        (Vec::from_iter(drivers.map(String::from)), chosen.unwrap())
+    };
+    let both = vec![Driver::Pocl.library(), Driver::Oclgrind.library()];
+    let (named, clover) = (("OPENCL_VENDOR_PATH", &*vendors), ("LP_CL", "1"));
+    // Oclgrind calls itself a GPU, so the loader lists it first.
+    for (default, chosen) in [("0", 1), ("1", 0)] {
+        let variables = [named, clover, ("OCL_ICD_DEFAULT_PLATFORM", default)];
+        assert_eq!(listed(&variables), (both.clone(), chosen));
+    }
+    // An environment's drivers replace the system's if it is active, or if its loader is in use.
+    let active = ("CONDA_PREFIX", &*prefix);
+    assert_eq!(listed(&[clover, active]).0, both);
+    root.write("/conda-meta/history", "")
+        .compile("/lib/libOpenCL.so.1", "", &[]);
+    assert_eq!(listed(&[clover, ("LD_LIBRARY_PATH", &lib)]).0, both);
+    // A process that has the system's loader keeps the system's drivers.
+    let (drivers, _) = listed(&[clover, active, ("LD_PRELOAD", "libOpenCL.so.1")]);
+    assert!(drivers.contains(&Driver::Clover.library()), "{drivers:?}");
+    assert!(!drivers.contains(&Driver::Oclgrind.library()));
+}

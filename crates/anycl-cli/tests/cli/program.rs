@@ -27,6 +27,14 @@ fn the_first_example_prints_a_mean_of_one() {
 }
 
 #[test]
+fn a_kernel_may_divide_an_integer_by_zero() {
+    let sandbox = Sandbox::pocl();
+    let source = "__kernel void k(__global int *x) { x[0] = 7 / x[1]; }";
+    sandbox.write("k.cl", source);
+    sandbox.run("run k.cl --kernel k -a zeros:2").exits(0);
+}
+
+#[test]
 fn arrays_of_any_order_go_in_and_come_out() {
     let sandbox = Sandbox::pocl();
     sandbox.write("k.cl", SAXPY);

@@ -5,6 +5,7 @@ mod cache;
 mod choice;
 mod faults;
 mod fuzz;
+mod loading;
 mod lost_work;
 mod objects;
 

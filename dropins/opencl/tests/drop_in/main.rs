@@ -11,4 +11,5 @@ mod library;
 mod linking;
 mod memory;
 mod objects;
+mod order;
 mod sources;
