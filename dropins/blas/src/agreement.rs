@@ -29,7 +29,7 @@ fn result(
     };
     let [mut a, mut b, mut c] = [1, 2, 3].map(numbers);
     let transb = match routine {
-        Gemm => b"TC"[pick(2)],
+        Gemm | Gemmtr => b"TC"[pick(2)],
         _ => b'N',
     };
     let arguments = Arguments {
@@ -57,7 +57,7 @@ fn result(
 
 fn agrees_with_native_threads(compute: fn(&Call)) {
     let routines: [(&[Routine], &[u8]); 4] = [
-        (&[Gemm, Trmm, Trsm], b"NTC"),
+        (&[Gemm, Gemmtr, Trmm, Trsm], b"NTC"),
         (&[Symm, Hemm], b"N"),
         (&[Syrk, Syr2k], b"NT"),
         (&[Herk, Her2k], b"NC"),

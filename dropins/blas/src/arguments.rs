@@ -5,11 +5,12 @@ use std::ptr::null_mut;
 
 use anycl_blas::{Applied, Complex64, Diagonal, Half, Side, Triangle};
 
-use crate::call::{Call, Matrix, Operation};
+use crate::call::{Call, Matrix, Operation, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Routine {
     Gemm,
+    Gemmtr,
     Symm,
     Hemm,
     Syrk,
@@ -59,17 +60,17 @@ pub struct Arguments {
     pub transa: u8,
     pub transb: u8,
     pub diag: u8,
-    pub m: c_int,
-    pub n: c_int,
-    pub k: c_int,
+    pub m: isize,
+    pub n: isize,
+    pub k: isize,
     pub alpha: Complex64,
     pub beta: Complex64,
     pub a: *mut c_void,
     pub b: *mut c_void,
     pub c: *mut c_void,
-    pub lda: c_int,
-    pub ldb: c_int,
-    pub ldc: c_int,
+    pub lda: isize,
+    pub ldb: isize,
+    pub ldc: isize,
 }
 
 /// The first bad argument of a call.
@@ -109,12 +110,18 @@ impl Arguments {
         self.order == Some(b'R')
     }
 
+    /// Whether a size or a leading dimension is 2³¹ or more.
+    pub fn needs_64_bits(&self) -> bool {
+        let sizes = [self.m, self.n, self.k, self.lda, self.ldb, self.ldc];
+        sizes.into_iter().any(|size| c_int::try_from(size).is_err())
+    }
+
     /// The call, if its arguments are good.
     pub fn check(&self) -> Result<Call, Fault> {
         let call = self.call();
         let letter = |value, letters: &[u8]| letters.contains(&value);
         let size = |value| value >= 0;
-        let leading = |value: c_int, matrix: Matrix| value > 0 && value as usize >= matrix.length();
+        let leading = |value: isize, matrix: Matrix| value > 0 && value as usize >= matrix.length();
         let checks = [
             ("order", letter(self.order.unwrap_or(b'C'), b"RC")),
             ("side", letter(self.side, b"LR")),
@@ -188,23 +195,16 @@ impl Arguments {
             triangle,
             hermitian,
         };
+        let update = |terms| Operation::Update { half, terms };
         let (operation, [a, b, c]) = match routine {
             Routine::Gemm => (Operation::Multiply(None), [[m, k], [k, n], [m, n]]),
             Routine::Symm | Routine::Hemm => (
                 Operation::Multiply(Some((side, half))),
                 [square, [m, n], [m, n]],
             ),
-            Routine::Syrk | Routine::Herk => (
-                Operation::Update {
-                    half,
-                    paired: false,
-                },
-                [[n, k], [0, 0], [n, n]],
-            ),
-            Routine::Syr2k | Routine::Her2k => (
-                Operation::Update { half, paired: true },
-                [[n, k], [n, k], [n, n]],
-            ),
+            Routine::Gemmtr => (update(Terms::General), [[n, k], [k, n], [n, n]]),
+            Routine::Syrk | Routine::Herk => (update(Terms::Square), [[n, k], [0, 0], [n, n]]),
+            Routine::Syr2k | Routine::Her2k => (update(Terms::Paired), [[n, k], [n, k], [n, n]]),
             Routine::Trmm | Routine::Trsm => {
                 let applied = Applied {
                     solve: routine == Routine::Trsm,
@@ -223,7 +223,7 @@ impl Arguments {
                 (Operation::Apply(applied), [square, [0, 0], [m, n]])
             }
         };
-        let matrix = |start, [rows, cols]: [usize; 2], leading: c_int, trans: u8| Matrix {
+        let matrix = |start, [rows, cols]: [usize; 2], leading: isize, trans: u8| Matrix {
             start,
             rows,
             cols,
@@ -231,9 +231,10 @@ impl Arguments {
             col_major: self.is_row_major() != (trans == b'N'),
             conj: trans == b'C',
         };
-        let transb = match operation {
-            Operation::Update { .. } => self.transa,
-            _ => self.transb,
+        let b = match routine {
+            Routine::Gemmtr => matrix(self.b, b, self.ldb, self.transb).t(),
+            Routine::Syr2k | Routine::Her2k => matrix(self.b, b, self.ldb, self.transa),
+            _ => matrix(self.b, b, self.ldb, self.transb),
         };
         Call {
             signature: self.signature,
@@ -241,7 +242,7 @@ impl Arguments {
             alpha: self.alpha,
             beta: self.beta,
             a: matrix(self.a, a, self.lda, self.transa),
-            b: matrix(self.b, b, self.ldb, transb),
+            b,
             c: matrix(self.c, c, self.ldc, b'N'),
         }
     }

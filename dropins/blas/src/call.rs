@@ -84,10 +84,21 @@ impl Matrix {
 pub enum Operation {
     /// C = alpha·A·B + beta·C. If only half of A is stored, it multiplies from that side.
     Multiply(Option<(Side, Half)>),
-    /// Half of C = alpha·A·Aᵀ + beta·C, or if `paired`, alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C.
-    Update { half: Half, paired: bool },
+    /// Half of C = alpha·terms + beta·C.
+    Update { half: Half, terms: Terms },
     /// C = alpha·C, multiplied by a triangular A or by its inverse.
     Apply(Applied),
+}
+
+/// What an update adds to half of C.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Terms {
+    /// A·Aᵀ, as in SYRK.
+    Square,
+    /// A·Bᵀ + B·Aᵀ, as in SYR2K.
+    Paired,
+    /// A·Bᵀ, as in GEMMTR.
+    General,
 }
 
 /// Its `unsafe` methods need the matrices to be as BLAS requires, for as long as it lives.
@@ -126,7 +137,11 @@ impl Call {
     /// Its real additions and multiplications.
     pub fn flops(&self) -> f64 {
         let per_term = match self.operation {
-            Operation::Multiply(_) | Operation::Update { paired: true, .. } => 2.0,
+            Operation::Multiply(_)
+            | Operation::Update {
+                terms: Terms::Paired,
+                ..
+            } => 2.0,
             _ => 1.0,
         };
         let parts = if self.signature.precision.is_complex() {
@@ -193,8 +208,14 @@ impl Call {
             Operation::Multiply(mirrored) => {
                 backend.product_of(method, mirrored, factors.map(narrow), [a, b], c)
             }
-            Operation::Update { half, paired } => {
-                backend.rank_k_update(method, half, factors, (a, paired.then_some(b)), c)
+            // This writes both halves, so C must be a copy.
+            Operation::Update {
+                terms: Terms::General,
+                ..
+            } => backend.product_of(method, None, factors.map(narrow), [a, b.t()], c),
+            Operation::Update { half, terms } => {
+                let b = (terms == Terms::Paired).then_some(b);
+                backend.rank_k_update(method, half, factors, (a, b), c)
             }
             Operation::Apply(how) => backend.apply_triangle(method, how, narrow(self.alpha), a, c),
         }
@@ -205,6 +226,14 @@ impl Call {
     /// # Safety
     /// See the type.
     pub unsafe fn natively(&self) -> Result<()> {
+        if let Operation::Update {
+            half,
+            terms: Terms::General,
+        } = self.operation
+        {
+            // SAFETY: as the caller promises.
+            return unsafe { self.triangular_product_natively(half) };
+        }
         with_type!(self, T => {
             // SAFETY: as the caller promises.
             let (inputs, c) = unsafe { self.views::<T>() };

@@ -6,19 +6,17 @@ use std::time::{Duration, Instant};
 
 use anycl_blas::tuning::Tuning;
 use anycl_blas::{Backend, ErrorKind, Result};
-use anycl_runtime::{
-    Cache, DeviceKind, Needs, Offload, Request, Target, choose_cached, local_rank,
-};
+use anycl_runtime::{Cache, Context, Needs, Offload, Request, Target, choose_cached, local_rank};
 
-use crate::process;
+use crate::{process, survey};
 
 /// How long an ending process waits for another thread's call to leave the driver.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 enum State {
     Unopened,
-    /// It may be native threads, if offload is forced.
-    Open(&'static Backend),
+    /// The device, and its index in `anycl devices`. If offload is forced, it may be native threads.
+    Open(&'static Backend, usize),
     Unusable,
 }
 
@@ -26,21 +24,21 @@ enum State {
 static DEVICE: Mutex<State> = Mutex::new(State::Unopened);
 
 /// Runs `work` alone on the device, which is opened if need be. A device that fails is given up.
-pub fn with<R>(offload: Offload, work: impl FnOnce(&Backend) -> Result<R>) -> Option<R> {
+pub fn with<R>(offload: Offload, work: impl FnOnce(&Backend, usize) -> Result<R>) -> Option<R> {
     let mut state = DEVICE.lock().unwrap_or_else(PoisonError::into_inner);
     if process::is_barred() {
         return None;
     }
     if let State::Unopened = *state {
         let opened = catch_unwind(|| open(offload)).ok().flatten();
-        *state = opened.map_or(State::Unusable, |backend| {
-            State::Open(Box::leak(backend.into()))
+        *state = opened.map_or(State::Unusable, |(backend, index)| {
+            State::Open(Box::leak(backend.into()), index)
         });
     }
-    let State::Open(backend) = *state else {
+    let State::Open(backend, index) = *state else {
         return None;
     };
-    match catch_unwind(AssertUnwindSafe(|| work(backend))) {
+    match catch_unwind(AssertUnwindSafe(|| work(backend, index))) {
         Ok(Ok(result)) => return Some(result),
         Ok(Err(error))
             if [ErrorKind::OutOfMemory, ErrorKind::Unsupported].contains(&error.kind()) =>
@@ -55,7 +53,7 @@ pub fn with<R>(offload: Offload, work: impl FnOnce(&Backend) -> Result<R>) -> Op
     None
 }
 
-fn open(offload: Offload) -> Option<Backend> {
+fn open(offload: Offload) -> Option<(Backend, usize)> {
     let opened = try_open(offload);
     // Handlers run last to first, so this one runs before those of the driver that was just loaded.
     // SAFETY: the library is never unloaded.
@@ -66,35 +64,30 @@ fn open(offload: Offload) -> Option<Backend> {
     })
 }
 
-fn try_open(offload: Offload) -> Result<Option<Backend>> {
-    if process::is_forked() {
-        tracing::info!("no device is used in a forked process");
+fn try_open(offload: Offload) -> Result<Option<(Backend, usize)>> {
+    if !process::may_use_drivers() {
         return Ok(None);
-    }
-    let forced = offload == Offload::Always;
-    let mut request = Request::from_env()?;
-    if request.is_automatic() && !forced {
-        request = "gpu,accelerator,native".parse()?;
     }
     let (cache, rank) = (Cache::open_default(), local_rank());
-    let chosen = choose_cached(&cache, &request.for_rank(rank), Needs::default())?;
-    chosen
-        .notes
-        .iter()
-        .for_each(|note| tracing::info!("{note}"));
-    let Target::OpenCl(context) = chosen.target else {
-        return Ok(forced.then(Backend::native));
+    let (context, index) = if offload == Offload::Always {
+        let request = Request::from_env()?.for_rank(rank);
+        let chosen = choose_cached(&cache, &request, Needs::default())?;
+        (chosen.notes.iter()).for_each(|note| tracing::info!("{note}"));
+        let Target::OpenCl(context) = chosen.target else {
+            return Ok(Some((Backend::native(), 0)));
+        };
+        let index = context.device().index();
+        (context, index)
+    } else {
+        let Some(surveyed) = survey::get() else {
+            return Ok(None);
+        };
+        (Context::new(&surveyed.load()?)?, surveyed.index)
     };
-    let (index, profile) = (context.device().index(), context.device().profile());
-    if profile.kind == DeviceKind::Cpu && !forced {
-        tracing::info!(
-            "it does not pay to offload to {}, which is the host",
-            profile.name
-        );
-        return Ok(None);
-    }
-    tracing::info!("local rank {rank} takes device {index} ({})", profile.name);
-    Backend::open(&context, cache, Tuning::open_default()).map(Some)
+    let name = &context.device().profile().name;
+    tracing::info!("local rank {rank} takes device {index} ({name})");
+    let backend = Backend::open(&context, cache, Tuning::open_default())?;
+    Ok(Some((backend, index)))
 }
 
 /// Keeps later calls from the driver, and lets one that is in it get out.

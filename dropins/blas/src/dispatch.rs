@@ -8,21 +8,24 @@ use std::sync::{LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
 use anycl_blas::{Backend, Result};
+use anycl_driver::FloatEnvironment;
 use anycl_runtime::Offload;
 
 use crate::arguments::Arguments;
 use crate::call::Call;
 use crate::job::Job;
-use crate::linker::Next;
 use crate::model::{LEAST_FLOPS, Model};
-use crate::{device, log, measure, plain, process, report};
+use crate::{device, log, plain, process, report, survey};
 
 /// Serves one call. `forward` makes the same call of another function.
 ///
 /// # Safety
 /// The matrices must be as BLAS requires, if the other arguments are good.
-pub unsafe fn serve(arguments: &Arguments, next: &Next, forward: &dyn Fn(NonNull<c_void>)) {
-    let next = next.get();
+pub unsafe fn serve(
+    arguments: &Arguments,
+    next: Option<NonNull<c_void>>,
+    forward: &dyn Fn(NonNull<c_void>),
+) {
     let call = &match (arguments.check(), next) {
         (Ok(call), _) => call,
         // Each BLAS has its own way to refuse a call, and some take more than the reference does.
@@ -31,6 +34,7 @@ pub unsafe fn serve(arguments: &Arguments, next: &Next, forward: &dyn Fn(NonNull
     };
     let offload = setting();
     let candidate = match offload {
+        _ if arguments.needs_64_bits() => false,
         Offload::Auto => call.flops() >= LEAST_FLOPS,
         Offload::Always => true,
         Offload::Never => false,
@@ -45,6 +49,9 @@ pub unsafe fn serve(arguments: &Arguments, next: &Next, forward: &dyn Fn(NonNull
         // SAFETY: as the caller promises.
         return next.map_or_else(|| unsafe { plain::compute(call) }, forward);
     }
+    // The program's floating-point traps must not fire in our arithmetic or a driver's, and the
+    // program must not find flags that they raised. The next BLAS runs as it would without us.
+    let floats = FloatEnvironment::hold();
     start_log();
     // SAFETY: as the caller promises.
     if candidate && unsafe { offloaded(call, offload) } {
@@ -55,9 +62,14 @@ pub unsafe fn serve(arguments: &Arguments, next: &Next, forward: &dyn Fn(NonNull
         next.map_or("native threads", |_| "the next BLAS")
     );
     let start = Instant::now();
-    // SAFETY: as the caller promises.
-    next.map_or_else(|| surely(call, || unsafe { call.natively() }), forward);
+    if next.is_none() {
+        // SAFETY: as the caller promises.
+        surely(call, || unsafe { call.natively() });
+    }
+    drop(floats);
+    next.into_iter().for_each(forward);
     if candidate {
+        let _floats = FloatEnvironment::hold();
         model().note_host(&call.work(), start.elapsed().as_secs_f64());
     }
 }
@@ -102,22 +114,8 @@ unsafe fn offloaded(call: &Call, offload: Offload) -> bool {
     }
     let work = call.work();
     if model().wants_rates(&work) {
-        let measure = if work.double {
-            measure::rates::<f64>
-        } else {
-            measure::rates::<f32>
-        };
-        // Another thread may have done it while this one waited for its turn.
-        let rates = device::with(offload, |device| {
-            let wanted = model().wants_rates(&work);
-            if let Some(rates) = wanted.then(|| measure(device)).transpose()? {
-                model().set_rates(work.double, Some(rates));
-            }
-            Ok(())
-        });
-        if rates.is_none() {
-            model().set_rates(work.double, None);
-        }
+        let rates = survey::get().map(|device| device.rates[usize::from(work.double)]);
+        model().set_rates(work.double, rates.flatten());
     }
     let Some(booked) = model().book(&work) else {
         return false;
@@ -133,13 +131,13 @@ unsafe fn offloaded(call: &Call, offload: Offload) -> bool {
 /// See [`Call`].
 unsafe fn on_device(call: &Call, offload: Offload) -> bool {
     let mut job = None;
-    let done = device::with(offload, |backend| {
-        let Some(device) = backend.device().filter(|_| call.depth() > 0) else {
+    let done = device::with(offload, |backend, index| {
+        if backend.device().is_none() || call.depth() == 0 {
             return Ok(false);
-        };
+        }
         // SAFETY: as the caller promises.
         job.insert(unsafe { Job::new(call) }).run(backend)?;
-        tracing::debug!("{call} on device {}", device.index());
+        tracing::debug!("{call} on device {index}");
         Ok(true)
     });
     match (done, job) {

@@ -4,118 +4,15 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
-use anycl_blas::{Complex32, Complex64, widen};
+use anycl_blas::{Complex32, Complex64};
 
 use crate::arguments::{Arguments, Precision, Routine, Signature};
+use crate::binding::{Next, Width};
 use crate::dispatch::serve;
-use crate::linker::Next;
+use crate::entry::entries;
+use crate::kinds::{Diag, Int, Kind, Side, Start, Trans, Uplo, letter};
 
-/// A kind of parameter: its type in each interface, and how it is read.
-trait Kind {
-    type Fortran: Copy;
-    type C: Copy;
-    type Value;
-
-    /// # Safety
-    /// The argument must be as BLAS requires, with 64-bit integers if `wide`.
-    unsafe fn fortran(argument: Self::Fortran, wide: bool) -> Self::Value;
-
-    /// # Safety
-    /// As for [`fortran`](Self::fortran).
-    unsafe fn c(argument: Self::C, wide: bool) -> Self::Value;
-}
-
-macro_rules! kinds {
-    ($($kind:ty => $value:ty: $fortran:ty, $read_fortran:expr; $c:ty, $read_c:expr;)*) => {$(
-        #[allow(unused_unsafe, clippy::redundant_closure_call)]
-        impl Kind for $kind {
-            type Fortran = $fortran;
-            type C = $c;
-            type Value = $value;
-
-            unsafe fn fortran(argument: $fortran, _: bool) -> $value {
-                // SAFETY: a pointer that is followed is valid, as the caller promises.
-                unsafe { ($read_fortran)(argument) }
-            }
-
-            unsafe fn c(argument: $c, _: bool) -> $value {
-                // SAFETY: as in `fortran`.
-                unsafe { ($read_c)(argument) }
-            }
-        }
-    )*};
-}
-
-struct Int;
-struct Start;
-struct Trans;
-struct Uplo;
-struct Diag;
-struct Side;
-
-/// Fortran's letter for one of CBLAS's constants, which count from `first`; 0 if it is none.
-fn letter(constant: c_int, first: c_int, letters: &[u8]) -> u8 {
-    let at = constant.wrapping_sub(first) as usize;
-    letters.get(at).copied().unwrap_or(0)
-}
-
-/// # Safety
-/// `letter` must point to a byte.
-unsafe fn upper(letter: *const u8) -> u8 {
-    // SAFETY: as the caller promises.
-    unsafe { *letter }.to_ascii_uppercase()
-}
-
-/// A size that needs more than 32 bits reads as a bad one, so that the next BLAS gets the call.
-fn size(wide: impl TryInto<c_int>) -> c_int {
-    wide.try_into().unwrap_or(-1)
-}
-
-impl Kind for Int {
-    type Fortran = *const c_int;
-    /// An `int` is passed in a whole register or stack slot. Taking all of it lets a BLAS with 64-bit
-    /// integers get its arguments back unchanged.
-    type C = isize;
-    type Value = c_int;
-
-    unsafe fn fortran(argument: *const c_int, wide: bool) -> c_int {
-        // SAFETY: the pointer is to an integer of that width, as the caller promises.
-        unsafe {
-            match wide {
-                true => size(argument.cast::<i64>().read_unaligned()),
-                false => *argument,
-            }
-        }
-    }
-
-    unsafe fn c(argument: isize, wide: bool) -> c_int {
-        match wide {
-            true => size(argument),
-            false => argument as c_int,
-        }
-    }
-}
-
-kinds! {
-    Start => *mut c_void: *mut c_void, |x| x; *mut c_void, |x| x;
-    Trans => u8: *const u8, upper; c_int, |x| letter(x, 111, b"NTC");
-    Uplo => u8: *const u8, upper; c_int, |x| letter(x, 121, b"UL");
-    Diag => u8: *const u8, upper; c_int, |x| letter(x, 131, b"NU");
-    Side => u8: *const u8, upper; c_int, |x| letter(x, 141, b"LR");
-    f32 => Complex64: *const f32, factor; f32, widen;
-    f64 => Complex64: *const f64, factor; f64, widen;
-    Complex32 => Complex64: *const Complex32, factor; *const Complex32, factor;
-    Complex64 => Complex64: *const Complex64, factor; *const Complex64, factor;
-}
-
-/// # Safety
-/// `factor` must point to a `T`.
-unsafe fn factor<T: anycl_blas::Field>(factor: *const T) -> Complex64 {
-    // SAFETY: as the caller promises.
-    widen(unsafe { factor.read_unaligned() })
-}
-
-/// Exports both functions of one routine in one type.
+/// Exports one routine in one type, under each of its names.
 macro_rules! export {
     ($routine:ident $name:ident $precision:ident [$alpha:ty, $beta:ty] ($($arg:ident: $kind:ty),*)) => {
         const _: () = {
@@ -129,42 +26,62 @@ macro_rules! export {
                 parameters: &[$(stringify!($arg)),*],
             };
 
-            #[unsafe(export_name = concat!(stringify!($name), "_"))]
-            unsafe extern "C-unwind" fn fortran($($arg: <$kind as Kind>::Fortran),*) {
-                static NEXT: Next = Next::new(concat!(stringify!($name), "_\0"));
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments)]
+            unsafe fn fortran(next: Next, $($arg: <$kind as Kind>::Fortran),*) {
                 // Fortran passes the length of each of up to four letters, and C callers often do not.
                 type Function = unsafe extern "C-unwind" fn(
                     $(<$kind as Kind>::Fortran,)* usize, usize, usize, usize
                 );
-                let wide = NEXT.is_wide();
                 // SAFETY: the caller keeps to BLAS's contract, which the next function shares.
                 unsafe {
                     let arguments = Arguments {
-                        $($arg: <$kind>::fortran($arg, wide),)*
+                        $($arg: <$kind>::fortran($arg, next.wide),)*
                         ..Arguments::of(&SIGNATURE, None)
                     };
-                    serve(&arguments, &NEXT, &|next| {
+                    serve(&arguments, next.function, &|next| {
                         transmute::<NonNull<c_void>, Function>(next)($($arg,)* 1, 1, 1, 1)
                     });
                 }
             }
 
-            #[unsafe(export_name = concat!("cblas_", stringify!($name)))]
-            unsafe extern "C-unwind" fn c(order: c_int, $($arg: <$kind as Kind>::C),*) {
-                static NEXT: Next = Next::new(concat!("cblas_", stringify!($name), "\0"));
+            #[inline(never)]
+            #[allow(clippy::too_many_arguments)]
+            unsafe fn cblas(next: Next, order: c_int, $($arg: <$kind as Kind>::C),*) {
                 type Function = unsafe extern "C-unwind" fn(c_int, $(<$kind as Kind>::C),*);
-                let wide = NEXT.is_wide();
                 // SAFETY: as in `fortran`.
                 unsafe {
                     let arguments = Arguments {
-                        $($arg: <$kind>::c($arg, wide),)*
+                        $($arg: <$kind>::c($arg, next.wide),)*
                         ..Arguments::of(&SIGNATURE, Some(letter(order, 101, b"RC")))
                     };
-                    serve(&arguments, &NEXT, &|next| {
+                    serve(&arguments, next.function, &|next| {
                         transmute::<NonNull<c_void>, Function>(next)(order, $($arg),*)
                     });
                 }
             }
+
+            // Each name is a prefix, the routine's name and a suffix. The OpenBLAS in SciPy's and
+            // NumPy's wheels has the prefix `scipy_`.
+            entries!($name fortran($($arg: <$kind as Kind>::Fortran),*) {
+                "" "_" Width::OfNextBlas,
+                "scipy_" "_" Width::Bits32,
+            });
+            entries!($name cblas(order: c_int, $($arg: <$kind as Kind>::C),*) {
+                "cblas_" "" Width::OfNextBlas,
+                "scipy_cblas_" "" Width::Bits32,
+            });
+            #[cfg(target_pointer_width = "64")]
+            entries!($name fortran($($arg: <$kind as Kind>::Fortran),*) {
+                "" "_64_" Width::Bits64,
+                "scipy_" "_64_" Width::Bits64,
+            });
+            #[cfg(target_pointer_width = "64")]
+            entries!($name cblas(order: c_int, $($arg: <$kind as Kind>::C),*) {
+                "cblas_" "_64" Width::Bits64,
+                "cblas_" "64_" Width::Bits64,
+                "scipy_cblas_" "64_" Width::Bits64,
+            });
         };
     };
 }
@@ -184,6 +101,17 @@ table! {
         Gemm dgemm D [f64, f64]
         Gemm cgemm C [Complex32, Complex32]
         Gemm zgemm Z [Complex64, Complex64]
+    }
+    (uplo: Uplo, transa: Trans, transb: Trans, n: Int, k: Int, alpha: Alpha, a: Start, lda: Int,
+     b: Start, ldb: Int, beta: Beta, c: Start, ldc: Int) {
+        Gemmtr sgemmtr S [f32, f32]
+        Gemmtr dgemmtr D [f64, f64]
+        Gemmtr cgemmtr C [Complex32, Complex32]
+        Gemmtr zgemmtr Z [Complex64, Complex64]
+        Gemmtr sgemmt S [f32, f32]
+        Gemmtr dgemmt D [f64, f64]
+        Gemmtr cgemmt C [Complex32, Complex32]
+        Gemmtr zgemmt Z [Complex64, Complex64]
     }
     (side: Side, uplo: Uplo, m: Int, n: Int, alpha: Alpha, a: Start, lda: Int, b: Start, ldb: Int,
      beta: Beta, c: Start, ldc: Int) {

@@ -2,7 +2,7 @@
 //! `docs/system-blas.md` describes the C library.
 //!
 //! ```text
-//! exports -> Arguments -> Call -> dispatch -> a Job on the device, the next BLAS or native threads
+//! entry -> exports -> Arguments -> Call -> dispatch -> a Job on the device, the next BLAS or native threads
 //! ```
 //!
 //! Nothing runs when the library is loaded. Until `process` has said that the process is the one
@@ -15,11 +15,14 @@
 #[cfg(test)]
 mod agreement;
 mod arguments;
+mod binding;
 mod call;
 mod device;
 mod dispatch;
+mod entry;
 mod exports;
 mod job;
+mod kinds;
 mod linker;
 #[path = "../../log.rs"]
 mod log;
@@ -29,6 +32,9 @@ mod parts;
 mod plain;
 mod process;
 mod report;
+mod survey;
+mod survey_child;
+mod triangular;
 
 /// Marks this library, so that a second copy of it is never taken for the next BLAS.
 #[unsafe(no_mangle)]

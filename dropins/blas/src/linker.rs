@@ -1,108 +1,142 @@
 //! Finds other libraries' symbols, wherever they were loaded.
 
-use std::ffi::{CStr, CString, c_int, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::mem::{MaybeUninit, transmute};
-use std::ptr::{NonNull, dangling_mut, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::{self, NonNull};
+
+use anycl_driver::{LoadedObject, loaded_objects};
+
+use crate::binding::next_dlclose;
 
 const MARKER: &CStr = c"anycl_blas_drop_in";
 
-/// The function that a program would have called without this library.
-pub struct Next {
-    name: &'static CStr,
-    /// Null before the search, and dangling if it found nothing. A library's own BLAS is loaded
-    /// before it calls, so one search is enough.
-    address: AtomicPtr<c_void>,
-    /// Whether its integers have 64 bits. It is set before `address`.
-    wide: AtomicBool,
+type Address = NonNull<c_void>;
+
+/// The function to which the linker would have bound a call of `name` from the library with this
+/// index in `objects`, were it not for this library.
+///
+/// The linker looks among the program's own libraries, and then among those of the module for which
+/// the caller was loaded.
+pub fn bound(name: &CStr, caller: Option<usize>, objects: &[LoadedObject]) -> Option<Address> {
+    let global = foreign(libc::RTLD_NEXT, name);
+    let private = caller.and_then(|caller| in_library(&module(caller, objects).path, name));
+    let found = match (global, private) {
+        (Some(global), _) if came_with_program(global, objects) => Some(global),
+        (Some(global), Some(private)) if global != private => {
+            // A library that became global after the caller was loaded came too late to be bound. It
+            // was loaded later, or its integers are too wide for the caller to have worked with it.
+            let is_too_late = index_of(global.addr().get(), objects) > caller
+                || (has_wide_integers(global) && !has_wide_integers(private));
+            Some(if is_too_late { private } else { global })
+        }
+        (_, Some(private)) => Some(private),
+        // The caller is linked to no BLAS: it was given a pointer, or reached us by a tail call. A BLAS
+        // with 32-bit integers is the safer guess, since it also reads small 64-bit ones rightly.
+        (global, None) => {
+            let all = objects.iter().filter_map(|it| in_library(&it.path, name));
+            let mut all = global.into_iter().chain(all).peekable();
+            let first = all.peek().copied();
+            all.find(|&it| !has_wide_integers(it)).or(first)
+        }
+    };
+    found.inspect(|&function| keep_loaded(function));
+    forget_errors();
+    found
 }
 
-impl Next {
-    /// `name` ends in a NUL.
-    pub const fn new(name: &'static str) -> Self {
-        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else {
-            panic!("a name has one NUL");
-        };
-        Self {
-            name,
-            address: AtomicPtr::new(null_mut()),
-            wide: AtomicBool::new(false),
-        }
-    }
+/// The index of the object that holds an address.
+pub fn index_of(address: usize, objects: &[LoadedObject]) -> Option<usize> {
+    objects.iter().position(|it| it.span.contains(&address))
+}
 
-    pub fn get(&self) -> Option<NonNull<c_void>> {
-        let mut address = self.address.load(Ordering::Acquire);
-        if address.is_null() {
-            let found = find(libc::RTLD_NEXT, self.name);
-            (self.wide).store(found.is_some_and(has_wide_integers), Ordering::Relaxed);
-            address = found.map_or(dangling_mut(), NonNull::as_ptr);
-            self.address.store(address, Ordering::Release);
-        }
-        NonNull::new(address).filter(|address| address.as_ptr() != dangling_mut())
-    }
+/// Whether a function was loaded before the program started. Preloaded libraries come before the
+/// last one that the program is linked to.
+fn came_with_program(function: Address, objects: &[LoadedObject]) -> bool {
+    let is_programs = |library| ptr::eq(module(library, objects), &objects[0]);
+    index_of(function.addr().get(), objects).is_some_and(|at| (at..objects.len()).any(is_programs))
+}
 
-    /// Whether there is such a function and it takes 64-bit integers, which the program then passes.
-    pub fn is_wide(&self) -> bool {
-        self.get().is_some() && self.wide.load(Ordering::Relaxed)
+/// The program or the `dlopen`ed module for whose sake a library was loaded.
+fn module(mut library: usize, objects: &[LoadedObject]) -> &LoadedObject {
+    loop {
+        let name = objects[library].path.file_name();
+        let needs_it = |it: &LoadedObject| it.needed.iter().any(|it| it.file_name() == name);
+        match objects[..library].iter().position(needs_it) {
+            Some(parent) => library = parent,
+            None => return &objects[library],
+        }
     }
 }
 
 /// Whether the BLAS that holds a function has 64-bit integers. No BLAS tells, so it is asked to copy
 /// a count of numbers that is 1 in its low half, and negative as a whole.
-#[cold]
-fn has_wide_integers(function: NonNull<c_void>) -> bool {
+pub fn has_wide_integers(function: Address) -> bool {
     type Dcopy = unsafe extern "C" fn(&i64, &f64, &i64, &mut f64, &i64);
     let copy =
         home(function).and_then(|(path, _)| with_library(&path, |blas| lookup(blas, c"dcopy_")));
-    // SAFETY: as in `find`.
-    unsafe { libc::dlerror() };
+    forget_errors();
     let Some(copy) = copy.filter(|_| cfg!(target_endian = "little")) else {
         return false;
     };
     let mut copied = 0.0;
     // SAFETY: this is `dcopy`'s signature, and it copies one number or none.
-    unsafe {
-        transmute::<NonNull<c_void>, Dcopy>(copy)(&(-1 << 32 | 1), &1.0, &1, &mut copied, &1)
-    };
+    unsafe { transmute::<Address, Dcopy>(copy)(&(-1 << 32 | 1), &1.0, &1, &mut copied, &1) };
     copied == 0.0
 }
 
 /// A symbol as the program sees it, or else as a privately loaded library does.
-pub fn anywhere(name: &CStr) -> Option<NonNull<c_void>> {
-    find(libc::RTLD_DEFAULT, name)
-}
-
-/// A symbol outside this library: in `scope`, or else in the first loaded library that has it.
-#[cold]
-fn find(scope: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
-    let foreign = |scope| lookup(scope, name).filter(|&address| !is_ours(address));
-    let found =
-        foreign(scope).or_else(|| (loaded().iter()).find_map(|path| with_library(path, foreign)));
-    // SAFETY: it takes no argument. A failed search is not the program's error to read.
-    unsafe { libc::dlerror() };
+pub fn anywhere(name: &CStr) -> Option<Address> {
+    let found = foreign(libc::RTLD_DEFAULT, name)
+        .or_else(|| (loaded_objects().iter()).find_map(|it| in_library(&it.path, name)));
+    forget_errors();
     found
 }
 
-fn lookup(scope: *mut c_void, name: &CStr) -> Option<NonNull<c_void>> {
+/// A failed search is not the program's error to read.
+fn forget_errors() {
+    // SAFETY: it takes no argument.
+    unsafe { libc::dlerror() };
+}
+
+/// A symbol in a loaded library, or in those that it is linked to.
+fn in_library(path: &Path, name: &CStr) -> Option<Address> {
+    let path = CString::new(path.as_os_str().as_bytes()).ok()?;
+    with_library(&path, |library| foreign(library, name))
+}
+
+/// A symbol in `scope`, unless it is this library's.
+fn foreign(scope: *mut c_void, name: &CStr) -> Option<Address> {
+    lookup(scope, name).filter(|&address| !is_ours(address))
+}
+
+fn lookup(scope: *mut c_void, name: &CStr) -> Option<Address> {
     // SAFETY: the scope is an open handle, or one of the two that stand for many.
     NonNull::new(unsafe { libc::dlsym(scope, name.as_ptr()) })
 }
 
-/// Gives `look` a handle of a library that is already loaded.
-fn with_library<T>(path: &CStr, look: impl FnOnce(*mut c_void) -> Option<T>) -> Option<T> {
+/// A new handle of a library that is already loaded.
+fn open_again(path: &CStr) -> Option<Address> {
     // SAFETY: this loads nothing, so it runs no code.
-    let handle = unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-    let found = look(NonNull::new(handle)?.as_ptr());
-    // Otherwise the handle stays open, so that what was found is never unloaded.
-    if found.is_none() {
-        // SAFETY: the handle is open, and nothing of it is kept.
-        unsafe { libc::dlclose(handle) };
-    }
+    NonNull::new(unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) })
+}
+
+fn with_library<T>(path: &CStr, look: impl FnOnce(*mut c_void) -> Option<T>) -> Option<T> {
+    let handle = open_again(path)?.as_ptr();
+    let found = look(handle);
+    // SAFETY: the handle is open, and is not used again.
+    unsafe { next_dlclose(handle) };
     found
 }
 
+/// Keeps a BLAS from being unloaded, since the linker does not know that we call it.
+fn keep_loaded(function: Address) {
+    home(function).and_then(|(path, _)| open_again(&path));
+}
+
 /// The path and the start of the library that holds an address.
-fn home(address: NonNull<c_void>) -> Option<(CString, *mut c_void)> {
+fn home(address: Address) -> Option<(CString, *mut c_void)> {
     let mut info = MaybeUninit::uninit();
     // SAFETY: the call fills `info` unless it returns 0. A name is a C string that lives as long as
     // its library.
@@ -115,7 +149,7 @@ fn home(address: NonNull<c_void>) -> Option<(CString, *mut c_void)> {
 }
 
 /// Whether an address is in this library or in a copy of it, which would hand the call back.
-fn is_ours(address: NonNull<c_void>) -> bool {
+fn is_ours(address: Address) -> bool {
     let Some((path, start)) = home(address) else {
         return false;
     };
@@ -124,26 +158,4 @@ fn is_ours(address: NonNull<c_void>) -> bool {
         Some(lookup(handle, MARKER).is_some_and(is_own))
     });
     marked == Some(true)
-}
-
-/// The paths of the loaded libraries, in the order of their loading.
-fn loaded() -> Vec<CString> {
-    unsafe extern "C" fn note(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        paths: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the linker passes a library's record, and the list that it was given.
-        unsafe {
-            let path = (*info).dlpi_name;
-            if !path.is_null() && *path != 0 {
-                (*paths.cast::<Vec<CString>>()).push(CStr::from_ptr(path).into());
-            }
-        }
-        0
-    }
-    let mut paths: Vec<CString> = Vec::new();
-    // SAFETY: `note` takes this list.
-    unsafe { libc::dl_iterate_phdr(Some(note), (&raw mut paths).cast()) };
-    paths
 }

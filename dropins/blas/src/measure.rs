@@ -37,20 +37,12 @@ pub fn rates<T: Element<Sum = T>>(device: &Backend) -> Result<Rates> {
             })
         })
     });
-    let rates = Rates {
+    Ok(Rates {
         trip: trip?,
         // The output is copied twice.
         bandwidth: 4.0 * size_of_val(&values[..]) as f64 / copying?,
         flops: 2.0 * (SIDE as f64).powi(3) / computing,
-    };
-    tracing::info!(
-        "measured in {}: {:.0} us a call, {:.1} GB/s, {:.0} GFLOP/s",
-        T::TYPE,
-        rates.trip * 1e6,
-        rates.bandwidth / 1e9,
-        rates.flops / 1e9
-    );
-    Ok(rates)
+    })
 }
 
 /// The seconds of the quickest of a few calls. The first builds kernels and makes buffers.

@@ -1,6 +1,7 @@
 //! Whether a call is quicker on the device. It is pure: times come in as numbers.
 
 use std::collections::HashMap;
+use std::fmt;
 
 /// No call with fewer operations pays for a trip to a device.
 pub const LEAST_FLOPS: f64 = (1u64 << 24) as f64;
@@ -43,7 +44,7 @@ impl Work {
 }
 
 /// What a device was measured to do in one precision.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Rates {
     /// The seconds that a call of no size takes.
     pub trip: f64,
@@ -62,6 +63,16 @@ impl Rates {
         };
         let trips = 1.0 + work.solved as f64 / ROWS_PER_TRIP;
         trips * self.trip + work.bytes / self.bandwidth + work.flops / rate
+    }
+}
+
+impl fmt::Display for Rates {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (trip, bandwidth, flops) = (self.trip * 1e6, self.bandwidth / 1e9, self.flops / 1e9);
+        write!(
+            f,
+            "{trip:.0} us a call, {bandwidth:.1} GB/s, {flops:.0} GFLOP/s"
+        )
     }
 }
 
@@ -110,7 +121,7 @@ impl Model {
         }
     }
 
-    /// Whether the device should now be measured in this work's precision.
+    /// Whether the device's rates in this work's precision should now be found out.
     pub fn wants_rates(&self, work: &Work) -> bool {
         let worthwhile = self.host_seconds >= OPENING_SECONDS || work.flops >= OPENING_FLOPS;
         worthwhile && self.device[usize::from(work.double)].is_none()

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anycl_blas::{Applied, Complex64, Half, Side, Triangle};
 
-use crate::call::{Call, Matrix, Operation, with_type};
+use crate::call::{Call, Matrix, Operation, Terms, with_type};
 
 const ONE: Complex64 = Complex64::ONE;
 
@@ -24,7 +24,7 @@ impl Call {
         match call.operation {
             Operation::Update { .. } if is_wide => call.by_depth(halves),
             _ if is_wide => call.by_columns(halves),
-            Operation::Update { half, paired } => call.update_parts(half, paired, halves),
+            Operation::Update { half, terms } => call.update_parts(half, terms, halves),
             Operation::Apply(how) => call.apply_parts(how, halves),
             Operation::Multiply(Some((_, half))) => call.multiply_parts(half, halves),
             Operation::Multiply(None) => unreachable!("a GEMM is not cut"),
@@ -78,7 +78,7 @@ impl Call {
         ]
     }
 
-    fn update_parts(&self, half: Half, paired: bool, halves: [Range<usize>; 2]) -> Vec<Self> {
+    pub fn update_parts(&self, half: Half, terms: Terms, halves: [Range<usize>; 2]) -> Vec<Self> {
         let [cols, rows] = &in_order(half.triangle, halves);
         let on_diagonal = |n| {
             let [a, b] = [self.a, self.b].map(|input| self.rows(input, n));
@@ -89,13 +89,17 @@ impl Call {
             let c = self.block(self.c, rows, cols);
             self.gemm(factors, [a, mirrored(b, half), c])
         };
-        let other = if paired { self.b } else { self.a };
+        let other = if terms == Terms::Square {
+            self.a
+        } else {
+            self.b
+        };
         let first = beside([self.alpha, self.beta], self.a, other);
         let alpha = match half.hermitian {
             true => self.alpha.conj(),
             false => self.alpha,
         };
-        let second = paired.then(|| beside([alpha, ONE], other, self.a));
+        let second = (terms == Terms::Paired).then(|| beside([alpha, ONE], other, self.a));
         let parts = [on_diagonal(rows), on_diagonal(cols), first];
         parts.into_iter().chain(second).collect()
     }
@@ -124,7 +128,7 @@ impl Call {
         self.of([self.block(self.a, m, m), b, c])
     }
 
-    fn gemm(&self, factors: [Complex64; 2], matrices: [Matrix; 3]) -> Self {
+    pub fn gemm(&self, factors: [Complex64; 2], matrices: [Matrix; 3]) -> Self {
         Self {
             operation: Operation::Multiply(None),
             ..self.of(matrices).with(factors)

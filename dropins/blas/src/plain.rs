@@ -6,7 +6,7 @@ use std::ops::Range;
 use anycl_blas::{Applied, Complex64, Diagonal, Field, Half, Side, Triangle, narrow, widen};
 use num_complex::ComplexFloat;
 
-use crate::call::{Call, Matrix, Operation, with_type};
+use crate::call::{Call, Matrix, Operation, Terms, with_type};
 
 trait Scalar: Field + ComplexFloat {}
 
@@ -24,7 +24,7 @@ pub unsafe fn compute(call: &Call) {
         };
         match call.operation {
             Operation::Multiply(mirrored) => operands.multiply(mirrored),
-            Operation::Update { half, paired } => operands.update(half, paired),
+            Operation::Update { half, terms } => operands.update(half, terms),
             Operation::Apply(how) => operands.apply(how),
         }
     })
@@ -38,7 +38,7 @@ struct Operands<T> {
     matrices: [Matrix; 3],
 }
 
-fn holds(triangle: Triangle, row: usize, col: usize) -> bool {
+pub fn holds(triangle: Triangle, row: usize, col: usize) -> bool {
     row == col || (row > col) == (triangle == Triangle::Lower)
 }
 
@@ -46,8 +46,13 @@ fn real<T: Scalar>(value: T) -> T {
     narrow(Complex64::from(widen(value).re))
 }
 
-fn sum<T: Scalar>(over: Range<usize>, term: impl Fn(usize) -> T) -> T {
-    over.fold(T::zero(), |sum, at| sum + term(at))
+/// A long sum is taken in halves, so that its terms are not lost against a large total.
+fn sum<T: Scalar>(over: Range<usize>, term: impl Fn(usize) -> T + Copy) -> T {
+    if over.len() <= 128 {
+        return over.fold(T::zero(), |sum, at| sum + term(at));
+    }
+    let middle = over.start + over.len() / 2;
+    sum(over.start..middle, term) + sum(middle..over.end, term)
 }
 
 impl<T: Scalar> Operands<T> {
@@ -95,7 +100,7 @@ impl<T: Scalar> Operands<T> {
         }
     }
 
-    fn update(&self, half: Half, paired: bool) {
+    fn update(&self, half: Half, terms: Terms) {
         let [a, b, c] = self.matrices;
         let flip = |value: T| if half.hermitian { value.conj() } else { value };
         for (row, col) in cells(c).filter(|&(row, col)| holds(half.triangle, row, col)) {
@@ -104,9 +109,10 @@ impl<T: Scalar> Operands<T> {
                     self.get(x, row, at) * flip(self.get(y, col, at))
                 })
             };
-            let product = match paired {
-                true => self.alpha * dot(a, b) + flip(self.alpha) * dot(b, a),
-                false => self.alpha * dot(a, a),
+            let product = match terms {
+                Terms::General => self.alpha * dot(a, b),
+                Terms::Paired => self.alpha * dot(a, b) + flip(self.alpha) * dot(b, a),
+                Terms::Square => self.alpha * dot(a, a),
             };
             let trim = |value| {
                 if half.hermitian && row == col {
@@ -165,6 +171,6 @@ fn divide<T: Scalar>(value: T, by: T) -> T {
 }
 
 /// Each row of each column in turn.
-fn cells(matrix: Matrix) -> impl Iterator<Item = (usize, usize)> {
+pub fn cells(matrix: Matrix) -> impl Iterator<Item = (usize, usize)> {
     (0..matrix.cols).flat_map(move |col| (0..matrix.rows).map(move |row| (row, col)))
 }

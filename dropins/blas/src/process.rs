@@ -46,9 +46,17 @@ pub fn is_owner() -> bool {
     OWNER.load(Ordering::SeqCst) == std::process::id() && !is_barred()
 }
 
-/// Whether this process came from `fork` with no `exec` after it. Other code in its parent may have
-/// used a driver, which would then hang.
-pub fn is_forked() -> bool {
+/// A forked process may not: other code in its parent may have used a driver, which would now hang.
+pub fn may_use_drivers() -> bool {
+    let forked = is_forked();
+    if forked {
+        tracing::info!("no device is used in a forked process");
+    }
+    !forked
+}
+
+/// Whether this process came from `fork` with no `exec` after it.
+fn is_forked() -> bool {
     /// The kernel's `PF_FORKNOEXEC`.
     const FORKED: u64 = 0x40;
     let stat = std::fs::read("/proc/self/stat").unwrap_or_default();

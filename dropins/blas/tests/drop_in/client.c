@@ -2,9 +2,11 @@
 #define _GNU_SOURCE
 #include <assert.h>
 #include <dirent.h>
+#include <fenv.h>
 #include <math.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -130,6 +132,41 @@ static int count_threads(void) {
     return entries - 2;
 }
 
+/* The least product that may be offloaded. It seems to take hours, so a device is looked for. */
+static void multiply_slowly(void) {
+    int n = 210;
+    double *a = matrix(n, 1, 0), *c = matrix(n, 2, 0), one = 1;
+    dawdling = 1;
+    dgemm_("N", "N", &n, &n, &n, &one, a, &(int){n + 1}, a, &(int){n + 1}, &one, c, &(int){n + 1});
+    dawdling = 0;
+}
+
+static void print_libraries(void) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    for (int byte; (byte = getc(maps)) != EOF;) putchar(byte);
+}
+
+static void on_signal(int signal) { _exit(signal); }
+
+static void check_signals_and_traps(void) {
+    struct sigaction before[NSIG] = {0}, after;
+    signal(SIGUSR1, on_signal), signal(SIGSEGV, on_signal), signal(SIGHUP, SIG_IGN);
+    for (int at = 1; at < NSIG; at++) sigaction(at, NULL, &before[at]);
+    int flags = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+    feenableexcept(flags);
+    int traps = fegetexcept();
+    multiply_slowly();
+    check(210);
+    assert(fegetexcept() == traps && !fetestexcept(flags));
+    /* The C library keeps the two signals before SIGRTMIN to itself. */
+    for (int at = 1; at < NSIG; at++)
+        assert(sigaction(at, NULL, &after) || after.sa_handler == before[at].sa_handler);
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    assert(!sigismember(&blocked, SIGUSR1));
+    print_libraries();
+}
+
 int main(int count, char **arguments) {
     const char *what = arguments[count - 1];
     if (atoi(what)) {
@@ -152,13 +189,16 @@ int main(int count, char **arguments) {
         atexit(check_small);
         change_log();
     } else if (!strcmp(what, "slow-host")) {
-        /* The least product that may be offloaded, twice. */
-        int n = 210;
-        double *a = matrix(n, 1, 0), *c = matrix(n, 2, 0), one = 1;
-        dawdling = 1;
-        dgemm_("N", "N", &n, &n, &n, &one, a, &(int){n + 1}, a, &(int){n + 1}, &one, c, &(int){n + 1});
-        dawdling = 0;
-        check(n);
+        multiply_slowly();
+        check(210);
+    } else if (!strcmp(what, "signals")) {
+        check_signals_and_traps();
+    } else if (!strcmp(what, "quick-host")) {
+        /* The host has not been timed in this routine, so it is taken to be quick. */
+        double *a = matrix(260, 1, 0), *c = matrix(260, 2, 0);
+        multiply_slowly();
+        cblas_dsyrk(COL_MAJOR, LOWER, PLAIN, 260, 260, 1, a, 261, 0, c, 261);
+        print_libraries();
     } else if (!strcmp(what, "mistakes")) {
         make_mistakes();
     } else {

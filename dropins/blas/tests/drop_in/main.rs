@@ -1,9 +1,11 @@
 //! The drop-in under a C program. `scripts/system-blas-check` runs other people's programs on it.
 #![cfg(target_os = "linux")]
 
+mod binding;
+mod harmless;
 mod rig;
 
-use anycl_testkit::{Driver, Faulty};
+use anycl_testkit::{Driver, Faulty, LossSignal};
 use rig::{Rig, library};
 
 const DEVICE: &str = "device 0";
@@ -20,16 +22,20 @@ fn small() -> Faulty {
 fn it_exports_level_3_and_no_error_handler() {
     let path = library().display().to_string();
     let listing = Rig::alone(&[]).run_program("nm", &["-D", "--defined-only", "-j", &path]);
-    let mut expected = vec!["anycl_blas_drop_in".to_owned()];
+    let mut expected =
+        Vec::from(["anycl_blas_drop_in", "anycl_blas_survey", "dlclose"].map(String::from));
     for (types, routines) in [
-        ("sdcz", "gemm symm syrk syr2k trmm trsm"),
+        ("sdcz", "gemm gemmt gemmtr symm syrk syr2k trmm trsm"),
         ("cz", "hemm herk her2k"),
     ] {
         for (letter, name) in types
             .chars()
             .flat_map(|t| routines.split(' ').map(move |r| (t, r)))
         {
-            expected.extend([format!("{letter}{name}_"), format!("cblas_{letter}{name}")]);
+            let forms = "*_ cblas_* *_64_ cblas_*_64 cblas_*64_ \
+                scipy_*_ scipy_cblas_* scipy_*_64_ scipy_cblas_*64_";
+            let name = format!("{letter}{name}");
+            expected.extend(forms.split(' ').map(|form| form.replace('*', &name)));
         }
     }
     let mut found = Vec::from_iter(listing.stdout.lines());
@@ -93,6 +99,15 @@ fn every_routine_goes_beyond_the_largest_allocation() {
 }
 
 #[test]
+fn gemmtr_writes_one_triangle_under_each_of_its_names() {
+    let rig = Rig::in_front_of("-ldl", include_str!("gemmtr.c"));
+    assert_eq!(rig.run("").places(), [NATIVE; 18]);
+    let driver = small();
+    let run = rig.forced().on(driver.env()).run("");
+    assert_eq!(run.logs("cutting dgemmtr").places(), [DEVICE; 18]);
+}
+
+#[test]
 fn a_device_without_f64_is_passed_over() {
     let driver = Faulty::new().hide_fp64();
     let run = Rig::preloaded().forced().on(driver.env()).run("20");
@@ -139,6 +154,31 @@ fn the_results_are_right_wherever_the_device_fails() {
         .with("ANYCL_CACHE_DIR", "own")
         .run("20");
     assert_eq!(run.logs("giving up").places(), [NATIVE; 3]);
+}
+
+#[test]
+fn the_host_finishes_a_call_whose_launch_the_driver_dropped() {
+    // The first run checks the kernels, so that the second has only the calls' own launches.
+    let (first, second, rig) = (small(), small(), Rig::preloaded().forced());
+    let mut rig = rig.on(first.env());
+    rig.run("200");
+    rig = rig.on(second.env());
+    assert_eq!(rig.run("200").places(), [DEVICE; 3]);
+    let launches = second.calls().count("launch");
+
+    for signal in [LossSignal::Event, LossSignal::Callback] {
+        let mut outcomes = Vec::new();
+        for allowed in (0..launches).step_by(launches / 8).chain([launches - 1]) {
+            let driver = small().drop_launch_after("", allowed, signal);
+            rig = rig.on(driver.env());
+            let run = rig.run("200");
+            assert_eq!(driver.calls().count("drop"), 1);
+            outcomes.push(run.logs("ended queued work").places().join(", "));
+        }
+        // Nothing of the first call was written, and most of the last.
+        assert_eq!(outcomes[0], [NEXT; 3].join(", "));
+        assert_eq!(outcomes.pop(), Some([DEVICE, DEVICE, NATIVE].join(", ")));
+    }
 }
 
 #[test]

@@ -61,8 +61,15 @@ impl Rig {
             "-o",
             "client",
         ];
-        rig.run_program("cc", &[&common, options].concat());
+        rig.run_program("cc", &[&common, options, &["-lm"]].concat());
         rig
+    }
+
+    /// Builds a shared library from C, with options that are separated by spaces.
+    pub fn add_library(&self, name: &str, source: &str, options: &str) {
+        fs::write(self.path("library.c"), source).unwrap();
+        let command = format!("-shared -fPIC -O2 library.c -o {name} {options}");
+        self.run_program("cc", &Vec::from_iter(command.split_whitespace()));
     }
 
     pub fn with(self, name: &str, value: &str) -> Self {
