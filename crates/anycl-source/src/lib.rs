@@ -34,6 +34,7 @@
 mod error;
 mod files;
 mod integer;
+mod item;
 mod join;
 mod legacy;
 mod lex;
@@ -51,6 +52,7 @@ mod source;
 mod syntax;
 mod target;
 mod token;
+mod work_items;
 
 pub use error::{Error, Location, Result};
 pub use link::{link, needs_linking};
@@ -60,3 +62,4 @@ pub use scalar::Scalar;
 pub use signature::{Access, AddressSpace, Kernel, Param, ParamKind, Type};
 pub use source::Source;
 pub use target::Target;
+pub use work_items::{Dependence, dependences};

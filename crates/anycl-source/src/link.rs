@@ -8,22 +8,30 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use bumpalo::Bump;
 
 use crate::files::Files;
+use crate::item::{Item, Name, attribute_finder, is_tag_word, items};
 use crate::output::Output;
 use crate::preprocess::{self, Reading};
+use crate::target::constant_type;
 use crate::token::{Kind, Token};
-use crate::{Options, Result, Source, Target, limits, prelude};
+use crate::{Options, Result, Scalar, Source, Target, limits, prelude};
 
-/// A name at file scope, and whether it is the tag of a struct, union or enum.
-type Name<'a> = (&'a str, bool);
+const SINGLE_PRECISION_CONSTANT: &str = "-cl-single-precision-constant";
 
 /// One source for all of `units`, each of which is plain OpenCL C with its own options. Its lines
 /// are those of the units. [`prepare`](crate::prepare) it for the compiler, which then reports
-/// whatever is defined twice or not at all.
+/// whatever is defined twice or not at all. A unit's `-cl-single-precision-constant` is applied to
+/// its text here. Its other compiler options are left to the caller.
 pub fn link(units: &[(Source, Options)], target: &Target) -> Result<Source> {
     let arena = Bump::new();
-    let read = units
-        .iter()
-        .map(|(source, options)| read(&arena, source, options, target));
+    let read = units.iter().map(|(source, options)| {
+        let mut unit = read(&arena, source, options, target)?;
+        if options.has(SINGLE_PRECISION_CONSTANT) {
+            for tokens in unit.iter_mut().flat_map(|reading| &mut reading.tokens) {
+                *tokens = with_float_constants(&arena, tokens);
+            }
+        }
+        Ok(unit)
+    });
     let mut units: Vec<Vec<Reading<'_>>> = read.collect::<Result<_>>()?;
     let public: HashSet<Name<'_>> = (units.iter().flat_map(|unit| all_items(unit)))
         .filter(|item| !item.is_private)
@@ -82,7 +90,7 @@ pub fn needs_linking(source: &Source, options: &Options, target: &Target) -> Res
         }))
 }
 
-fn read<'a>(
+pub(crate) fn read<'a>(
     arena: &'a Bump,
     source: &'a Source,
     options: &'a Options,
@@ -95,6 +103,29 @@ fn read<'a>(
         Some(at) => Err(at.exceeds(limits::READINGS)),
         None => Ok(survey.readings),
     }
+}
+
+/// Makes a `float` of each literal and named constant that would be a `double`.
+fn with_float_constants<'a>(arena: &'a Bump, tokens: &[Token<'a>]) -> Vec<Token<'a>> {
+    let mut out = Vec::with_capacity(tokens.len());
+    for &token in tokens {
+        let is_hex = token.text.starts_with("0x") || token.text.starts_with("0X");
+        let marks: &[char] = if is_hex {
+            &['p', 'P']
+        } else {
+            &['.', 'e', 'E']
+        };
+        let has_suffix = token.text.ends_with(char::is_alphabetic);
+        if token.kind == Kind::Number && token.text.contains(marks) && !has_suffix {
+            out.push(token.with(Kind::Number, arena.alloc_str(&format!("{}f", token.text))));
+        } else if token.is_word() && constant_type(token.text) == Some(Scalar::Double) {
+            let cast = ["(", "(", "float", ")", token.text, ")"];
+            out.extend(cast.map(|text| token.beside(text)));
+        } else {
+            out.push(token);
+        }
+    }
+    out
 }
 
 /// Writes each reading under its condition, and each private item under a guard.
@@ -126,121 +157,6 @@ fn write(unit: &[Reading<'_>], guards: &mut HashMap<String, usize>, output: &mut
             output.generated("#endif\n");
         }
     }
-}
-
-/// A declaration, a function or a directive.
-struct Item<'t, 'a> {
-    tokens: &'t [Token<'a>],
-    /// What it declares.
-    names: Vec<Name<'a>>,
-    /// Whether those are the unit's own: types, and what is `static` or `inline`.
-    is_private: bool,
-    /// Whether it is a prototype, or `extern` with no value.
-    only_declares: bool,
-}
-
-impl<'t, 'a> Item<'t, 'a> {
-    fn new(tokens: &'t [Token<'a>]) -> Self {
-        let (mut names, mut types, mut outer) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut is_function, mut has_value, mut in_value) = (false, false, false);
-        let mut open: Vec<&str> = Vec::new();
-        // Attributes may stand between any two words.
-        let mut in_attribute = attribute_finder();
-        let words: Vec<_> = tokens.iter().filter(|token| !in_attribute(token)).collect();
-        for (at, token) in words.iter().enumerate() {
-            let text = |at: Option<usize>| Some(words.get(at?)?.text);
-            let (before, after) = (text(at.checked_sub(1)), text(Some(at + 1)));
-            let is_tag = before.is_some_and(is_tag_word);
-            let in_body = is_function && !open.is_empty();
-            match (token.nesting(), after) {
-                (1, _) => {
-                    let is_enum = before == Some("enum") || text(at.checked_sub(2)) == Some("enum");
-                    open.push(if is_enum && token.text == "{" {
-                        "enum"
-                    } else {
-                        token.text
-                    });
-                    has_value |= is_function && token.text == "{";
-                }
-                (-1, _) => drop(open.pop()),
-                _ if in_body => {}
-                _ if open.is_empty() && matches!(token.text, "=" | ",") => {
-                    in_value = token.text == "=";
-                    has_value |= in_value;
-                }
-                _ if !token.is_word() || in_value || is_tag_word(token.text) => {}
-                (_, Some("{")) if is_tag => types.push((token.text, true)),
-                _ if open.last() == Some(&"enum") && matches!(before, Some("{" | ",")) => {
-                    types.push((token.text, false));
-                }
-                _ if !open.is_empty() || is_tag => {}
-                (_, Some("(" | "=" | "[" | "," | ";")) => {
-                    is_function |= after == Some("(");
-                    names.push((token.text, false));
-                }
-                _ => outer.push(token.text),
-            }
-        }
-        let has = |words: &[&str]| outer.iter().any(|word| words.contains(word));
-        let is_private = match names[..] {
-            [] => !types.is_empty(),
-            _ if has(&["kernel", "__kernel", "extern"]) => false,
-            _ => {
-                has(&["typedef", "static", "inline", "__inline", "__inline__"])
-                    || (!is_function && has(&["sampler_t"]))
-            }
-        };
-        names.extend(types);
-        Self {
-            tokens,
-            only_declares: !has_value && !has(&["typedef"]) && (is_function || has(&["extern"])),
-            names,
-            is_private,
-        }
-    }
-
-    fn spelling(&self) -> String {
-        self.tokens
-            .iter()
-            .flat_map(|token| [token.text, " "])
-            .collect()
-    }
-}
-
-fn is_tag_word(word: &str) -> bool {
-    matches!(word, "struct" | "union" | "enum")
-}
-
-/// Tells, for each token in turn, whether it is part of an attribute.
-fn attribute_finder() -> impl FnMut(&Token<'_>) -> bool {
-    // The depth inside an attribute, while in one.
-    let mut inside: Option<isize> = None;
-    move |token| {
-        let is_part = inside.is_some() || token.text == "__attribute__";
-        inside = match inside {
-            None => is_part.then_some(0),
-            Some(depth) => Some(depth + token.nesting()).filter(|&depth| depth > 0),
-        };
-        is_part
-    }
-}
-
-fn items<'t, 'a>(tokens: &'t [Token<'a>]) -> impl Iterator<Item = Item<'t, 'a>> {
-    // Whether a parameter list has been seen, and whether a value has begun.
-    let (mut depth, mut last, mut has_list, mut has_value) = (0, "", false, false);
-    let ends_item = move |token: &Token<'a>| {
-        has_list |= depth == 0 && token.text == "(" && last != "__attribute__";
-        has_value |= depth == 0 && token.text == "=";
-        depth += token.nesting();
-        last = token.text;
-        let ends = depth == 0
-            && (last == ";"
-                || (last == "}" && has_list && !has_value)
-                || token.kind == Kind::Directive);
-        (has_list, has_value) = (has_list && !ends, has_value && !ends);
-        ends
-    };
-    tokens.split_inclusive(ends_item).map(Item::new)
 }
 
 fn all_items<'t, 'a>(unit: &'t [Reading<'a>]) -> impl Iterator<Item = Item<'t, 'a>> {

@@ -61,6 +61,11 @@ impl Options {
         Ok(options)
     }
 
+    /// Whether `option` is among those that go to the compiler.
+    pub fn has(&self, option: &str) -> bool {
+        self.other.iter().any(|given| given == option)
+    }
+
     /// Whether the compiler itself is asked for C++ for OpenCL, which needs no lowering.
     pub(crate) fn native_cpp(&self) -> bool {
         (self.other.iter()).any(|option| option.to_lowercase().starts_with("-cl-std=clc++"))

@@ -72,7 +72,8 @@ pub fn prepare(sources: &[Source], options: &Options, target: &Target) -> Result
     let survey = preprocess::survey(&mut files, target)?;
     let mut legacy = Legacy::new(options, target);
 
-    let (mut outcomes, budget) = (Vec::new(), limits::Budget::new());
+    let (budget, logic_budget) = (limits::Budget::new(), limits::Budget::new());
+    let (mut outcomes, mut lowered_cpp) = (Vec::new(), false);
     for reading in &survey.readings {
         outcomes.push(
             reading
@@ -80,9 +81,16 @@ pub fn prepare(sources: &[Source], options: &Options, target: &Target) -> Result
                 .as_ref()
                 .map_err(Error::clone)
                 .and_then(|tokens| {
-                    let parsed = syntax::parse(tokens, &files, target, &budget)?;
-                    let lowered = parsed.lowered.as_deref();
-                    legacy.study(lowered.unwrap_or(tokens), lowered.is_some())?;
+                    let mut parsed = syntax::parse(tokens, &files, target, &budget)?;
+                    let was_cpp = parsed.lowered.is_some();
+                    let plain = parsed.lowered.as_deref().unwrap_or(tokens);
+                    legacy.study(plain, was_cpp)?;
+                    lowered_cpp |= was_cpp;
+                    if legacy.applies {
+                        let compared =
+                            syntax::compare_floats_with_zero(plain, &files, target, &logic_budget);
+                        parsed.lowered = compared.or(parsed.lowered);
+                    }
                     Ok(parsed)
                 }),
         );
@@ -92,7 +100,7 @@ pub fn prepare(sources: &[Source], options: &Options, target: &Target) -> Result
         return Err(error.clone());
     }
 
-    let lowered_cpp = good.iter().any(|parsed| parsed.lowered.is_some());
+    let lowered = good.iter().any(|parsed| parsed.lowered.is_some());
     let mut kernels = signature::merge(good.iter().flat_map(|parsed| &parsed.kernels));
     if survey.unfinished.is_some() {
         kernels.iter_mut().for_each(|kernel| kernel.params = None);
@@ -105,12 +113,12 @@ pub fn prepare(sources: &[Source], options: &Options, target: &Target) -> Result
     let mut output = Output::new();
     let preamble = legacy.preamble();
     output.generated(&preamble);
-    let rewritten = lowered_cpp || files.odd_spaces || legacy.rewrites() || !preamble.is_empty();
+    let rewritten = lowered || files.odd_spaces || legacy.rewrites() || !preamble.is_empty();
     let is_unfit = files.odd_spaces
         || survey.needs_expansion
         || legacy.needs_expansion()
         || (survey.pastes_newer_word && legacy.rewrites());
-    if lowered_cpp || hidden_fault || is_unfit {
+    if lowered || hidden_fault || is_unfit {
         if let Some(at) = survey.unfinished {
             return Err(at.exceeds(limits::READINGS));
         }

@@ -18,7 +18,7 @@ pub(crate) struct Legacy<'l> {
     options: &'l Options,
     target: &'l Target,
     /// Whether 1.2 is emulated.
-    applies: bool,
+    pub applies: bool,
     extensions: BTreeSet<&'static str>,
     /// Constants such as `M_PI`, which a device without doubles lacks.
     double_constants: BTreeSet<String>,

@@ -111,6 +111,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn binary(&mut self, weakest: u8) -> Result<Value<'a>> {
+        let start = self.next;
         let mut left = self.unary()?;
         loop {
             let op = self.peek().text;
@@ -118,8 +119,13 @@ impl<'a> Parser<'a, '_> {
             let Some(binding) = precedence(op).filter(|it| *it >= weakest && !closes) else {
                 return Ok(left);
             };
+            let middle = self.next;
             self.copy();
             let right = self.nested(|it| it.binary(binding + 1))?;
+            if matches!(op, "&&" | "||") {
+                self.note_condition(left.ty, start..middle);
+                self.note_condition(right.ty, middle + 1..self.next);
+            }
             left = self.operate(left, op, right);
         }
     }
@@ -155,7 +161,11 @@ impl<'a> Parser<'a, '_> {
                 return self.postfix(operand);
             }
         };
+        let start = self.next;
         let operand = self.nested(Self::unary)?;
+        if op == "!" {
+            self.note_condition(operand.ty, start..self.next);
+        }
         let ty = match op {
             "*" => operand.ty.target().unwrap_or(Ty::unknown()),
             "&" if matches!(operand.ty.shape, Shape::Unknown) => operand.ty,

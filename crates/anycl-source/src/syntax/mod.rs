@@ -15,6 +15,7 @@ mod detect;
 mod expression;
 mod function;
 mod instance;
+mod logic;
 mod operand;
 mod record;
 mod scope;
@@ -23,8 +24,12 @@ mod statement;
 mod template;
 mod types;
 
+use std::collections::HashSet;
+use std::ops::Range;
+
 use bumpalo::Bump;
 pub(crate) use detect::shows_cpp;
+pub(crate) use logic::compare_floats_with_zero;
 
 use crate::files::Files;
 use crate::limits::{self, Budget};
@@ -33,7 +38,7 @@ use crate::{Dropped, Error, Kernel, Options, Result, Target};
 
 /// One reading of a program, understood.
 pub(crate) struct Parsed<'a> {
-    /// The program in plain C, if it was not already.
+    /// The program in C that the compiler takes, if it was not already.
     pub lowered: Option<Vec<Token<'a>>>,
     pub kernels: Vec<Kernel>,
     pub dropped: Vec<Dropped>,
@@ -54,7 +59,14 @@ pub(crate) fn parse<'a>(
             Err(error) => return Err(error),
         }
     }
-    Ok(Parser::new(tokens, files, target, &Budget::new(), false).skim())
+    let budget = Budget::new();
+    let mut parser = Parser::new(tokens, files, target, &budget, false);
+    parser.skim();
+    Ok(Parsed {
+        lowered: None,
+        kernels: parser.kernels,
+        dropped: Vec::new(),
+    })
 }
 
 struct Parser<'a, 'p> {
@@ -62,7 +74,7 @@ struct Parser<'a, 'p> {
     options: &'p Options,
     target: &'p Target,
     budget: &'p Budget,
-    /// Whether this is C++, in which function bodies are read too.
+    /// Whether function bodies are read too, and by the rules of C++.
     lowering: bool,
 
     /// The program without its directives. The last is [`Kind::End`].
@@ -90,6 +102,8 @@ struct Parser<'a, 'p> {
     attributes: specifiers::Attributes<'a>,
     /// Whether a `const` variable's value was used, which only C++ takes for a constant.
     used_const: bool,
+    /// Where in `tokens` each floating-point operand of `!`, `&&` or `||` is.
+    float_conditions: HashSet<Range<usize>>,
     templates: Vec<template::Template<'a>>,
     instances: instance::Instances<'a>,
     kernels: Vec<Kernel>,
@@ -136,6 +150,7 @@ impl<'a, 'p> Parser<'a, 'p> {
             records: Vec::new(),
             attributes: specifiers::Attributes::default(),
             used_const: false,
+            float_conditions: HashSet::new(),
             templates: Vec::new(),
             instances: instance::Instances::default(),
             kernels: Vec::new(),
@@ -172,8 +187,8 @@ impl<'a, 'p> Parser<'a, 'p> {
         Ok(())
     }
 
-    /// Finds the kernels in plain C, and passes over any declaration that it cannot read.
-    fn skim(mut self) -> Parsed<'a> {
+    /// Reads plain C without writing it, and passes over any declaration that it cannot read.
+    fn skim(&mut self) {
         while self.peek().kind != Kind::End {
             let start = self.next;
             if self.declaration(declaration::Place::File).is_err() {
@@ -182,11 +197,6 @@ impl<'a, 'p> Parser<'a, 'p> {
                 self.pass_item();
             }
             self.out.clear();
-        }
-        Parsed {
-            lowered: None,
-            kernels: self.kernels,
-            dropped: Vec::new(),
         }
     }
 

@@ -50,13 +50,7 @@ impl<'a> Parser<'a, '_> {
             Some(b'f' | b'F') => Scalar::Float.into(),
             Some(b'h' | b'H') => Scalar::Half.into(),
             Some(b'.' | b'0'..=b'9') => match self.target.extension_for(Scalar::Double) {
-                Ok(_)
-                    if !self
-                        .options
-                        .other
-                        .iter()
-                        .any(|it| it == "-cl-single-precision-constant") =>
-                {
+                Ok(_) if !self.options.has("-cl-single-precision-constant") => {
                     Scalar::Double.into()
                 }
                 _ => Scalar::Float.into(),

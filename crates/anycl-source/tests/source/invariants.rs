@@ -1,6 +1,6 @@
 //! What must hold for any input. The fuzzer in `fuzz/` checks this too.
 
-use anycl_source::{Options, Scalar, Source, Target, prepare, uses_cpp};
+use anycl_source::{Options, Scalar, Source, Target, dependences, prepare, uses_cpp};
 
 /// Prepares `bytes` in the way that the bits of `mode` choose, and tells whether that succeeded.
 pub fn check(mode: u8, bytes: &[u8]) -> bool {
@@ -21,6 +21,7 @@ pub fn check(mode: u8, bytes: &[u8]) -> bool {
         return false;
     };
     assert!(!program.text.contains('\0'));
+    let _ = dependences(&program.text, &Options::default(), &target);
     assert!(program.text.is_empty() || program.text.ends_with('\n'));
     assert_eq!(
         program.mend_log(source.text()).is_empty(),

@@ -90,6 +90,49 @@ fn popcount_counts_the_bits_of_every_type() {
 }
 
 #[test]
+fn logical_operators_take_floats() {
+    let text = "typedef float real;
+        #define BOTH(a, b) a && b
+        real half_of(real x) { return x / 2; }
+        kernel void k(global float *x) {
+            float zero = x[0], nan = x[1], small = x[2];
+            float4 v = (float4)(zero, nan, small, -zero);
+            char2 c = (char2)(0, 5);
+            int calls = 0;
+            x[0] = !zero + 2 * !nan + 4 * !!small;
+            x[1] = BOTH(small, nan) ? 7 : 8;
+            x[2] = zero || half_of(small) - small / 2 || !x;
+            x[3] = (zero && ++calls) + (fabs(small) || ++calls) + 10 * calls;
+            ((global float4 *)x)[1] = convert_float4(!v);
+            ((global float4 *)x)[2] = convert_float4(v && small);
+            x[12] = (c && c).y;
+            #pragma unroll
+            for (int i = 0; !(float)i; i++) x[13] = __LINE__;
+        }";
+    on_old_compilers(text, |device, program| {
+        let mut values = [0.0; 14];
+        values[1..3].copy_from_slice(&[f32::NAN, 0.25]);
+        let expected = [5, 7, 0, 1, -1, 0, 0, -1, 0, -1, -1, 0, -1, 17];
+        assert_eq!(
+            device.run(program, "k", &values, &[]),
+            expected.map(|it| it as f32)
+        );
+    });
+}
+
+#[test]
+fn logical_operators_take_floats_in_templates_and_beside_unreadable_functions() {
+    let old = Target::new((1, 1), "");
+    for text in [
+        "template <class T> int none(T x) { return !x; } int f(float y, int n) { return none(y) + none(n); }",
+        "int g(int n) { return n ?? 1; } int f(float x, int class) { return !x || !class; }",
+    ] {
+        let program = prepare_for(&old, text, "").unwrap();
+        assert_eq!(program.text.matches("!=0").count(), 1, "{}", program.text);
+    }
+}
+
+#[test]
 fn double_gets_its_pragma_where_the_device_has_it() {
     let pragma = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     let count = |extensions, text: &str| {
@@ -110,6 +153,8 @@ fn what_needs_no_help_gets_none() {
     let newer = "static int f() { return popcount(1); }\n";
     for (target, text, options) in [
         (&old, own, ""),
+        (&old, "int f(int n, float x) { return !n && x > 0; }\n", ""),
+        (&modern(), "int f(float x) { return !x; }\n", ""),
         (&old, newer, "-cl-std=CL1.1"),
         (&old, newer, "-cl-std=CL2.0"),
         (&modern(), newer, "-cl-std=CL1.2 -cl-kernel-arg-info"),

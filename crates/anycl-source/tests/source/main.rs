@@ -13,6 +13,7 @@ mod refusals;
 mod signatures;
 mod templates;
 mod text;
+mod work_items;
 
 use anycl_source::{Options, Prepared, Result, Source, Target, prepare};
 
