@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anycl_runtime::{Offload, Settings, Version, conda_vendors};
+use anycl_runtime::{Offload, Report, Settings, conda_vendors};
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 
@@ -64,7 +64,7 @@ pub fn run(options: &Options, common: &crate::Common) -> Result<()> {
         "the drop-ins are installed only on Linux"
     );
     // The libraries have no way to say so themselves.
-    Version::to_report().map_err(|reason| anyhow!(reason))?;
+    Report::from_env().map_err(|reason| anyhow!(reason))?;
     Offload::from_env()?;
     let (program, settings) = (&options.command[0], Settings::from_env());
     let drop_ins = chosen_libraries(options, &settings)?;

@@ -22,6 +22,7 @@ mod objects;
 mod order;
 mod owner;
 mod registration;
+mod report;
 mod search_path;
 mod settings;
 pub mod shim;
@@ -46,6 +47,7 @@ pub use objects::{LoadedObject, loaded_objects};
 /// OpenCL's constants and scalar types.
 pub use opencl_sys as sys;
 pub use owner::possible_owners;
+pub use report::Report;
 pub use search_path::conda_vendors;
 pub use settings::{Settings, System, cache_folder, is_bare};
 pub use status::Status;

@@ -1,6 +1,6 @@
 //! The one table of OpenCL's functions.
 
-/// Calls the macro `$generate` with a row for each function of OpenCL 3.0, and for each extension
+/// Calls the macro `$generate` with a row for each function of OpenCL 3.1, and for each extension
 /// function that loaders export or that a shim needs. Its types are in [`types`](crate::types).
 ///
 /// A row holds, in order:
@@ -267,6 +267,9 @@ macro_rules! opencl_functions { ($generate:ident) => { $generate! {
     148 V3_0 Shim clSetContextDestructorCallback(context: ContextId, callback: Callback<ContextId>,
         user_data: *mut c_void) -> Status;
 
+    149 V3_1 Shim clGetKernelSuggestedLocalWorkSize(queue: QueueId, kernel: KernelId,
+        dimensions: u32, offset: *const usize, global: *const usize, local: *mut usize) -> Status;
+
     "cl_khr_gl_sharing" V1_0 Fails clGetGLContextInfoKHR(properties: *const isize, name: u32,
         size: usize, value: *mut c_void, size_out: *mut usize) -> Status, global;
     "cl_khr_gl_event" V1_1 Fails clCreateEventFromGLsyncKHR(context: ContextId,
@@ -290,4 +293,7 @@ macro_rules! opencl_functions { ($generate:ident) => { $generate! {
         size_out: *mut usize) -> Status;
     "cl_khr_il_program" V1_2 Fails clCreateProgramWithILKHR(context: ContextId, il: *const c_void,
         size: usize; status) -> ProgramId;
+    "cl_khr_suggested_local_work_size" V1_0 Fails clGetKernelSuggestedLocalWorkSizeKHR(
+        queue: QueueId, kernel: KernelId, dimensions: u32, offset: *const usize,
+        global: *const usize, local: *mut usize) -> Status;
 }}}

@@ -32,8 +32,10 @@ impl Version {
     pub const V2_2: Self = Self::new(2, 2);
     /// OpenCL 3.0.
     pub const V3_0: Self = Self::new(3, 0);
-    /// The versions whose calls anycl knows, from the oldest that it supports.
-    pub const KNOWN: [Self; 6] = [
+    /// OpenCL 3.1.
+    pub const V3_1: Self = Self::new(3, 1);
+    /// The versions that the libOpenCL drop-in can report for an older driver.
+    pub const REPORTABLE: [Self; 6] = [
         Self::V1_1,
         Self::V1_2,
         Self::V2_0,
@@ -61,22 +63,6 @@ impl Version {
     pub fn reported(answer: Result<String, Status>) -> Self {
         let parsed = answer.ok().and_then(|text| Self::parse(&text));
         parsed.unwrap_or(Self::V1_0)
-    }
-
-    /// The version that `ANYCL_REPORT_VERSION` asks the libOpenCL drop-in to report, if it is set.
-    pub fn to_report() -> Result<Option<Self>, String> {
-        let wanted = std::env::var_os("ANYCL_REPORT_VERSION").unwrap_or_default();
-        let known = Self::KNOWN;
-        match known
-            .into_iter()
-            .find(|version| wanted == *version.to_string())
-        {
-            None if !wanted.is_empty() => Err(format!(
-                "ANYCL_REPORT_VERSION is {wanted:?}, which is none of {}",
-                known.map(|version| version.to_string()).join(", ")
-            )),
-            found => Ok(found),
-        }
     }
 }
 

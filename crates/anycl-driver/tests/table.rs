@@ -23,14 +23,21 @@ fn open(library: impl AsRef<Path>) -> Platform {
 }
 
 fn old_icd(platform: &str, device: &str, slots: usize) -> Platform {
+    let defines = [
+        format!("-DSLOTS={slots}"),
+        format!("-DPLATFORM_VERSION=\"OpenCL {platform} old\""),
+        format!("-DDEVICE_VERSION=\"OpenCL {device} old\""),
+    ];
+    compiled("tests/old_icd.c", &defines)
+}
+
+fn compiled(source: &str, options: &[String]) -> Platform {
     let folder = tempfile::tempdir().unwrap();
-    let library = folder.path().join("old.so");
+    let library = folder.path().join("driver.so");
     let compiled = Command::new("cc")
-        .args(["-shared", "-fPIC", "tests/old_icd.c", "-o"])
+        .args(["-shared", "-fPIC", source, "-o"])
         .arg(&library)
-        .arg(format!("-DSLOTS={slots}"))
-        .arg(format!("-DPLATFORM_VERSION=\"OpenCL {platform} old\""))
-        .arg(format!("-DDEVICE_VERSION=\"OpenCL {device} old\""))
+        .args(options)
         .status();
     assert!(compiled.unwrap().success());
     open(library)
@@ -56,7 +63,7 @@ fn versions_decide_and_no_slot_past_the_end_is_read() {
         ("3.0", "1.1", 149, [Native, Emulated, Unavailable, Emulated]),
         ("1.2", "1.2", 109, [Native, Native, Unavailable, Emulated]),
         ("2.0", "2.0", 136, [Native, Native, Native, Emulated]),
-        ("3.1", "3.1", 149, [Native; 4]),
+        ("3.1", "3.1", 150, [Native; 4]),
     ] {
         let api = old_icd(platform, device, slots).api;
         assert_eq!(
@@ -89,11 +96,13 @@ fn a_missing_function_fails_with_a_status() {
 }
 
 #[test]
-fn pocl_has_everything_and_the_test_driver_nothing_newer() {
+fn pocl_has_all_of_3_0_and_the_test_driver_nothing_newer() {
     let (pocl, mask) = (open(Driver::Pocl.library()), open(Driver::Mask.library()));
     assert_eq!(mask.api.version(), Version::V1_1);
     assert!(Function::newer().all(|call| mask.api.support(call) != Native));
-    assert!(Function::newer().all(|call| pocl.api.support(call) != Emulated));
+    for call in Function::newer() {
+        assert_eq!(pocl.api.emulates(call), call.since() > Version::V3_0);
+    }
 }
 
 /// The drop-in's tests compare every shim with PoCL. This runs them on a real 1.1 driver too.

@@ -41,7 +41,7 @@ mod transfer;
 
 pub use anycl_driver::{Attempt, Entry, Failure, Origin, Outcome, Settings, Status};
 pub use anycl_driver::{FailedLoad, LOAD_LIMIT, LoadFault, conda_vendors};
-pub use anycl_driver::{Support, System, Version, is_bare};
+pub use anycl_driver::{Report, Support, System, Version, is_bare};
 pub use borrowed::{BorrowedQueue, Turn};
 pub use bound::BoundLaunch;
 pub use buffer::{Buffer, Part};

@@ -3,7 +3,10 @@
  * needs no OpenCL headers: every handle is a `void *`.
  *
  * With MASK_EXTENSIONS set it also has cl_ext_device_fission, over PoCL's sub-devices, and
- * cl_khr_il_program and cl_khr_subgroups, for which source is the IL and a sub-group is 8 wide. */
+ * cl_khr_il_program and cl_khr_subgroups, for which source is the IL and a sub-group is 8 wide.
+ *
+ * With MASK_UNCOUNTED set, a context's reference count is always 1, as if its objects did not
+ * count. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <pthread.h>
@@ -260,6 +263,7 @@ ptr clCreateContextFromType(ptr given, u64 type, ptr callback, ptr data, int *st
 }
 
 int clGetContextInfo(ptr context, QUERY) {
+    if (name == 0x1080 && getenv("MASK_UNCOUNTED")) return answer(&(u32){1}, sizeof(u32), ANSWER);
     int status = POCL(clGetContextInfo, 8)(context, name, ANSWER);
     intptr_t *properties = value;
     size_t length = 0;

@@ -134,17 +134,21 @@ impl Query {
         self.list(&[text.as_bytes(), &[0]].concat())
     }
 
-    /// Copies `bytes` to each of the `count` buffers that the destination lists.
+    /// Copies each of `contents` to its own buffer, from those that the destination lists.
     ///
     /// # Safety
     /// Each must be null or have room.
-    pub unsafe fn buffers(self, count: usize, bytes: &[u8]) -> Result {
-        let mut buffers = vec![std::ptr::null_mut::<u8>(); count];
+    pub unsafe fn buffers(self, contents: &[Vec<u8>]) -> Result {
+        let mut buffers = vec![std::ptr::null_mut::<u8>(); contents.len()];
         if !self.value.is_null() && self.size >= size_of_val(&buffers[..]) {
-            // SAFETY: the destination holds `count` pointers.
-            unsafe { buffers.as_mut_ptr().copy_from(self.value.cast(), count) };
+            // SAFETY: the destination holds that many pointers.
+            unsafe {
+                buffers
+                    .as_mut_ptr()
+                    .copy_from(self.value.cast(), contents.len())
+            };
         }
-        for buffer in buffers.iter().filter(|buffer| !buffer.is_null()) {
+        for (buffer, bytes) in buffers.iter().zip(contents).filter(|(it, _)| !it.is_null()) {
             // SAFETY: the caller's promise.
             unsafe { buffer.copy_from(bytes.as_ptr(), bytes.len()) };
         }

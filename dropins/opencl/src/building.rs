@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 use std::ptr::null_mut;
-use std::sync::Arc;
+use std::sync::OnceLock;
 
 use anycl_driver::types::*;
 use anycl_driver::{Owned, Version, info, sys};
@@ -11,16 +11,18 @@ use anycl_source::{Options, Prepared, Source, Target, prepare};
 use crate::Result;
 use crate::arguments::{Notice, array, text};
 use crate::driver::Driver;
-use crate::linking::Object;
+use crate::launch::Dependences;
+use crate::object::Object;
 use crate::program::Origin;
 
 pub const ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
+pub const UNIFORM_GROUPS: &str = "-cl-uniform-work-group-size";
 
 /// Options that a driver older than 1.2 refuses, and that only allow it to do less.
 const NEWER_OPTIONS: [&str; 4] = [
     ARGUMENT_INFO,
     "-cl-std=CL1.2",
-    "-cl-uniform-work-group-size",
+    UNIFORM_GROUPS,
     "-cl-no-subgroup-ifp",
 ];
 
@@ -29,8 +31,10 @@ const NEWER_OPTIONS: [&str; 4] = [
 pub struct Build {
     /// As the program gave them.
     pub options: String,
+    /// The devices that it was for.
+    pub devices: Vec<DeviceId>,
     /// The driver's program with the lowered source.
-    pub shadow: Option<Arc<Owned<'static, ProgramId>>>,
+    pub shadow: Option<Owned<'static, ProgramId>>,
     /// What was read from the source. Only a shadow was built from its text.
     pub prepared: Option<Prepared>,
     /// Whether the program asked for its kernels' arguments to be described.
@@ -41,12 +45,28 @@ pub struct Build {
     pub status: Option<i32>,
     /// The log that goes with `status`.
     pub log: String,
+    /// Read from the source at the first launch with uneven work-groups.
+    pub dependences: OnceLock<Dependences>,
 }
 
 impl Build {
     /// The driver's program that holds the result for `program`.
     pub fn built(&self, program: ProgramId) -> ProgramId {
         self.shadow.as_ref().map_or(program, |shadow| shadow.id())
+    }
+
+    /// The object or library, unless it has been built into an executable.
+    pub fn linkable(&self) -> Option<&Object> {
+        self.object.as_ref().filter(|_| self.shadow.is_none())
+    }
+
+    /// An object or a library, which the driver knows nothing of.
+    pub fn holding(object: Object, status: i32) -> Self {
+        Self {
+            object: Some(object),
+            status: Some(status),
+            ..Self::default()
+        }
     }
 
     /// A build that never reached the driver.
@@ -60,11 +80,14 @@ impl Build {
 }
 
 /// A program that may be built now, and for which devices.
+#[derive(Clone)]
 pub struct Job {
     pub program: ProgramId,
     pub origin: Origin,
     pub context: ContextId,
     pub devices: Vec<DeviceId>,
+    /// Every device of the program's.
+    pub all_devices: Vec<DeviceId>,
     /// What the compilers of all the program's devices have in common.
     pub target: Target,
 }
@@ -99,9 +122,25 @@ impl Driver {
             Some(_) => return Err(Status::INVALID_OPERATION),
             None => return Err(Status::INVALID_PROGRAM),
         };
-        let mut common: Option<Target> = None;
-        for &id in &all {
+        Ok(Job {
+            program,
+            origin,
+            context: object.handle(sys::CL_PROGRAM_CONTEXT)?,
+            devices: if chosen.is_empty() { &all } else { chosen }.to_vec(),
             // SAFETY: the program keeps its devices alive.
+            target: unsafe { self.target(&all) }?,
+            all_devices: all,
+        })
+    }
+
+    /// What the compilers of `devices` have in common.
+    ///
+    /// # Safety
+    /// The devices must be live.
+    pub unsafe fn target(&self, devices: &[DeviceId]) -> Result<Target> {
+        let mut common: Option<Target> = None;
+        for &id in devices {
+            // SAFETY: the caller's promise.
             let device = unsafe { self.object(id) };
             let c = Version::reported(device.text(sys::CL_DEVICE_OPENCL_C_VERSION));
             let mut own = Target::new((c.major, c.minor), &device.text(sys::CL_DEVICE_EXTENSIONS)?);
@@ -114,17 +153,7 @@ impl Driver {
             }
             common = Some(own);
         }
-        Ok(Job {
-            program,
-            origin,
-            context: object.handle(sys::CL_PROGRAM_CONTEXT)?,
-            devices: if chosen.is_empty() {
-                all
-            } else {
-                chosen.to_vec()
-            },
-            target: common.ok_or(Status::INVALID_DEVICE)?,
-        })
+        common.ok_or(Status::INVALID_DEVICE)
     }
 
     /// The source of a program, under this name.
@@ -142,25 +171,6 @@ impl Driver {
             name,
             bytes.split(|&byte| byte == 0).next().unwrap_or_default(),
         ))
-    }
-
-    pub fn keep_build(&self, program: ProgramId, build: Option<Build>) {
-        let mut build = build.map(Arc::new);
-        self.programs.with(program, |record| {
-            std::mem::swap(&mut record.build, &mut build)
-        });
-    }
-
-    /// Makes way for a build that the driver does unaided.
-    pub fn forget_build(&self, program: ProgramId) -> Result {
-        let in_use = self.programs.with(program, |record| {
-            record.build.is_some() && record.kernels > 0
-        });
-        if in_use == Some(true) {
-            return Err(Status::INVALID_OPERATION);
-        }
-        self.keep_build(program, None);
-        Ok(())
     }
 
     /// Has the driver build `program` now, for the job's devices.
@@ -188,18 +198,8 @@ impl Driver {
 
     /// Builds lowered source in a shadow. A build failure comes with its record.
     pub fn build_shadow(&'static self, job: &Job, prepared: Prepared) -> Result<(Build, Result)> {
-        // A program may be built for one device after another.
-        let earlier = self.build_of(job.program).filter(|build| {
-            build
-                .prepared
-                .as_ref()
-                .is_some_and(|old| old.text == prepared.text)
-        });
-        let shadow = match earlier.and_then(|build| build.shadow.clone()) {
-            Some(shadow) => shadow,
-            // SAFETY: the job's program keeps its context alive.
-            None => Arc::new(unsafe { self.bare_program(job.context, &prepared.text) }?),
-        };
+        // SAFETY: the job's program keeps its context alive.
+        let shadow = unsafe { self.bare_program(job.context, &prepared.text) }?;
         match self.run(job, shadow.id(), &prepared.options) {
             outcome @ (Ok(()) | Err(Status::BUILD_PROGRAM_FAILURE)) => Ok((
                 Build {
@@ -227,9 +227,14 @@ impl Driver {
             let written = text(options);
             let cpp = written.contains("clc++")
                 && Options::parse(&written).is_ok_and(|options| options.cpp);
-            let helps = cpp || self.emulates_linking() || self.emulates_arguments();
+            let keeps_others = count > 0 && self.build_of(program).is_some();
+            let helps = cpp
+                || keeps_others
+                || self.emulates_linking()
+                || self.emulates_arguments()
+                || self.promises_uneven_groups();
             if !helps || self.programs.with(program, |_| ()).is_none() {
-                self.forget_build(program)?;
+                self.forget_builds(program)?;
                 return (self.api.clBuildProgram)(
                     program, count, devices, options, callback, user_data,
                 )
@@ -237,10 +242,13 @@ impl Driver {
             }
             let notice = Notice::new(callback, user_data)?;
             let job = self.job(program, count, devices)?;
-            let (mut build, outcome) = self.build(&job, &written)?;
-            build.describes |= has_word(&written, ARGUMENT_INFO);
-            build.options = written;
-            self.keep_build(program, Some(build));
+            let outcome = if job.origin == Origin::Object {
+                self.build_objects(&job, &written)?
+            } else {
+                let (build, outcome) = self.build(&job, &written)?;
+                self.keep_build(&job, &written, build)?;
+                outcome
+            };
             notice.into_iter().for_each(|notice| notice.give(program));
             outcome
         }
@@ -257,8 +265,7 @@ impl Driver {
             return unchanged(written);
         };
         match job.origin {
-            Origin::Link => return Err(Status::INVALID_OPERATION),
-            Origin::Object => return self.build_object(job, &options),
+            Origin::Link | Origin::Object => return Err(Status::INVALID_OPERATION),
             Origin::Binary => return unchanged(&without(&without(written, "-x clc++"), "-xclc++")),
             Origin::Source => {}
         }
@@ -268,7 +275,7 @@ impl Driver {
         // SAFETY: the job's program is live.
         let source = unsafe { self.source(job.program, "") }?;
         match source.and_then(|source| self.prepare(source, &options, &job.target)) {
-            Ok(prepared) if options.cpp || self.lacks(self.report) => {
+            Ok(prepared) if options.cpp || self.raises_version(&options) => {
                 self.build_shadow(job, prepared)
             }
             // Only the compiler knows all its own macros, and how it reads its options.
@@ -296,6 +303,11 @@ impl Driver {
         }
     }
 
+    /// Whether source must be changed to see the version that the program is told of.
+    fn raises_version(&self, options: &Options) -> bool {
+        self.lacks(self.report.version) && (options.cpp || self.emulates_linking())
+    }
+
     /// Prepares source, which sees the version that the program is told of.
     pub fn prepare(
         &self,
@@ -303,16 +315,16 @@ impl Driver {
         options: &Options,
         target: &Target,
     ) -> anycl_source::Result<Prepared> {
-        if !self.lacks(self.report) {
+        if !self.raises_version(options) {
             return prepare(&[source], options, target);
         }
         let number = |version: Version| 100 * version.major + 10 * version.minor;
         let define =
             |name: String, version| format!("#undef {name}\n#define {name} {}\n", number(version));
-        let mut macros = define("__OPENCL_VERSION__".into(), self.report);
-        for version in Version::KNOWN
+        let mut macros = define("__OPENCL_VERSION__".into(), self.report.version);
+        for version in Version::REPORTABLE
             .into_iter()
-            .filter(|&version| version <= self.report)
+            .filter(|&version| version <= self.report.version)
         {
             macros += &define(
                 format!("CL_VERSION_{}_{}", version.major, version.minor),
@@ -320,7 +332,14 @@ impl Driver {
             );
         }
         let mut options = options.clone();
-        if self.report >= Version::V1_2 && target.c_version < (1, 2) {
+        // Source for a newer language builds as 1.2 if it uses nothing more.
+        let is_promised = |(major, minor)| {
+            major > target.c_version.0 && Version::new(major, minor) <= self.report.version
+        };
+        if options.c_version.is_some_and(is_promised) && self.lacks(Version::V2_0) {
+            options.c_version = Some((1, 2));
+        }
+        if self.report.version >= Version::V1_2 && target.c_version < (1, 2) {
             options.c_version.get_or_insert((1, 2));
         }
         prepare(

@@ -23,7 +23,7 @@ impl Driver {
     ///
     /// # Safety
     /// The last three arguments of a `clEnqueue*` must be as OpenCL says.
-    unsafe fn emulate(
+    pub unsafe fn emulate(
         &self,
         kind: u32,
         (waits, wait, event): (u32, *const EventId, *mut EventId),

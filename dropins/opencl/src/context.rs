@@ -1,34 +1,11 @@
 //! Contexts, queues and samplers.
 
-use std::sync::atomic::{AtomicBool, Ordering, fence};
-use std::sync::{Mutex, MutexGuard};
-use std::time::Duration;
-
 use anycl_driver::types::*;
-use anycl_driver::{Function, Owned, Version, create, shim, sys};
+use anycl_driver::{Function, Version, create, shim, sys};
 
 use crate::Result;
-use crate::arguments::{Notice, Query, property_list};
+use crate::arguments::{Query, property_list};
 use crate::driver::{Driver, Sampler};
-use crate::ledger::{Ledger, lock};
-
-type Notices = Vec<Notice<ContextId>>;
-
-type Dying = Vec<(Owned<'static, ContextId>, Notices)>;
-
-#[derive(Default)]
-pub struct Contexts {
-    /// The properties that each was made with, if the driver may have been given others.
-    properties: Ledger<ContextId, Vec<isize>>,
-    /// Destructor callbacks, where the driver has none.
-    held: Ledger<ContextId, Notices>,
-    /// Contexts that the program has let go, but that its other objects may still use. The last
-    /// reference is kept here, to ask the driver whether there are others.
-    dying: Mutex<Dying>,
-    any_dying: AtomicBool,
-    /// Asks whoever has `dying` locked to look at it again.
-    look_again: AtomicBool,
-}
 
 impl Driver {
     /// Makes a context through `call`, which gets the properties that the driver can take.
@@ -56,18 +33,18 @@ impl Driver {
             _ => Err(Status::INVALID_PROPERTY),
         }?;
         if given.is_empty() || !hints.is_empty() {
-            self.contexts.properties.insert(context, given.to_vec());
+            self.contexts.insert(context, given.to_vec());
         }
         if self.api.emulates(Function::clSetContextDestructorCallback) {
-            self.contexts.held.insert(context, Vec::new());
+            self.destructors.held.insert(context, Vec::new());
         }
         Ok(context)
     }
 
     pub unsafe fn clRetainContext(&self, context: ContextId) -> Result {
         // SAFETY: the context is the program's own.
-        unsafe { self.retain(&self.contexts.held, context) }?;
-        self.contexts.properties.retain(context);
+        unsafe { self.retain(&self.destructors.held, context) }?;
+        self.contexts.retain(context);
         Ok(())
     }
 
@@ -79,7 +56,7 @@ impl Driver {
         value: *mut c_void,
         size_out: *mut usize,
     ) -> Result {
-        let given = || self.contexts.properties.with(context, |list| list.clone());
+        let given = || self.contexts.with(context, |list| list.clone());
         // SAFETY: the arguments are the program's own.
         unsafe {
             let query = Query::new(size, value, size_out);
@@ -91,124 +68,9 @@ impl Driver {
     }
 
     pub unsafe fn clReleaseContext(&'static self, context: ContextId) -> Result {
-        self.contexts.properties.release(context);
-        let Some(notices) = self
-            .contexts
-            .held
-            .release(context)
-            .filter(|list| !list.is_empty())
-        else {
-            // SAFETY: the reference is the program's own.
-            return unsafe { self.release(context) };
-        };
-        // SAFETY: as above.
-        self.watch(unsafe { Owned::adopt(&self.api, context) }, notices);
-        // A driver's threads drop their references shortly after `clFinish` returns, and the
-        // program may make no further call in which to look again.
-        for pause in [0, 1, 2, 4, 8, 16] {
-            std::thread::sleep(Duration::from_millis(pause));
-            self.bury_contexts();
-            if !self.with_dying(|list| list.iter().any(|(dying, _)| dying.id() == context)) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    pub unsafe fn clSetContextDestructorCallback(
-        &'static self,
-        context: ContextId,
-        callback: Callback<ContextId>,
-        user_data: *mut c_void,
-    ) -> Result {
-        // SAFETY: the arguments are the program's own.
-        unsafe {
-            if !self.api.emulates(Function::clSetContextDestructorCallback) {
-                return (self.api.clSetContextDestructorCallback)(context, callback, user_data)
-                    .check();
-            }
-            let mut notices = vec![Notice::new(callback, user_data)?.ok_or(Status::INVALID_VALUE)?];
-            if self
-                .contexts
-                .held
-                .with(context, |held| held.append(&mut notices))
-                .is_none()
-            {
-                self.watch(Owned::retain(&self.api, context)?, notices);
-            }
-        }
-        Ok(())
-    }
-
-    fn watch(&self, context: Owned<'static, ContextId>, notices: Notices) {
-        let _surplus = self.with_dying(|dying| {
-            self.contexts.any_dying.store(true, Ordering::Release);
-            match dying
-                .iter_mut()
-                .find(|(known, _)| known.id() == context.id())
-            {
-                Some((_, known)) => {
-                    known.extend(notices);
-                    Some(context)
-                }
-                None => {
-                    dying.push((context, notices));
-                    None
-                }
-            }
-        });
-    }
-
-    fn with_dying<R>(&self, action: impl FnOnce(&mut Dying) -> R) -> R {
-        let result = action(&mut lock(&self.contexts.dying));
-        self.look_while_asked();
-        result
-    }
-
-    /// Destroys each dying context that nothing uses any more, and then calls its callbacks.
-    #[inline]
-    pub fn bury_contexts(&self) {
-        if self.contexts.any_dying.load(Ordering::Acquire) {
-            self.contexts.look_again.store(true, Ordering::SeqCst);
-            self.look_while_asked();
-        }
-    }
-
-    /// A driver's callback may get here with a lock for which another thread's query is waiting.
-    /// So this never waits for the list: its holder comes here too, once it has let go.
-    #[cold]
-    fn look_while_asked(&self) {
-        loop {
-            // Either the holder sees the request, or the asker sees the lock free.
-            fence(Ordering::SeqCst);
-            if !self.contexts.look_again.load(Ordering::SeqCst) {
-                return;
-            }
-            let Ok(dying) = self.contexts.dying.try_lock() else {
-                return;
-            };
-            self.contexts.look_again.swap(false, Ordering::SeqCst);
-            self.bury_unused(dying);
-        }
-    }
-
-    fn bury_unused(&self, mut dying: MutexGuard<Dying>) {
-        let is_used = |(context, _): &(Owned<ContextId>, _)| {
-            context
-                .scalar::<u32>(sys::CL_CONTEXT_REFERENCE_COUNT)
-                .is_ok_and(|count| count > 1)
-        };
-        let unused: Vec<_>;
-        (*dying, unused) = std::mem::take(&mut *dying).into_iter().partition(is_used);
-        self.contexts
-            .any_dying
-            .store(!dying.is_empty(), Ordering::Release);
-        drop(dying);
-        for (context, notices) in unused {
-            let id = context.id();
-            drop(context);
-            notices.into_iter().rev().for_each(|notice| notice.give(id));
-        }
+        self.contexts.release(context);
+        // SAFETY: the reference is the program's own.
+        unsafe { self.release_context(context) }
     }
 
     pub unsafe fn clCreateCommandQueueWithProperties(
@@ -232,10 +94,13 @@ impl Driver {
         unsafe { self.retain(&self.queues, queue) }
     }
 
-    pub unsafe fn clReleaseCommandQueue(&self, queue: QueueId) -> Result {
+    pub unsafe fn clReleaseCommandQueue(&'static self, queue: QueueId) -> Result {
         self.queues.release(queue);
         // SAFETY: the reference is the program's own.
-        unsafe { self.release(queue) }
+        unsafe {
+            self.count_pending_commands(queue);
+            self.release(queue)
+        }
     }
 
     pub unsafe fn clFinish(&self, queue: QueueId) -> Result {

@@ -5,6 +5,7 @@ use anycl_driver::{Function, Source, Version, sys};
 
 use crate::arguments::text;
 use crate::driver::Driver;
+use crate::router::Router;
 use crate::{Result, exports};
 
 /// The ways to partition a device, as the core and `cl_ext_device_fission` number them.
@@ -52,13 +53,22 @@ pub const DOMAINS: [(u64, u64); 6] = [
 ];
 
 impl Driver {
-    /// A device type, without the kind that OpenCL 1.2 added if the driver is older.
+    /// The device types to ask the driver for, when a program asks for `kind`.
     pub fn device_kinds(&self, kind: u64) -> Result<u64> {
-        match kind {
-            _ if !self.lacks(Version::V1_2) => Ok(kind),
-            sys::CL_DEVICE_TYPE_ALL => Ok(kind),
-            sys::CL_DEVICE_TYPE_CUSTOM => Err(Status::DEVICE_NOT_FOUND),
-            _ => Ok(kind & !sys::CL_DEVICE_TYPE_CUSTOM),
+        let mut own = kind;
+        if self.lacks(Version::V1_2) {
+            own &= !sys::CL_DEVICE_TYPE_CUSTOM;
+        }
+        if self.report.cpu_as_gpu {
+            own &= !sys::CL_DEVICE_TYPE_CPU;
+            if kind & sys::CL_DEVICE_TYPE_GPU != 0 {
+                own |= sys::CL_DEVICE_TYPE_CPU;
+            }
+        }
+        match (kind, own) {
+            (0 | sys::CL_DEVICE_TYPE_ALL, _) => Ok(kind),
+            (_, 0) => Err(Status::DEVICE_NOT_FOUND),
+            _ => Ok(own),
         }
     }
 
@@ -107,9 +117,14 @@ impl Driver {
         Ok(match Function::ALL.iter().find(is_wanted) {
             // Ours tells the router of the objects that it makes.
             Some(&function) if self.api.has(function) => exports::address(function),
-
-            // SAFETY: the platform is this driver's.
-            _ => unsafe { self.api.extension_address(platform, name) },
+            _ => {
+                // SAFETY: the platform is this driver's.
+                let address = unsafe { self.api.extension_address(platform, name) };
+                if !address.is_null() {
+                    Router::get().owners.expect_unseen_objects();
+                }
+                address
+            }
         })
     }
 

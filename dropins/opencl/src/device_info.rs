@@ -1,4 +1,4 @@
-//! Queries of platforms and devices that are newer than their driver.
+//! Queries of platforms and devices that are newer than their driver, or that a setting changes.
 
 use anycl_driver::sys::*;
 use anycl_driver::types::{DeviceId, PlatformId, Status, c_void};
@@ -42,9 +42,9 @@ impl Driver {
             let version = Version::reported(text.clone());
             match name {
                 _ if version >= Version::V3_0 => {}
-                CL_PLATFORM_VERSION => return query.text(&raised(text?, self.report)),
+                CL_PLATFORM_VERSION => return query.text(&raised(text?, self.report.version)),
                 CL_PLATFORM_NUMERIC_VERSION => {
-                    return query.scalar(numeric(version.max(self.report)));
+                    return query.scalar(numeric(version.max(self.report.version)));
                 }
                 CL_PLATFORM_EXTENSIONS_WITH_VERSION => {
                     return extensions(query, &platform.text(CL_PLATFORM_EXTENSIONS)?);
@@ -70,6 +70,19 @@ impl Driver {
         // SAFETY: the arguments are the program's own.
         unsafe {
             let query = Query::new(size, value, size_out);
+            if self.report.cpu_as_gpu
+                && matches!(name, CL_DEVICE_TYPE | CL_DEVICE_HOST_UNIFIED_MEMORY)
+            {
+                let kind = self.object(id).scalar::<u64>(CL_DEVICE_TYPE)?;
+                match name {
+                    _ if kind & CL_DEVICE_TYPE_CPU == 0 => {}
+                    CL_DEVICE_TYPE => {
+                        return query.scalar(kind & !CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
+                    }
+                    // Some programs, OpenCL-caffe among them, refuse an integrated GPU too.
+                    _ => return query.scalar(CL_FALSE),
+                }
+            }
             let may_be_newer = CL_DEVICE_VERSION..=CL_DEVICE_LATEST_CONFORMANCE_VERSION_PASSED;
             if !self.is_current() && may_be_newer.contains(&name) {
                 if let Some(answered) = self.newer(self.object(id), self.version(id)?, name, query)
@@ -89,7 +102,7 @@ impl Driver {
         name: u32,
         query: Query,
     ) -> Option<Result> {
-        let language = self.report.min(Version::V1_2);
+        let language = self.report.version.min(Version::V1_2);
         let c_version = || Version::reported(device.text(CL_DEVICE_OPENCL_C_VERSION)).max(language);
         let listed = |extension| {
             let list = device.text(CL_DEVICE_EXTENSIONS).unwrap_or_default();
@@ -105,7 +118,7 @@ impl Driver {
                 return Some(
                     device
                         .text(name)
-                        .and_then(|text| query.text(&raised(text, self.report))),
+                        .and_then(|text| query.text(&raised(text, self.report.version))),
                 );
             }
             CL_DEVICE_OPENCL_C_VERSION if version >= Version::V1_1 => {
@@ -118,7 +131,7 @@ impl Driver {
             CL_DEVICE_NUMERIC_VERSION => {
                 let own = Version::reported(device.text(CL_DEVICE_VERSION));
                 return (version < Version::V3_0)
-                    .then(|| query.scalar(numeric(own.max(self.report))));
+                    .then(|| query.scalar(numeric(own.max(self.report.version))));
             }
             CL_DEVICE_DOUBLE_FP_CONFIG if listed("cl_khr_fp64") => return None,
             CL_DEVICE_DOUBLE_FP_CONFIG => Version::V1_2,

@@ -3,11 +3,11 @@
 use std::hash::Hash;
 
 use anycl_driver::types::*;
-use anycl_driver::{Api, Counted, Function, Handle, Object, Version};
+use anycl_driver::{Api, Counted, Function, Handle, Object, Report, Version};
 
 use crate::Result;
 use crate::commands::Command;
-use crate::context::Contexts;
+use crate::destructor::Destructors;
 use crate::kernel::Kernel;
 use crate::ledger::Ledger;
 use crate::memory::Memory;
@@ -17,11 +17,12 @@ use crate::router::Router;
 pub struct Driver {
     pub api: Api,
     pub platform: PlatformId,
-    /// The version to report if the true one is older.
-    pub report: Version,
+    pub report: Report,
     /// Whether every object needs a record, because of what the driver lacks.
     pub tracks: bool,
-    pub contexts: Contexts,
+    /// The properties that each was made with, if the driver may have been given others.
+    pub contexts: Ledger<ContextId, Vec<isize>>,
+    pub destructors: Destructors,
     /// The properties that each was made with.
     pub queues: Ledger<QueueId, Vec<u64>>,
     pub samplers: Ledger<SamplerId, Sampler>,
@@ -40,7 +41,7 @@ pub struct Sampler {
 }
 
 impl Driver {
-    pub fn new(api: Api, platform: PlatformId, report: Version) -> Self {
+    pub fn new(api: Api, platform: PlatformId, report: Report) -> Self {
         let needs_records = [
             Function::clGetKernelArgInfo,
             Function::clCloneKernel,
@@ -52,7 +53,8 @@ impl Driver {
             api,
             platform,
             report,
-            contexts: Contexts::default(),
+            contexts: Ledger::default(),
+            destructors: Destructors::default(),
             queues: Ledger::default(),
             samplers: Ledger::default(),
             mems: Ledger::default(),
@@ -84,6 +86,7 @@ impl Driver {
         // SAFETY: the caller's promise.
         unsafe { id.retain(&self.api) }.check()?;
         ledger.retain(id);
+        self.destructors.retain(id);
         Ok(())
     }
 
@@ -93,9 +96,10 @@ impl Driver {
     /// As for that function.
     #[inline]
     pub unsafe fn release(&self, id: impl Counted) -> Result {
+        let context = self.destructors.release(id);
         // SAFETY: the caller's promise.
         let status = unsafe { id.release(&self.api) };
-        self.bury_contexts();
+        self.leave_context(context);
         status.check()
     }
 

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use anycl_driver::types::*;
-use anycl_driver::{Function, Handle};
+use anycl_driver::{Function, Handle, sys};
 
 use crate::Result;
 use crate::driver::Driver;
@@ -37,9 +37,18 @@ fn of_type<T: Copy + 'static>(value: &impl Any) -> Option<T> {
     (value as &dyn Any).downcast_ref().copied()
 }
 
-/// Tells the router of the object that a call returned, if it did.
+/// Tells the router and the driver's records of the object that a call returned, if it did.
 #[inline(always)]
 fn note_result(router: &Router, driver: &Driver, result: &impl Any) {
+    // A program is counted as its record starts, and a kernel holds its program.
+    // SAFETY: a driver returns null or a live handle.
+    unsafe {
+        of_type::<QueueId>(result).inspect(|&id| driver.enter_context(id, sys::CL_QUEUE_CONTEXT));
+        of_type::<MemId>(result).inspect(|&id| driver.enter_context(id, sys::CL_MEM_CONTEXT));
+        of_type::<SamplerId>(result)
+            .inspect(|&id| driver.enter_context(id, sys::CL_SAMPLER_CONTEXT));
+        of_type::<EventId>(result).inspect(|&id| driver.enter_context(id, sys::CL_EVENT_CONTEXT));
+    }
     let handle = (of_type(result).map(ContextId::raw))
         .or(of_type(result).map(QueueId::raw))
         .or(of_type(result).map(MemId::raw))

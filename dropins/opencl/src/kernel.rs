@@ -82,6 +82,11 @@ impl Driver {
         );
     }
 
+    /// The program of a kernel that has a record.
+    pub fn program_of(&self, kernel: KernelId) -> Option<ProgramId> {
+        self.kernels.with(kernel, |record| record.program)
+    }
+
     /// The driver's program that holds the kernels of `program`.
     fn executable(&self, program: ProgramId) -> Result<ProgramId> {
         match self.build_of(program) {
@@ -284,7 +289,7 @@ impl Driver {
         // SAFETY: the arguments are the program's own.
         unsafe {
             let query = Query::new(size, value, size_out);
-            match (name, self.kernels.with(kernel, |record| record.program)) {
+            match (name, self.program_of(kernel)) {
                 (sys::CL_KERNEL_PROGRAM, Some(program)) => query.scalar(program),
                 (sys::CL_KERNEL_ATTRIBUTES, _) if self.lacks(Version::V1_2) => {
                     query.text(&self.attributes(kernel)?)

@@ -51,6 +51,11 @@ impl<H: Hash + Eq, T> Ledger<H, T> {
         self.open()?.get_mut(&id).map(|(_, record)| action(record))
     }
 
+    /// The number of references to an object, if it has a record.
+    pub fn count(&self, id: H) -> Option<usize> {
+        self.open()?.get(&id).map(|(count, _)| *count)
+    }
+
     /// Counts a reference, and tells whether the object has a record.
     #[inline]
     pub fn retain(&self, id: H) -> bool {

@@ -1,4 +1,4 @@
-//! The libOpenCL drop-in: all of OpenCL 3.0 over whichever drivers there are. Internal to anycl,
+//! The libOpenCL drop-in: all of OpenCL 3.1 over whichever drivers there are. Internal to anycl,
 //! with no Rust API; `docs/opencl-drop-in.md` describes the C library.
 //!
 //! `exports` makes a C function from each row of anycl-driver's table. It asks `router` for the
@@ -18,16 +18,22 @@ mod arguments;
 mod building;
 mod commands;
 mod context;
+mod destructor;
 mod device;
 mod device_info;
 mod driver;
 mod exports;
 mod kernel;
+mod launch;
 mod ledger;
+mod link_options;
 mod linking;
 #[path = "../../log.rs"]
 mod log;
 mod memory;
+mod object;
+mod owners;
+mod per_device;
 mod program;
 mod router;
 

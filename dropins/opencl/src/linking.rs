@@ -12,71 +12,13 @@ use crate::arguments::{Notice, array, text};
 use crate::building::{ARGUMENT_INFO, Build, Job, has_word};
 use crate::driver::Driver;
 use crate::exports::Reply;
+use crate::link_options;
+use crate::object::{Object, Unit};
 use crate::program::Origin;
 use crate::router::Router;
 
-/// The start of an object's binary. NUL then ends each part: its kind, and each unit's options and
-/// text.
-const MAGIC: &str = "anycl object 1";
-
 const LIBRARY: &str = "-create-library";
 const LIBRARY_OPTIONS: &str = "-enable-link-options";
-const MATHS_OPTIONS: [&str; 7] = [
-    "-cl-denorms-are-zero",
-    "-cl-no-signed-zeros",
-    "-cl-no-signed-zeroes",
-    "-cl-unsafe-math-optimizations",
-    "-cl-finite-math-only",
-    "-cl-fast-relaxed-math",
-    "-cl-no-subgroup-ifp",
-];
-
-/// A compiled object or a library.
-#[derive(Clone)]
-pub struct Object {
-    /// Which of the two, as a `cl_program_binary_type`.
-    pub kind: u32,
-    units: Vec<Unit>,
-}
-
-#[derive(Clone)]
-struct Unit {
-    options: String,
-    text: String,
-}
-
-impl Object {
-    pub fn encode(&self) -> Vec<u8> {
-        let mut text = format!("{MAGIC}\0{} {}\0", self.kind, self.units.len());
-        for unit in &self.units {
-            text += &format!("{}\0{}\0", unit.options, unit.text);
-        }
-        text.into_bytes()
-    }
-
-    /// `None` if the binary is not one of ours.
-    pub fn decode(binary: &[u8]) -> Option<Result<Self>> {
-        let rest = binary.strip_prefix(MAGIC.as_bytes())?;
-        let read = || {
-            let text = std::str::from_utf8(rest)
-                .ok()?
-                .strip_prefix('\0')?
-                .strip_suffix('\0')?;
-            let parts: Vec<&str> = text.split('\0').collect();
-            let (kind, count) = parts[0].split_once(' ')?;
-            let unit = |pair: &[&str]| Unit {
-                options: pair[0].to_owned(),
-                text: pair[1].to_owned(),
-            };
-            let units: Vec<Unit> = parts[1..].chunks_exact(2).map(unit).collect();
-            (count.parse() == Ok(units.len())).then_some(Self {
-                kind: kind.parse().ok()?,
-                units,
-            })
-        };
-        Some(read().ok_or(Status::INVALID_BINARY))
-    }
-}
 
 impl Driver {
     #[inline]
@@ -99,7 +41,7 @@ impl Driver {
         // SAFETY: the arguments are the program's own.
         unsafe {
             if !self.emulates_linking() {
-                self.forget_build(program)?;
+                self.forget_builds(program)?;
                 let call = self.api.clCompileProgram;
                 return call(
                     program,
@@ -131,13 +73,12 @@ impl Driver {
             let headers: anycl_source::Result<_> = headers.collect::<Result<_>>()?;
             let headers = headers.map(|headers| options.headers = headers);
             let source = headers.and(self.source(program, "")?);
-            let mut build = match source {
+            let build = match source {
                 Ok(source) => self.compile(&job, source, &options)?,
                 Err(error) => Build::failed(error),
             };
-            build.options = written;
             let compiled = build.object.is_some();
-            self.keep_build(program, Some(build));
+            self.keep_build(&job, &written, build)?;
             notice.into_iter().for_each(|notice| notice.give(program));
             compiled
                 .then_some(())
@@ -222,17 +163,21 @@ impl Driver {
             let linked = || {
                 let notice = Notice::new(callback, user_data)?;
                 let written = text(options);
-                let object = self.gather(array(inputs, input_count, Status::INVALID_VALUE)?)?;
+                let inputs = array(inputs, input_count, Status::INVALID_VALUE)?;
+                if inputs.is_empty() {
+                    return Err(Status::INVALID_VALUE);
+                }
+                if inputs.iter().any(|&it| self.programs.count(it).is_none()) {
+                    return Err(Status::INVALID_PROGRAM);
+                }
                 let program = self.bare_program(context, "")?.into_raw();
                 self.record_program(program, Origin::Link);
                 let done = self
                     .job(program, count, devices)
-                    .and_then(|job| self.link(&job, object, &written));
-                let (mut build, outcome) = done.inspect_err(|_| {
+                    .and_then(|job| self.link(&job, inputs, &written));
+                let outcome = done.inspect_err(|_| {
                     self.clReleaseProgram(program).ok();
                 })?;
-                build.options = written;
-                self.keep_build(program, Some(build));
                 Router::get().note(program.0, self);
                 notice.into_iter().for_each(|notice| notice.give(program));
                 // A link that fails still gives a program, for its log.
@@ -263,9 +208,11 @@ impl Driver {
         unsafe fn record(driver: &Driver, once: &Once, program: ProgramId) {
             if program != ProgramId::NULL {
                 once.call_once(|| {
-                    driver.record_program(program, Origin::Binary);
                     // SAFETY: the caller's promise.
-                    unsafe { Router::get().note(program.0, driver) };
+                    unsafe {
+                        driver.record_program(program, Origin::Binary);
+                        Router::get().note(program.0, driver);
+                    }
                 });
             }
         }
@@ -295,89 +242,117 @@ impl Driver {
         }
     }
 
-    /// The units of all `inputs`, as a library.
-    fn gather(&self, inputs: &[ProgramId]) -> Result<Object> {
-        let mut units = Vec::new();
-        for &input in inputs {
-            let build = self
-                .programs
-                .with(input, |record| record.build.clone())
-                .ok_or(Status::INVALID_PROGRAM)?;
-            let object = build
-                .as_ref()
-                .filter(|build| build.shadow.is_none())
-                .and_then(|build| build.object.as_ref());
-            units.extend_from_slice(&object.ok_or(Status::INVALID_OPERATION)?.units);
-        }
-        match units.is_empty() {
-            true => Err(Status::INVALID_VALUE),
-            false => Ok(Object {
+    /// The units that `inputs` have for a device, as a library, or `None` if no input has any.
+    fn gather(&self, inputs: &[ProgramId], device: DeviceId) -> Result<Option<Object>> {
+        let builds: Vec<_> = (inputs.iter().map(|&input| self.build_for(input, device))).collect();
+        let objects: Vec<&Object> = builds
+            .iter()
+            .flatten()
+            .filter_map(|it| it.linkable())
+            .collect();
+        match objects.len() {
+            0 => Ok(None),
+            count if count < inputs.len() => Err(Status::INVALID_OPERATION),
+            _ => Ok(Some(Object {
                 kind: sys::CL_PROGRAM_BINARY_TYPE_LIBRARY,
-                units,
-            }),
+                units: objects.iter().flat_map(|it| it.units.clone()).collect(),
+            })),
         }
     }
 
-    fn link(&'static self, job: &Job, library: Object, options: &str) -> Result<(Build, Result)> {
+    /// Runs `build` once for each distinct object that the job's devices have, and keeps the
+    /// results. `none` is the error if no device has one. The inner result tells of a failed build.
+    pub fn for_each_object(
+        &'static self,
+        (job, options): (&Job, &str),
+        none: Status,
+        object_for: impl Fn(DeviceId) -> Result<Option<Object>>,
+        build: impl Fn(&Job, Object) -> Result<(Build, Result)>,
+    ) -> Result<Result> {
+        let mut groups: Vec<(Object, Vec<DeviceId>)> = Vec::new();
+        for &device in &job.devices {
+            let Some(object) = object_for(device)? else {
+                continue;
+            };
+            match groups.iter_mut().find(|(known, _)| *known == object) {
+                Some((_, devices)) => devices.push(device),
+                None => groups.push((object, vec![device])),
+            }
+        }
+        let mut outcome = groups.first().map(|_| Ok(())).ok_or(none)?;
+        for (object, devices) in groups {
+            let job = Job {
+                devices,
+                ..job.clone()
+            };
+            let (made, own) = build(&job, object)?;
+            self.keep_build(&job, options, made)?;
+            outcome = outcome.and(own);
+        }
+        Ok(outcome)
+    }
+
+    fn link(&'static self, job: &Job, inputs: &[ProgramId], options: &str) -> Result<Result> {
         let is_library = has_word(options, LIBRARY);
         let is_known = |word| {
             word == LIBRARY
                 || (is_library && word == LIBRARY_OPTIONS)
-                || MATHS_OPTIONS.contains(&word)
+                || link_options::MATHS.contains(&word)
         };
         if !options.split_whitespace().all(is_known) {
             return Err(Status::INVALID_LINKER_OPTIONS);
         }
-        if !is_library {
-            // A linker may ignore the maths options, which only allow it to be less exact.
-            return self.build_units(job, &library.units, &[]);
-        }
-        let status = Some(sys::CL_BUILD_SUCCESS);
-        Ok((
-            Build {
-                object: Some(library),
-                status,
-                ..Build::default()
+        let gather = |device| self.gather(inputs, device);
+        self.for_each_object(
+            (job, options),
+            Status::INVALID_OPERATION,
+            gather,
+            |job, library| {
+                match is_library {
+                    true => Ok((Build::holding(library, sys::CL_BUILD_SUCCESS), Ok(()))),
+                    // A linker may ignore the maths options, which only allow it to be less exact.
+                    false => self.build_units(job, &library.units, &[]),
+                }
             },
-            Ok(()),
-        ))
+        )
     }
 
-    /// Builds a program that was made from an object's binary.
-    pub fn build_object(&'static self, job: &Job, options: &Options) -> Result<(Build, Result)> {
-        let object = self
-            .build_of(job.program)
-            .and_then(|build| build.object.clone());
-        let object = object.ok_or(Status::INVALID_BINARY)?;
-        let (build, outcome) = self.build_units(job, &object.units, &options.other)?;
-        Ok((
-            Build {
-                object: Some(object),
-                ..build
+    /// Builds a program that was made from objects' binaries.
+    pub fn build_objects(&'static self, job: &Job, written: &str) -> Result<Result> {
+        let options = Options::parse(written).map_err(|_| Status::INVALID_BUILD_OPTIONS)?;
+        let loaded =
+            |device| Ok((self.build_for(job.program, device)).and_then(|it| it.object.clone()));
+        self.for_each_object(
+            (job, written),
+            Status::INVALID_BINARY,
+            loaded,
+            |job, object| {
+                let (mut build, outcome) = self.build_units(job, &object.units, &options.other)?;
+                build.object = Some(object);
+                Ok((build, outcome))
             },
-            outcome,
-        ))
+        )
     }
 
-    /// Builds units as one program, with the options that they all have and with `more`.
+    /// Builds units as one program, with their own options and with `more`.
     fn build_units(
         &'static self,
         job: &Job,
         units: &[Unit],
         more: &[String],
     ) -> Result<(Build, Result)> {
-        let prepared = || {
+        let prepared = || -> std::result::Result<_, Box<dyn std::error::Error>> {
             let mut parts = Vec::new();
             for unit in units {
-                parts.push((Source::new("", &unit.text)?, Options::parse(&unit.options)?));
+                parts.push((
+                    Source::new("", &unit.text)?,
+                    link_options::of_unit(&unit.options)?,
+                ));
             }
-            let mut options = Options::default();
-            options.c_version = parts.iter().filter_map(|(_, own)| own.c_version).max();
-            let shared = |option: &&String| parts.iter().all(|(_, own)| own.other.contains(option));
-            let given = parts.iter().take(1).flat_map(|(_, own)| &own.other);
-            options.other = given.filter(shared).chain(more).cloned().collect();
-            let whole = link(&parts, &job.target)?;
-            self.prepare(whole, &options, &job.target)
+            let own: Vec<&Options> = parts.iter().map(|(_, own)| own).collect();
+            let mut options = link_options::merge(&own)?;
+            options.other.extend_from_slice(more);
+            Ok(self.prepare(link(&parts, &job.target)?, &options, &job.target)?)
         };
         let (mut build, outcome) = match prepared() {
             Ok(prepared) => self.build_shadow(job, prepared)?,

@@ -384,7 +384,7 @@ impl Driver {
                 // Before 1.2, this was also the pointer that had been copied from.
                 sys::CL_MEM_HOST_PTR
                     if self.lacks(Version::V1_2)
-                        && self.report >= Version::V1_2
+                        && self.report.version >= Version::V1_2
                         && self.object(mem).scalar::<u64>(sys::CL_MEM_FLAGS)?
                             & sys::CL_MEM_USE_HOST_PTR
                             == 0 =>

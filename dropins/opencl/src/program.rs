@@ -13,9 +13,10 @@ use anycl_driver::{Function, Owned, Version, create, sys};
 
 use crate::Result;
 use crate::arguments::{Notice, Query, array};
-use crate::building::Build;
+use crate::building::{Build, Job};
 use crate::driver::Driver;
-use crate::linking::Object;
+use crate::object::Object;
+use crate::per_device::DeviceBuilds;
 
 /// What a program was made from.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,8 +32,10 @@ pub enum Origin {
 
 pub struct Program {
     pub origin: Origin,
-    /// The last build, unless the driver did it unaided.
+    /// The build that holds the kernels, unless the driver did it unaided.
     pub build: Option<Arc<Build>>,
+    /// Each device's own build. This is empty if `build` was for all of them.
+    pub by_device: DeviceBuilds,
     /// How many kernels with records it has. Each counts as a reference.
     pub kernels: usize,
     notices: Vec<Notice<ProgramId>>,
@@ -40,22 +43,31 @@ pub struct Program {
 
 impl Driver {
     /// Makes a program through `call`, and starts its record.
-    pub fn create_program(
+    ///
+    /// # Safety
+    /// `call` must give a new program of this driver's, or fail.
+    unsafe fn create_program(
         &self,
         origin: Origin,
         call: impl FnOnce(*mut Status) -> ProgramId,
     ) -> Result<ProgramId> {
-        create(call).inspect(|&program| self.record_program(program, origin))
+        // SAFETY: the caller's promise.
+        create(call).inspect(|&program| unsafe { self.record_program(program, origin) })
     }
 
-    pub fn record_program(&self, program: ProgramId, origin: Origin) {
+    /// # Safety
+    /// The program must be live.
+    pub unsafe fn record_program(&self, program: ProgramId, origin: Origin) {
         let record = Program {
             origin,
             build: None,
+            by_device: Vec::new(),
             kernels: 0,
             notices: Vec::new(),
         };
         self.programs.insert(program, record);
+        // SAFETY: the caller's promise.
+        unsafe { self.enter_context(program, sys::CL_PROGRAM_CONTEXT) };
     }
 
     /// A program of the driver's with this text, which has no record.
@@ -79,13 +91,6 @@ impl Driver {
         }
     }
 
-    #[inline]
-    pub fn build_of(&self, program: ProgramId) -> Option<Arc<Build>> {
-        self.programs
-            .with(program, |record| record.build.clone())
-            .flatten()
-    }
-
     pub unsafe fn clCreateProgramWithSource(
         &self,
         context: ContextId,
@@ -94,9 +99,11 @@ impl Driver {
         lengths: *const usize,
     ) -> Result<ProgramId> {
         // SAFETY: the arguments are the program's own.
-        self.create_program(Origin::Source, |status| unsafe {
-            (self.api.clCreateProgramWithSource)(context, count, strings, lengths, status)
-        })
+        unsafe {
+            self.create_program(Origin::Source, |status| {
+                (self.api.clCreateProgramWithSource)(context, count, strings, lengths, status)
+            })
+        }
     }
 
     pub unsafe fn clCreateProgramWithBinary(
@@ -112,38 +119,46 @@ impl Driver {
         unsafe {
             let given =
                 self.emulates_linking() && count > 0 && !lengths.is_null() && !binaries.is_null();
-            let first = (given && !binaries.read().is_null())
-                .then(|| slice::from_raw_parts(binaries.read(), lengths.read()));
-            let Some(object) = first.and_then(Object::decode) else {
+            let decode = |at| {
+                let start = Some(binaries.add(at).read()).filter(|start| !start.is_null())?;
+                Object::decode(slice::from_raw_parts(start, lengths.add(at).read()))
+            };
+            let objects: Vec<_> = (0..if given { count as usize } else { 0 })
+                .map(decode)
+                .collect();
+            if objects.iter().all(Option::is_none) {
                 return self.create_program(Origin::Binary, |status| {
                     (self.api.clCreateProgramWithBinary)(
                         context, count, devices, lengths, binaries, statuses, status,
                     )
                 });
-            };
+            }
             let known = self.object(context).handles(sys::CL_CONTEXT_DEVICES)?;
-            if !array(devices, count, Status::INVALID_VALUE)?
-                .iter()
-                .all(|device| known.contains(device))
-            {
+            let chosen = array(devices, count, Status::INVALID_VALUE)?;
+            if !chosen.iter().all(|device| known.contains(device)) {
                 return Err(Status::INVALID_DEVICE);
             }
-            if !statuses.is_null() {
-                (0..count as usize).for_each(|at| {
-                    statuses
-                        .add(at)
-                        .write(object.as_ref().err().copied().unwrap_or(Status::SUCCESS))
-                });
+            // Objects cannot stand beside the driver's own binaries.
+            let objects: Vec<_> = (objects.into_iter())
+                .map(|object| object.unwrap_or(Err(Status::INVALID_BINARY)))
+                .collect();
+            for (at, object) in objects.iter().enumerate().filter(|_| !statuses.is_null()) {
+                (statuses.add(at)).write(object.as_ref().err().copied().unwrap_or(Status::SUCCESS));
             }
-            let build = Build {
-                object: Some(object?),
-                status: Some(sys::CL_BUILD_NONE),
-                ..Build::default()
+            let objects: Vec<Object> = objects.into_iter().collect::<Result<_>>()?;
+            let object_for = |device| {
+                let place = chosen.iter().position(|&known| known == device);
+                Ok(place.map(|place| objects[place].clone()))
             };
+            let hold = |_: &Job, object| Ok((Build::holding(object, sys::CL_BUILD_NONE), Ok(())));
             let program = self.bare_program(context, "")?.into_raw();
             self.record_program(program, Origin::Object);
-            self.keep_build(program, Some(build));
-            Ok(program)
+            let kept = self.job(program, count, devices).and_then(|job| {
+                self.for_each_object((&job, ""), Status::INVALID_BINARY, object_for, hold)?
+            });
+            kept.map(|()| program).inspect_err(|_| {
+                self.clReleaseProgram(program).ok();
+            })
         }
     }
 
@@ -158,9 +173,7 @@ impl Driver {
             false => self.api.clCreateProgramWithIL,
         };
         // SAFETY: the arguments are the program's own.
-        self.create_program(Origin::Binary, |status| unsafe {
-            call(context, il, size, status)
-        })
+        unsafe { self.create_program(Origin::Binary, |status| call(context, il, size, status)) }
     }
 
     pub unsafe fn clCreateProgramWithBuiltInKernels(
@@ -175,9 +188,11 @@ impl Driver {
             return Err(Status::INVALID_VALUE);
         }
         // SAFETY: the arguments are the program's own.
-        self.create_program(Origin::Binary, |status| unsafe {
-            (self.api.clCreateProgramWithBuiltInKernels)(context, count, devices, names, status)
-        })
+        unsafe {
+            self.create_program(Origin::Binary, |status| {
+                (self.api.clCreateProgramWithBuiltInKernels)(context, count, devices, names, status)
+            })
+        }
     }
 
     pub unsafe fn clRetainProgram(&self, program: ProgramId) -> Result {
@@ -226,31 +241,26 @@ impl Driver {
     ) -> Result {
         let build = self.build_of(program);
         let built = build.as_ref().map_or(program, |build| build.built(program));
-        let object = build
-            .as_ref()
-            .filter(|build| build.shadow.is_none())
-            .and_then(|build| build.object.as_ref());
         let origin = || self.programs.with(program, |record| record.origin);
         // SAFETY: the arguments are the program's own, and `build` keeps its shadow alive.
         unsafe {
             let query = Query::new(size, value, size_out);
-            let devices = || {
-                self.object(program)
-                    .scalar::<u32>(sys::CL_PROGRAM_NUM_DEVICES)
-                    .map(|count| count as usize)
+            let binaries = match name {
+                sys::CL_PROGRAM_BINARY_SIZES | sys::CL_PROGRAM_BINARIES => {
+                    self.binaries(program)?
+                }
+                _ => None,
             };
-            match (name, object) {
+            match (name, binaries) {
                 (sys::CL_PROGRAM_SOURCE, _)
                     if matches!(origin(), Some(Origin::Object | Origin::Link)) =>
                 {
                     query.text("")
                 }
-                (sys::CL_PROGRAM_BINARY_SIZES, Some(object)) => {
-                    query.list(&vec![object.encode().len(); devices()?])
+                (sys::CL_PROGRAM_BINARY_SIZES, Some(binaries)) => {
+                    query.list(&binaries.iter().map(Vec::len).collect::<Vec<_>>())
                 }
-                (sys::CL_PROGRAM_BINARIES, Some(object)) => {
-                    query.buffers(devices()?, &object.encode())
-                }
+                (_, Some(binaries)) => query.buffers(&binaries),
                 (sys::CL_PROGRAM_NUM_KERNELS, _) if self.lacks(Version::V1_2) => {
                     query.scalar(self.kernel_names(built)?.len())
                 }
@@ -310,7 +320,7 @@ impl Driver {
         size_out: *mut usize,
     ) -> Result {
         let ask = self.api.clGetProgramBuildInfo;
-        let build = self.build_of(program);
+        let build = self.build_for(program, device);
         if build.is_none() && !self.lacks(Version::V2_0) {
             // SAFETY: the arguments are the program's own.
             return unsafe { ask(program, device, name, size, value, size_out) }.check();

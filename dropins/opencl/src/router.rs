@@ -2,28 +2,22 @@
 
 use std::cell::Cell;
 use std::ptr::{self, null_mut};
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::sync::OnceLock;
 
 use anycl_driver::types::*;
-use anycl_driver::{Entry, Handle, Settings, Version, discover_as_loader, sys};
-use rustc_hash::FxHashMap;
+use anycl_driver::{Handle, Platform, Report, Settings, discover_as_loader, sys};
 
 use crate::Result;
 use crate::arguments::{array, property_list, text};
 use crate::driver::Driver;
+use crate::owners::Owners;
 
 #[derive(Default)]
 pub struct Router {
     drivers: Vec<Driver>,
-    /// Each driver's dispatch table, if all are ICDs and no two share one. Otherwise this is
-    /// empty, and no handle is dereferenced.
-    tables: Vec<usize>,
-    /// The driver that owns whatever `tables` and `noted` do not cover.
-    usual: usize,
     /// The driver that is meant when a program names no platform.
     default: usize,
-    /// The owner of each other handle. An entry is replaced when a driver reuses its handle.
-    noted: RwLock<FxHashMap<usize, usize>>,
+    pub owners: Owners,
 }
 
 static ROUTER: OnceLock<Router> = OnceLock::new();
@@ -49,46 +43,35 @@ impl Router {
 
     fn search() -> Self {
         crate::log::start();
-        let report = Version::to_report().unwrap_or_else(|reason| {
+        let report = Report::from_env().unwrap_or_else(|reason| {
             tracing::warn!("{reason}");
-            None
+            Report::default()
         });
         let found = discover_as_loader(&Settings::from_env());
 
-        let (mut router, mut devices, mut tables) = (Self::default(), Vec::new(), Vec::new());
+        let mut platforms: Vec<Platform> = Vec::new();
         for platform in found.platforms {
-            if router
-                .drivers
-                .iter()
-                .any(|known| known.platform == platform.id)
-            {
-                tracing::warn!("{} is left out: its handle is another's", platform.name);
-                continue;
+            match platforms.iter().any(|known| known.id == platform.id) {
+                true => tracing::warn!("{} is left out: its handle is another's", platform.name),
+                false => platforms.push(platform),
             }
-            if found.default_platform == Some(platform.id) {
-                router.default = router.drivers.len();
-            }
-            let is_icd = platform.entry == Entry::Icd;
-            // SAFETY: the handle is an ICD's.
-            tables.push(is_icd.then(|| unsafe { table_of(platform.id.0) }));
-            devices.push(platform.devices.unwrap_or_default());
-            let report = report.unwrap_or_default();
-            router
-                .drivers
-                .push(Driver::new(platform.api, platform.id, report));
         }
-        match tables.iter().position(Option::is_none) {
-            Some(opaque) => router.usual = opaque,
-            None if (1..tables.len()).any(|at| tables[..at].contains(&tables[at])) => {}
-            None => router.tables = tables.into_iter().flatten().collect(),
-        }
-        for (driver, devices) in router.drivers.iter().zip(devices).rev() {
-            for device in devices {
+        let owners = Owners::new(&platforms);
+        for (index, platform) in platforms.iter().enumerate().rev() {
+            for device in platform.devices.iter().flatten() {
                 // SAFETY: a platform's devices last for ever.
-                unsafe { router.note(device.0, driver) };
+                unsafe { owners.note(device.0, index) };
             }
         }
-        router
+        let is_default = |platform: &Platform| found.default_platform == Some(platform.id);
+        let default = platforms.iter().position(is_default).unwrap_or(0);
+        let driver = |platform: Platform| Driver::new(platform.api, platform.id, report);
+        let drivers = platforms.into_iter().map(driver).collect();
+        Self {
+            drivers,
+            default,
+            owners,
+        }
     }
 
     /// The driver of a handle, and the handle to give it: a null platform means the default.
@@ -110,27 +93,8 @@ impl Router {
             _ if id.raw().is_null() => Err(H::INVALID),
             [only] => Ok((only, id)),
             // SAFETY: the caller's promise.
-            several => Ok((&several[unsafe { self.place(id.raw()) }], id)),
+            several => Ok((&several[unsafe { self.owners.find(id.raw()) }], id)),
         }
-    }
-
-    /// # Safety
-    /// `handle` must be live.
-    #[inline]
-    unsafe fn place(&self, handle: *mut c_void) -> usize {
-        if !self.tables.is_empty() {
-            // SAFETY: every driver is an ICD.
-            let table = unsafe { table_of(handle) };
-            if let Some(place) = self.tables.iter().position(|&known| known == table) {
-                return place;
-            }
-        }
-        self.noted_place(handle)
-    }
-
-    fn noted_place(&self, handle: *mut c_void) -> usize {
-        let noted = self.noted.read().unwrap_or_else(PoisonError::into_inner);
-        noted.get(&handle.addr()).copied().unwrap_or(self.usual)
     }
 
     /// Remembers that `driver` made `handle`, where nothing else would tell.
@@ -142,13 +106,9 @@ impl Router {
         if self.drivers.len() < 2 || handle.is_null() {
             return;
         }
-        // SAFETY: the caller's promise.
-        if ptr::eq(&self.drivers[unsafe { self.place(handle) }], driver) {
-            return;
-        }
-        if let Some(place) = self.drivers.iter().position(|known| ptr::eq(known, driver)) {
-            let mut noted = self.noted.write().unwrap_or_else(PoisonError::into_inner);
-            noted.insert(handle.addr(), place);
+        if let Some(index) = self.drivers.iter().position(|known| ptr::eq(known, driver)) {
+            // SAFETY: the caller's promise.
+            unsafe { self.owners.note(handle, index) };
         }
     }
 
@@ -292,12 +252,4 @@ impl Router {
         }
         Ok(null_mut())
     }
-}
-
-/// # Safety
-/// `handle` must be a live one of an ICD's.
-#[inline]
-unsafe fn table_of(handle: *mut c_void) -> usize {
-    // SAFETY: `cl_khr_icd` makes the first word of a handle point to its dispatch table.
-    unsafe { handle.cast::<usize>().read() }
 }

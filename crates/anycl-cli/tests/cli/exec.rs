@@ -214,6 +214,13 @@ fn what_stops_it_is_named() {
     Run::of(
         exec(&sandbox, "plain")
             .arg("true")
+            .env("ANYCL_REPORT_TYPE", "fpga"),
+    )
+    .exits(1)
+    .says("ANYCL_REPORT_TYPE is \"fpga\", which is none of gpu");
+    Run::of(
+        exec(&sandbox, "plain")
+            .arg("true")
             .env("ANYCL_OFFLOAD", "yes"),
     )
     .exits(1)

@@ -13,6 +13,7 @@
 mod fill;
 mod flags;
 mod image;
+mod launch;
 mod order;
 mod pixel;
 mod properties;
@@ -23,6 +24,7 @@ use std::ptr::null;
 pub use fill::{fill_buffer, fill_image};
 pub use flags::{HOST_ACCESS, map_flags, mem_flags};
 pub use image::create_image;
+pub use launch::{GroupLimits, NdRange, launch_parts};
 pub use order::{barrier, marker, migrate};
 pub use properties::{create_queue, create_sampler};
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use anycl_driver::{Fallback, Function};
+use anycl_driver::{Fallback, Function, Settings, discover};
 use anycl_testkit::{Driver, Faulty, assert_passed, is_child, rerun};
 
 use crate::rig::*;
@@ -37,11 +37,15 @@ fn exports(library: impl AsRef<Path>) -> BTreeSet<String> {
 fn it_exports_what_the_loader_does_with_the_same_versions() {
     let mut ours = exports(library());
     assert!(ours.remove("anycl_opencl_drop_in@@OPENCL_1.0"));
-    assert_eq!(ours, exports(loader()));
-    // No loader exports this one.
-    let table = Function::ALL
-        .iter()
-        .filter(|&&it| it != Function::clCreateProgramWithILKHR);
+    // The system's loader may end at OpenCL 3.0.
+    let mut expected = exports(loader());
+    expected.insert("clGetKernelSuggestedLocalWorkSize@@OPENCL_3.1".into());
+    assert_eq!(ours, expected);
+    let in_no_loader = [
+        Function::clCreateProgramWithILKHR,
+        Function::clGetKernelSuggestedLocalWorkSizeKHR,
+    ];
+    let table = Function::ALL.iter().filter(|it| !in_no_loader.contains(it));
     assert_eq!(
         ours,
         table
@@ -169,6 +173,34 @@ fn each_handle_reaches_its_own_driver() {
             call!(cl.clReleaseMemObject(mem)).check().unwrap();
         }
     }
+}
+
+#[test]
+fn an_object_from_a_vendors_own_function_reaches_its_icd() {
+    let drivers = [Driver::Mask, Driver::Clover]
+        .map(Driver::library)
+        .join(":");
+    on_each(&[Driver::Clover], &[("ANYCL_DRIVER", &drivers)], |mask| {
+        let cl = Cl::new(mask.api.clone(), drop_in().1.unwrap()[1]);
+        let name = c"clIcdGetPlatformIDsKHR".as_ptr();
+        assert!(!call!(cl.clGetExtensionFunctionAddressForPlatform(cl.platform, name)).is_null());
+        // Clover has no function of its own that makes objects, so its core one stands in.
+        let drivers = vec![Driver::Clover.library().into()];
+        let direct = discover(&Settings {
+            drivers,
+            ..Settings::default()
+        })
+        .platforms
+        .remove(0);
+        for round in 1..=20u8 {
+            let unseen = make!(direct.clCreateBuffer(cl.context, 0, 64, null_mut())).unwrap();
+            assert_eq!(cl.about(unseen).handle(CL_MEM_CONTEXT), Ok(cl.context));
+            call!(cl.clReleaseMemObject(unseen)).check().unwrap();
+            let seen = mask.buffer(&[round]);
+            assert_eq!(mask.read(seen), [round]);
+            call!(mask.clReleaseMemObject(seen)).check().unwrap();
+        }
+    });
 }
 
 #[test]

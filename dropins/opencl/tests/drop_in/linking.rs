@@ -354,3 +354,53 @@ fn units_may_share_a_type_whose_name_another_has_taken() {
         assert_eq!(cl.run(cl.kernel(program, "k").unwrap(), 3), [1, 38, 2]);
     });
 }
+
+#[test]
+fn each_unit_keeps_the_meaning_of_its_own_options() {
+    let unit = |name: &str| {
+        format!(
+            "void {name}(global int *x) {{
+                 x[0] = 100 * sizeof(0.5) + 10 * sizeof(0x1p2) + sizeof(1e0 * M_PI) + 0 * 0x1e;
+             #ifdef __FAST_RELAXED_MATH__
+                 x[1] = 1;
+             #endif
+             }}"
+        )
+    };
+    let main = unit("first")
+        + "void second(global int *x); kernel void k(global int *x) { first(x); second(x + 2); }";
+    on(Driver::Mask, |cl| {
+        let main = checked(cl, compile(cl, &main, c"-cl-std=CL1.2"));
+        let options = c"-cl-single-precision-constant -cl-fast-relaxed-math -cl-opt-disable";
+        let other = checked(cl, compile(cl, &unit("second"), options));
+        for inputs in [[main, other], [other, main]] {
+            let program = checked(cl, link(cl, &inputs, c""));
+            assert_eq!(
+                cl.run(cl.kernel(program, "k").unwrap(), 4),
+                [888, 0, 444, 1]
+            );
+        }
+    });
+}
+
+#[test]
+fn an_unknown_option_that_only_some_units_have_fails_the_link() {
+    on(Driver::Clover, |cl| {
+        let [main, with, without] = [
+            (
+                "int f(void); kernel void k(global int *x) { *x = f(); }",
+                c"-fno-signed-char",
+            ),
+            ("int f(void) { return 3; }", c"-fno-signed-char"),
+            ("int f(void) { return 3; }", c""),
+        ]
+        .map(|(text, options)| checked(cl, compile(cl, text, options)));
+        checked(cl, link(cl, &[main, with], c""));
+        let (program, status) = link(cl, &[main, without], c"");
+        assert_eq!(status, Status::LINK_PROGRAM_FAILURE);
+        assert!(
+            cl.log(program)
+                .contains("only some objects were compiled with -fno-signed-char")
+        );
+    });
+}

@@ -6,7 +6,9 @@
 mod rig;
 
 mod commands;
+mod devices;
 mod kernels;
+mod launches;
 mod library;
 mod linking;
 mod memory;

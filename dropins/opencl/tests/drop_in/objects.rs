@@ -449,3 +449,81 @@ fn a_context_calls_back_though_another_thread_is_in_a_call() {
         }
     });
 }
+
+#[test]
+fn a_context_waits_for_objects_that_its_driver_does_not_count() {
+    on_each(&[Driver::Mask], &[("MASK_UNCOUNTED", "1")], |cl| {
+        /// Makes an object in a context, and then releases the context and the object.
+        macro_rules! outlives {
+            ($create:ident($($arg:expr),*), $retain:ident, $release:ident) => {{
+                let digits = AtomicU32::new(0);
+                let (context, data) = (cl.new_context(), (&raw const digits).cast_mut().cast());
+                let object = make!(cl.$create(context $(, $arg)*)).unwrap();
+                call!(cl.clSetContextDestructorCallback(context, Some(digit::<_, 1>), data)).check().unwrap();
+                call!(cl.$retain(object)).check().unwrap();
+                call!(cl.clReleaseContext(context)).check().unwrap();
+                for _ in 0..2 {
+                    assert_eq!(digits.load(SeqCst), 0, stringify!($create));
+                    call!(cl.$release(object)).check().unwrap();
+                }
+                wait_for(&digits);
+            }};
+        }
+        let text = c"kernel void k(void) {}".as_ptr();
+        outlives!(
+            clCreateBuffer(0, 4, null_mut()),
+            clRetainMemObject,
+            clReleaseMemObject
+        );
+        outlives!(
+            clCreateCommandQueue(cl.device, 0),
+            clRetainCommandQueue,
+            clReleaseCommandQueue
+        );
+        outlives!(
+            clCreateSampler(0, CL_ADDRESS_NONE, CL_FILTER_NEAREST),
+            clRetainSampler,
+            clReleaseSampler
+        );
+        outlives!(
+            clCreateProgramWithSource(1, &text, null()),
+            clRetainProgram,
+            clReleaseProgram
+        );
+        outlives!(clCreateUserEvent(), clRetainEvent, clReleaseEvent);
+
+        // A command that is still running when the program has released everything.
+        static MAY_END: AtomicBool = AtomicBool::new(false);
+        unsafe extern "system" fn work(_: *mut c_void) {
+            while !MAY_END.load(SeqCst) {
+                std::thread::yield_now();
+            }
+        }
+        let digits = AtomicU32::new(0);
+        let (context, data) = (cl.new_context(), (&raw const digits).cast_mut().cast());
+        let queue = make!(cl.clCreateCommandQueue(context, cl.device, 0)).unwrap();
+        let event =
+            enqueue!(cl.clEnqueueNativeKernel(queue, Some(work), null_mut(), 0, 0, null(), null()));
+        call!(cl.clReleaseEvent(event.unwrap())).check().unwrap();
+        call!(cl.clReleaseCommandQueue(queue)).check().unwrap();
+        call!(cl.clSetContextDestructorCallback(context, Some(digit::<_, 1>), data))
+            .check()
+            .unwrap();
+        call!(cl.clReleaseContext(context)).check().unwrap();
+        let early = digits.load(SeqCst);
+        MAY_END.store(true, SeqCst);
+        assert_eq!(early, 0);
+        wait_for(&digits);
+    });
+}
+
+/// Waits for a callback that a driver's thread may make.
+fn wait_for(digits: &AtomicU32) {
+    for _ in 0..30_000 {
+        match digits.load(SeqCst) {
+            0 => std::thread::sleep(std::time::Duration::from_millis(1)),
+            called => return assert_eq!(called, 1),
+        }
+    }
+    panic!("the callback never came");
+}

@@ -13,7 +13,7 @@ use std::{env, fs};
 pub use anycl_driver::sys::*;
 pub use anycl_driver::types::*;
 use anycl_driver::{Api, Handle, Object, Settings, Version, discover, info};
-use anycl_testkit::Driver;
+use anycl_testkit::{Driver, assert_passed, is_child, rerun};
 
 /// Calls an OpenCL function.
 macro_rules! call {
@@ -81,7 +81,7 @@ pub fn drop_in() -> (Api, Result<Vec<PlatformId>, Status>) {
         let library = libloading::Library::new(library()).unwrap();
         let resolve =
             |name: &str, _| NonNull::new(*library.get::<*mut c_void>(name.as_bytes()).unwrap());
-        let api = Api::with_version(Version::V3_0, resolve);
+        let api = Api::with_version(Version::V3_1, resolve);
         let (mut platforms, mut count) = ([PlatformId::NULL; 8], 99);
         let status = (api.clGetPlatformIDs)(8, platforms.as_mut_ptr(), &raw mut count);
         assert_eq!(count == 0, status != Status::SUCCESS);
@@ -140,6 +140,30 @@ pub fn on(driver: Driver, body: impl FnOnce(&Cl)) {
         let (api, platforms) = drop_in();
         body(&Cl::new(api, platforms.unwrap()[0]));
     });
+}
+
+/// As [`on`], once for each of `drivers` and with more variables. It returns the children's
+/// standard error, or nothing in a child.
+pub fn on_each(
+    drivers: &[Driver],
+    variables: &[(&str, &str)],
+    body: impl FnOnce(&Cl),
+) -> Vec<String> {
+    if is_child() {
+        let (api, platforms) = drop_in();
+        body(&Cl::new(api, platforms.unwrap()[0]));
+        return Vec::new();
+    }
+    library();
+    let run = |driver: &Driver| {
+        let more = variables
+            .iter()
+            .map(|&(name, value)| (name.into(), value.into()));
+        let output = rerun(driver.env().into_iter().chain(more));
+        assert_passed(&output);
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    };
+    drivers.iter().map(run).collect()
 }
 
 pub struct Cl {
