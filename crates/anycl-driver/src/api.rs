@@ -51,6 +51,13 @@ macro_rules! api {
                 version: Version::V1_0,
             };
 
+            /// The address of a stand-in for `function` that only fails.
+            pub(crate) fn absent_address(function: Function) -> *mut c_void {
+                match function {
+                    $(Function::$name => absent::$name as *mut c_void,)*
+                }
+            }
+
             /// # Safety
             /// `address` must be that of `function`, and stay valid for the rest of the process.
             unsafe fn set(&mut self, function: Function, address: NonNull<c_void>) {

@@ -13,6 +13,7 @@ mod candidates;
 mod discover;
 mod handle;
 mod host_state;
+mod icd2;
 pub mod info;
 mod journal;
 mod library;

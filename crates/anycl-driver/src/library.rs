@@ -1,11 +1,11 @@
 //! Reaches the platforms of one library.
 
-use std::ffi::{CString, c_char, c_void};
+use std::ffi::{CStr, CString, c_char, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
 use crate::linker::{Loaded, same_object};
-use crate::{Api, Failure, PlatformId, Status, info};
+use crate::{Api, Failure, PlatformId, Status, icd2, info};
 
 type GetPlatforms = unsafe extern "system" fn(u32, *mut PlatformId, *mut u32) -> Status;
 type Lookup = unsafe extern "system" fn(*const c_char) -> *mut c_void;
@@ -87,14 +87,7 @@ impl Library {
 
     /// An ICD's `clIcdGetPlatformIDsKHR`.
     fn icd_entry(&self) -> Option<NonNull<c_void>> {
-        self.symbol("clGetExtensionFunctionAddress")
-            .and_then(|address| {
-                // SAFETY: that export has this signature, and the name is a C string.
-                NonNull::new(unsafe {
-                    let lookup = transmute::<NonNull<c_void>, Lookup>(address);
-                    lookup(c"clIcdGetPlatformIDsKHR".as_ptr())
-                })
-            })
+        self.extension(c"clIcdGetPlatformIDsKHR")
             .or_else(|| self.symbol("clIcdGetPlatformIDsKHR"))
     }
 
@@ -102,7 +95,11 @@ impl Library {
     /// offers both ways in.
     pub fn platforms(&self, preferred: Entry) -> Result<(Entry, Vec<(PlatformId, Api)>), Failure> {
         let order = match preferred {
-            Entry::Exports if !self.borrows_exports() => [Entry::Exports, Entry::Icd],
+            Entry::Exports
+                if !self.borrows_exports() && self.extension(icd2::SET_DATA).is_none() =>
+            {
+                [Entry::Exports, Entry::Icd]
+            }
             _ => [Entry::Icd, Entry::Exports],
         };
         let mut failure = Failure::NotOpenCl;
@@ -150,6 +147,13 @@ impl Library {
         NonNull::new(unsafe { lookup(name.as_ptr()) })
     }
 
+    /// An answer of the library's `clGetExtensionFunctionAddress`.
+    fn extension(&self, name: &CStr) -> Option<NonNull<c_void>> {
+        let address = self.symbol("clGetExtensionFunctionAddress")?;
+        // SAFETY: that export has this signature, and the name is a C string.
+        NonNull::new(unsafe { transmute::<NonNull<c_void>, Lookup>(address)(name.as_ptr()) })
+    }
+
     fn exported_platforms(&self) -> Result<Vec<(PlatformId, Api)>, Failure> {
         let list = self.symbol("clGetPlatformIDs").ok_or(Failure::NotOpenCl)?;
         // SAFETY: exports with OpenCL's names are OpenCL's functions, and are never unloaded.
@@ -168,7 +172,7 @@ impl Library {
         let ids = unsafe { platform_ids(list) }?;
         ids.into_iter()
             // SAFETY: the handle came from that function.
-            .map(|id| Ok((id, unsafe { dispatch_table(id) }?)))
+            .map(|id| Ok((id, unsafe { dispatch_table(self, id) }?)))
             .collect()
     }
 }
@@ -193,8 +197,8 @@ unsafe fn platform_ids(function: NonNull<c_void>) -> Result<Vec<PlatformId>, Fai
 }
 
 /// # Safety
-/// `platform` must come from `clIcdGetPlatformIDsKHR`.
-unsafe fn dispatch_table(platform: PlatformId) -> Result<Api, Failure> {
+/// `platform` must come from the `clIcdGetPlatformIDsKHR` of `library`.
+unsafe fn dispatch_table(library: &Library, platform: PlatformId) -> Result<Api, Failure> {
     // SAFETY: `cl_khr_icd` makes the first word of a handle point to its dispatch table.
     let table = unsafe { platform.0.cast::<*const *mut c_void>().as_ref() };
     let table = *table
@@ -202,6 +206,8 @@ unsafe fn dispatch_table(platform: PlatformId) -> Result<Api, Failure> {
         .ok_or(Failure::NoPlatform)?;
     // SAFETY: `Api` asks only for the slots of the version that the platform reports.
     unsafe {
+        let by_name = icd2::open(platform, |name| library.extension(name))?;
+        let table = by_name.as_ref().map_or(table, |table| table.as_ptr());
         let resolve = |_: &str, slot| NonNull::new(table.add(slot).read());
         let api = Api::load(resolve).map_err(|name| Failure::MissingFunction(name.into()))?;
         Ok(api.for_platform(platform, resolve))

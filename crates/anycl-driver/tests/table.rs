@@ -78,6 +78,44 @@ fn versions_decide_and_no_slot_past_the_end_is_read() {
     }
 }
 
+/// Calls the function in `slot` as a loader does for a `cl_khr_icd` 2.0 driver's object.
+fn call_as_loader(context: ContextId, slot: usize) -> Status {
+    type Call = unsafe extern "system" fn(ContextId) -> Status;
+    // SAFETY: such an object's second word points to a table of functions, and those that the test
+    // calls ignore any further arguments.
+    unsafe {
+        let table = context.0.cast::<*const Option<Call>>().add(1).read();
+        assert!(!table.is_null(), "the context has no dispatch data");
+        table.add(slot).read().expect("the slot is empty")(context)
+    }
+}
+
+#[test]
+fn objects_of_an_icd_2_driver_work_with_a_loader_that_starts_later() {
+    let context = |defines: &[&str]| {
+        let defines: Vec<String> = defines.iter().map(|it| format!("-D{it}")).collect();
+        let Platform { api, .. } = compiled("tests/icd2.c", &defines);
+        // SAFETY: this driver ignores the arguments.
+        create(|status| unsafe {
+            (api.clCreateContext)(null(), 0, null(), None, null_mut(), status)
+        })
+        .unwrap()
+    };
+    let (retain_context, release_context, release_device_ext) = (6, 7, 91);
+    let ours = context(&[]);
+    assert_eq!(call_as_loader(ours, release_context), Status(-9000));
+    assert_eq!(call_as_loader(ours, release_device_ext), Status(-9000));
+    assert_eq!(
+        call_as_loader(ours, retain_context),
+        Status::INVALID_OPERATION
+    );
+    // The table of a loader that came first stays.
+    assert_eq!(
+        call_as_loader(context(&["LOADED"]), release_context),
+        Status(-9001)
+    );
+}
+
 #[test]
 fn a_missing_function_fails_with_a_status() {
     let api = open(Faulty::library()).api;
