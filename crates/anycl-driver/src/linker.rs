@@ -3,7 +3,7 @@
 use std::error::Error;
 use std::ffi::c_void;
 use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::ptr::NonNull;
 
 use crate::Failure;
@@ -94,30 +94,6 @@ pub(crate) fn same_object(_: NonNull<c_void>, _: NonNull<c_void>) -> bool {
     true
 }
 
-/// The path of each shared object in the process, in the order in which they were loaded.
-#[cfg(any(target_os = "linux", target_os = "android"))]
-pub(crate) fn loaded_paths() -> Vec<PathBuf> {
-    use std::ffi::{CStr, OsStr, c_int};
-    use std::os::unix::ffi::OsStrExt;
-
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
-        // SAFETY: the linker passes an object's record, whose name is null or a C string, and the
-        // list that it was given.
-        unsafe {
-            let name = (*info).dlpi_name;
-            if !name.is_null() && *name != 0 {
-                let path = OsStr::from_bytes(CStr::from_ptr(name).to_bytes());
-                (*list.cast::<Vec<PathBuf>>()).push(path.into());
-            }
-        }
-        0
-    }
-    let mut paths: Vec<PathBuf> = Vec::new();
-    // SAFETY: `add` takes this list.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
-    paths
-}
-
 /// How many of `names` a loaded object defines itself, or `None` if it cannot be opened by this
 /// path. Nothing is loaded, and the program can still unload the object.
 #[cfg(any(target_os = "linux", target_os = "android"))]
@@ -142,12 +118,7 @@ pub(crate) fn own_exports(path: &Path, names: &[&str]) -> Option<usize> {
     Some(names.iter().filter(is_own).count())
 }
 
-/// The drop-ins that need this list are not built for other systems.
-#[cfg(not(any(target_os = "linux", target_os = "android")))]
-pub(crate) fn loaded_paths() -> Vec<PathBuf> {
-    Vec::new()
-}
-
+/// The drop-ins that need this are not built for other systems.
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub(crate) fn own_exports(_: &Path, _: &[&str]) -> Option<usize> {
     None

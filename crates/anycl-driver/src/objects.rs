@@ -20,7 +20,7 @@ pub struct LoadedObject {
 }
 
 /// The objects in the order in which they were loaded, so the program is first.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "android"))]
 pub fn loaded_objects() -> Vec<LoadedObject> {
     use std::ffi::{c_int, c_void};
 
@@ -39,7 +39,7 @@ pub fn loaded_objects() -> Vec<LoadedObject> {
 
 /// Makes other threads' calls of `fork` wait. The linker holds a lock while it lists objects, and in
 /// a child that was forked meanwhile, that lock would never be released.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "android"))]
 fn without_fork(work: impl FnOnce()) {
     use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -62,15 +62,15 @@ fn without_fork(work: impl FnOnce()) {
     unlock();
 }
 
-/// Objects are listed only on Linux.
-#[cfg(not(target_os = "linux"))]
+/// Objects are listed only on Linux and Android.
+#[cfg(not(any(target_os = "linux", target_os = "android")))]
 pub fn loaded_objects() -> Vec<LoadedObject> {
     Vec::new()
 }
 
 /// # Safety
 /// `info` must come from `dl_iterate_phdr`, whose callback must still be running.
-#[cfg(target_os = "linux")]
+#[cfg(any(target_os = "linux", target_os = "android"))]
 unsafe fn describe(info: &libc::dl_phdr_info) -> LoadedObject {
     use std::ffi::{CStr, OsStr, c_char};
     use std::os::unix::ffi::OsStrExt;

@@ -4,8 +4,8 @@ use std::ffi::c_void;
 use std::path::{Path, PathBuf};
 
 use crate::library::Library;
-use crate::linker::{Loaded, loaded_paths, own_exports};
-use crate::{Settings, System, candidates};
+use crate::linker::{Loaded, own_exports};
+use crate::{Settings, System, candidates, loaded_objects};
 
 /// Every OpenCL library defines one of these, and other libraries do not.
 const ENTRY_POINTS: [&str; 3] = [
@@ -28,7 +28,8 @@ const ENTRY_POINTS: [&str; 3] = [
 pub unsafe fn possible_owners(handle: *mut c_void) -> impl Iterator<Item = Settings> {
     let system_names = candidates::for_os(&System::default().os).system;
     let (mut plain, mut icds, mut system) = (Vec::new(), Vec::new(), Vec::new());
-    for path in loaded_paths() {
+    // The first object is the program.
+    for path in loaded_objects().into_iter().skip(1).map(|it| it.path) {
         let name = PathBuf::from(path.file_name().unwrap_or_default());
         let rank = system_names.iter().position(|it| is_named(&name, it));
         match (own_exports(&path, &ENTRY_POINTS), rank) {

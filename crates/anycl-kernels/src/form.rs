@@ -98,8 +98,8 @@ pub struct Form {
     /// Whether B is gathered from images, as `templates/window.cl` describes. It then counts as
     /// contiguous along N, and as misaligned.
     pub gathered: bool,
-    /// Whether C goes through the output stage of `templates/stage.cl`.
-    pub staged: bool,
+    /// Whether C goes through the epilogue of `templates/epilogue.cl`.
+    pub fused: bool,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
     /// Whether the instructions of compute capability 9.0 may be used.

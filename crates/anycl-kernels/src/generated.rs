@@ -1,4 +1,4 @@
-//! What the executor needs to know of any kernel.
+//! What the kernel cache needs to know of any kernel.
 
 use std::fmt::Display;
 use std::hash::Hash;
@@ -6,12 +6,16 @@ use std::hash::Hash;
 use crate::{Invalid, KernelSpec, Source};
 
 /// The identity of a kernel. Equal values have equal text, and it prints as a name for logs.
-pub trait Generated: Copy + Eq + Hash + Display + Send + 'static {
+pub trait Generated: Copy + Eq + Hash + Display + Send + Sync + 'static {
     /// The kernel's text.
     fn source(&self) -> Result<Source, Invalid>;
 
     /// The work-items in a work-group.
     fn items(&self) -> u32;
+
+    /// Whether its binary is saved even where the driver must compile it again for that. It pays
+    /// for large kernels, and a self-test then says when to save it.
+    const SLOW_TO_BUILD: bool = false;
 
     /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
     fn takes_smaller_groups(&self) -> bool {
@@ -20,6 +24,8 @@ pub trait Generated: Copy + Eq + Hash + Display + Send + 'static {
 }
 
 impl Generated for KernelSpec {
+    const SLOW_TO_BUILD: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         Self::source(self)
     }

@@ -32,8 +32,8 @@ impl Source {
 pub struct ReduceKernel {
     /// The type of C.
     pub output: Scalar,
-    /// Whether C goes through the output stage.
-    pub staged: bool,
+    /// Whether C goes through the epilogue.
+    pub fused: bool,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
 }
@@ -82,11 +82,11 @@ impl KernelSpec {
             Self::Gemm(params, form) => params.family().source(form)?,
             Self::Reduce(ReduceKernel {
                 output,
-                staged,
+                fused,
                 wide,
             }) => {
                 let widths = [1, ReduceKernel::WIDTH];
-                let values = context! { input => output.sum(), output, staged, wide, widths };
+                let values = context! { input => output.sum(), output, fused, wide, widths };
                 render::kernel("reduce.cl", "anycl_reduce", values)?
             }
             Self::Copy(copy) => copy.source()?,
@@ -99,7 +99,7 @@ impl KernelSpec {
 impl fmt::Display for KernelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let solo = |solo| if solo { " solo" } else { "" };
-        let staged = |staged| if staged { ", staged" } else { "" };
+        let fused = |fused| if fused { ", fused" } else { "" };
         match self {
             Self::Gemm(params, form) => {
                 let math = match form.math {
@@ -117,11 +117,11 @@ impl fmt::Display for KernelSpec {
                     Major::Edge => "n",
                     Major::Depth => "t",
                 };
-                let (input, output, staged) = (form.input, form.output, staged(form.staged));
-                write!(f, "{params} ({input}{math} to {output}, {a}{b}{staged})")
+                let (input, output, fused) = (form.input, form.output, fused(form.fused));
+                write!(f, "{params} ({input}{math} to {output}, {a}{b}{fused})")
             }
             Self::Reduce(reduce) => {
-                write!(f, "reduce ({}{})", reduce.output, staged(reduce.staged))
+                write!(f, "reduce ({}{})", reduce.output, fused(reduce.fused))
             }
             Self::Copy(copy) => {
                 let name = if copy.transpose { "transpose" } else { "copy" };

@@ -18,6 +18,7 @@ mod level3;
 mod ptx;
 mod render;
 mod setting;
+mod strided;
 mod table;
 
 pub use copy::{Convert, CopyKernel};
@@ -31,4 +32,5 @@ pub use level2::{Level2Job, Level2Kernel, Level2Team};
 pub use level3::{Level3Kernel, Level3Step};
 pub use ptx::PtxEdit;
 pub use setting::{Blocked, Gemv, Mma, Packed, Params, Repack, Schedule, Setting, Tiled, Wgmma};
+pub use strided::StridedCopyKernel;
 pub use table::TableKernel;

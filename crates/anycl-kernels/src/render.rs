@@ -22,10 +22,11 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
     env.add_function("part", part);
     env.add_function("operands", operands);
     for (name, text) in templates!(
+        "grid.cl",
         "types.cl",
         "field.cl",
         "gemm.cl",
-        "stage.cl",
+        "epilogue.cl",
         "finish.cl",
         "window.cl",
         "patches.cl",
@@ -34,11 +35,13 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "tiled.cl",
         "blocked.cl",
         "gemv.cl",
+        "gemv_solo.cl",
         "mma.cl",
         "hopper.cl",
         "wgmma.cl",
         "reduce.cl",
         "copy.cl",
+        "strided.cl",
         "level1/lanes.cl",
         "vload.cl"
     ) {

@@ -13,8 +13,8 @@
 
 // Phone compilers prefer unrolled source and `a * b + c`, and some lose speed to
 // reqd_work_group_size.
-__kernel void anycl_gemm(GEMM_ARGUMENTS) {
-  const job_t job = LOCATE(get_group_id(0), {{ p.rows * p.down }}, {{ p.cols * p.across }}, 4);
+__kernel void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
+  const job_t job = LOCATE(GROUP_ID, {{ p.rows * p.down }}, {{ p.cols * p.across }}, 4);
   const int row = job.row + (int)get_local_id(0) / {{ p.across }} * {{ p.rows }};
   const int col = job.col + (int)get_local_id(0) % {{ p.across }} * {{ p.cols }};
   if (row >= m || col >= n) return;
@@ -87,7 +87,7 @@ __kernel void anycl_gemm(GEMM_ARGUMENTS) {
 {% endfor %}
   }
 
-{% if form.staged %}
+{% if form.fused %}
 {% for r in range(p.rows) %}
   sum{{ b_width }} {% for v in range(p.cols // b_width) %}v{{ r }}_{{ v }} = c{{ r }}_{{ v }}{{ ";" if loop.last else ", " }}{% endfor %}
 

@@ -1,4 +1,5 @@
 {% set staged = p.transpose and not p.solo %}
+{% include "grid.cl" %}
 typedef {{ "ulong" if wide else "uint" }} index_t;
 typedef {{ {2: "ushort", 4: "uint", 8: "uint2"}[p.bytes] }} bits_t;
 
@@ -27,13 +28,13 @@ void put(__global bits_t *line, int col, int cols, bits_t bits) {
 {% endif %}
 }
 
-__kernel void anycl_copy(const int rows, const int cols,
+__kernel void anycl_copy(GRID_ARGUMENTS, const int rows, const int cols,
     __global const bits_t *restrict from, const index_t from_at, const index_t from_ld, const index_t from_step,
     __global bits_t *restrict to, const index_t to_at, const index_t to_ld, const index_t to_step) {
 {% if staged %}
   __local bits_t tile[TILE][TILE + 1];
 {% endif %}
-  const uint across = (cols + TILE - 1) / TILE, down = (rows + TILE - 1) / TILE, group = get_group_id(0);
+  const uint across = (cols + TILE - 1) / TILE, down = (rows + TILE - 1) / TILE, group = GROUP_ID;
   const int top = group / across % down * TILE, left = group % across * TILE;
   from += from_at + group / across / down * from_step;
   to += to_at + group / across / down * to_step;

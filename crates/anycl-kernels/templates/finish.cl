@@ -1,4 +1,4 @@
-{# The output stage. Vector vI_J holds the sums at rows[I] and cols[J] from a work-item's `corner`,
+{# The epilogue. Vector vI_J holds the sums at rows[I] and cols[J] from a work-item's `corner`,
    which is an item of the batch, a row and a column. #}
 
 {# Works on `span` of the `w` elements of each vector at a time, in all columns of vectors or
@@ -49,7 +49,7 @@
 {% endfor %}
 {% endfor %}
     }
-    if (relu) {
+    if (activation == RELU) {
 {% for i in down %}
 {% for j in vectors %}
       v{{ i }}_{{ j }} = v{{ i }}_{{ j }} < (sum{{ w }})(0) ? (sum{{ w }})(0) : v{{ i }}_{{ j }};
@@ -71,7 +71,7 @@
    at once would take too many registers. #}
 {% macro finish(corner, rows, cols, w) %}
 {% if w > 1 %}
-  if (STAGE_ALIGNED({{ w }})) {
+  if (EPILOGUE_ALIGNED({{ w }})) {
 {{ apply(corner, rows, cols, w, w, "a") }}  } else {
 {% endif %}
 {% for j in range(cols | length) %}

@@ -18,11 +18,11 @@
 {% endif %}
 
 __kernel __attribute__((reqd_work_group_size({{ items }}, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS) {
+void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
 {% if lanes > 1 %}
   __local sum{{ rows }} shares[{{ items }}];
 {% endif %}
-  const job_t job = LOCATE(get_group_id(0), {{ items // lanes }} * ROWS, 1, 1);
+  const job_t job = LOCATE(GROUP_ID, {{ items // lanes }} * ROWS, 1, 1);
   const int id = get_local_id(0);
   const int lane = id {{ "%" if along else "/" }} {{ p.across }};
   const int row = job.row + id {{ "/" if along else "%" }} {{ p.across }} * ROWS;
@@ -65,13 +65,13 @@ void anycl_gemm(GEMM_ARGUMENTS) {
 
   if (lane == 0) {
 {% for e in range(rows) %}
-{% if form.staged %}
+{% if form.fused %}
     sum1 v{{ e }}_0 = total{{ part(rows, e) }};
 {% else %}
     put1(C_ORIGIN(job) + (row + {{ e }}) * ldc, total{{ part(rows, e) }}, m - row - {{ e }}, 0, alpha, beta);
 {% endif %}
 {% endfor %}
-{% if form.staged %}
+{% if form.fused %}
 {{ finish(["job.item", "row", "0"], range(rows), [0], 1) -}}
 {% endif %}
   }

@@ -30,7 +30,7 @@ int before(int edge, int first, int stride, int outs) {
 
 // Runs the block for each plane among this work-group's lines, from its line `top` to `bottom`.
 #define BANDS(lines) \
-  const index_t start = (index_t)get_group_id(0) * run; \
+  const index_t start = (index_t)GROUP_ID * run; \
   index_t plane = start / lines; \
   for (int top = start % lines, left = min((index_t)run, count - start), bottom; \
        bottom = top + min(left, lines - top), left > 0; left -= bottom - top, top = 0, ++plane)
@@ -50,7 +50,7 @@ typedef {{ "ulong2" if bytes == 8 else "uint2" }} pair_t;
 #define CLEAR(to) (columns[to] = 0)
 {% endif %}
 
-__kernel void anycl_im2col(GEOMETRY, MATRIX(image), MATRIX(columns)) {
+__kernel void anycl_im2col(GRID_ARGUMENTS, GEOMETRY, MATRIX(image), MATRIX(columns)) {
 {% if p.solo %}
   const bool dense = image_across == 1 && columns_across == 1;
   // The lines of a tap then follow each other in the image as they do in its row.
@@ -80,7 +80,7 @@ __kernel void anycl_im2col(GEOMETRY, MATRIX(image), MATRIX(columns)) {
     }
   }
 {% else %}
-  const uint id = get_global_id(0), outs = (uint)y_outs * x_outs, out = id % outs;
+  const uint id = GLOBAL_ID, outs = (uint)y_outs * x_outs, out = id % outs;
   if (id >= count) return;
   ENTER(id / outs);
   row += out * columns_across;
@@ -106,7 +106,7 @@ __kernel void anycl_im2col(GEOMETRY, MATRIX(image), MATRIX(columns)) {
 #define PIECE 256
 
 // `whole` and `rest` are the dilation divided by the stride.
-__kernel void anycl_col2im(GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGUMENT(beta),
+__kernel void anycl_col2im(GRID_ARGUMENTS, GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGUMENT(beta),
     const int y_whole, const int y_rest, const int x_whole, const int x_rest) {
   const value_t beta = FACTOR(beta);
 {% if p.solo %}
@@ -145,7 +145,7 @@ __kernel void anycl_col2im(GEOMETRY, MATRIX(image), MATRIX(columns), FACTOR_ARGU
       }
   }
 {% else %}
-  const uint id = get_global_id(0), area = (uint)y_size * x_size, pixel = id % area;
+  const uint id = GLOBAL_ID, area = (uint)y_size * x_size, pixel = id % area;
   if (id >= count) return;
   ENTER(id / area);
   const int y = pixel / x_size, x = pixel % x_size;

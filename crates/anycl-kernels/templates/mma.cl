@@ -149,10 +149,10 @@
   MULTIPLY(1)
 
 __kernel __attribute__((reqd_work_group_size({{ items }}, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS) {
+void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
   __local uint4 memory[STAGES * STAGE * {{ bytes }} / 16];
   __local bits_t *tiles = (__local bits_t *)memory;
-  const job_t job = LOCATE(get_group_id(0), {{ p.m }}, {{ p.n }}, 8);
+  const job_t job = LOCATE(GROUP_ID, {{ p.m }}, {{ p.n }}, 8);
   const int id = get_local_id(0), lane = id % 32;
   const int top = id / 32 / {{ p.across }} * {{ 16 * rows }}, left = id / 32 % {{ p.across }} * {{ 8 * cols }};
 {% for x, s, pitch, size, origin in sides %}
@@ -254,7 +254,7 @@ void anycl_gemm(GEMM_ARGUMENTS) {
   sum2 v{{ i }}_{{ j }} = (sum2)(c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 }}, c{{ i // 2 }}_{{ j }}_{{ i % 2 * 2 + 1 }});
 {% endfor %}
 {% endfor %}
-{% if form.staged %}
+{% if form.fused %}
 {{ finish(["job.item", "job.row + top + lane / 4", "job.col + left + lane % 4 * 2"], range(0, 16 * rows, 8), range(0, 8 * cols, 8), 2) -}}
 {% else %}
 {% macro each() %}

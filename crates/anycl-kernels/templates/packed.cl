@@ -1,7 +1,7 @@
 {% include "gemm.cl" %}
 {% from "finish.cl" import apply %}
 {% set W = p.width %}
-{% set holds = output in ["f16", "bf16"] or form.staged %}
+{% set holds = output in ["f16", "bf16"] or form.fused %}
 
 #define MR {{ p.rows }}
 #define NR {{ p.vectors * W }}
@@ -111,15 +111,15 @@ void pack_a(__local sum1 *strips, __global const in_t *a, index_t lda, int kc, i
 }
 
 // Each job is a block of C. Between passes over K its sums wait in C itself, or, where C is too
-// narrow to hold them{{ " or has an output stage" if form.staged else "" }}, in the work-group's share of `work`.
+// narrow to hold them{{ " or has an epilogue" if form.fused else "" }}, in the work-group's share of `work`.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", __global sum1 *work, const index_t work_at" if holds else "" }}) {
+void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", __global sum1 *work, const index_t work_at" if holds else "" }}) {
   __local sum{{ W }} panel_vectors[{{ p.panel }} * NR * KC / W];
   __local sum{{ [W, lane] | max }} strip_vectors[{{ strips * strip // ([W, lane] | max) }}];
   __local sum1 *panel = (__local sum1 *)panel_vectors, *strips = (__local sum1 *)strip_vectors;
   const sum1 first_beta = beta;
 
-  for (uint index = get_group_id(0); index < JOBS(block_rows, block_cols); index += get_num_groups(0)) {
+  for (uint index = GROUP_ID; index < JOBS(block_rows, block_cols); index += all_groups) {
     const job_t job = LOCATE(index, block_rows, block_cols, 1);
     const int rows = min(block_rows, m - job.row), cols = min(block_cols, n - job.col);
     // Passes are of even depth, so that the last is not a sliver.
@@ -144,7 +144,7 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
 {% endif %}
 
         for (int j = 0; j < cols; j += NR) {
-{% if form.staged %}
+{% if form.fused %}
           // The last pass fetches the tile of the residual, or else of C, while it sums.
           const uint top = job.row + i, image = (job.col + j) / period, pixel = job.col + j - image * period;
           const index_t apart = first + kc < job.depth ? 0 : terms & RESIDUAL ? residual_down : ldc;
@@ -163,7 +163,7 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
           }
 {% endif %}
 {% for r in range(p.rows) %}
-{% if form.staged %}
+{% if form.fused %}
           PREFETCH(ahead + {{ r }} * apart); PREFETCH(ahead + {{ r }} * apart + NR - 1);
 {% else %}
           PREFETCH(to + {{ r }} * ldc + NR - 1);
@@ -199,7 +199,7 @@ void anycl_gemm(GEMM_ARGUMENTS, const int block_rows, const int block_cols{{ ", 
          {% for v in range(p.vectors) %} tile.vectors[{{ r }}][{{ v }}] = c{{ r }}_{{ v }};{% endfor %}
 
 {% endfor %}
-{% if form.staged %}
+{% if form.fused %}
           PLAIN for (int v = 0; v < NR / W; ++v) {
             const int col = job.col + j + v * W;
             if (!(ragged & STRIDED) && col % period + W <= period) {

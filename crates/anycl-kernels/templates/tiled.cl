@@ -59,9 +59,9 @@
 {% endfor %}
 
 __kernel __attribute__((reqd_work_group_size({{ items }}, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS) {
+void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
   __local sum{{ p.width }} a_tiles[{{ 2 * p.k * a_pitch // p.width }}], b_tiles[{{ 2 * p.k * b_pitch // p.width }}];
-  const job_t job = LOCATE(get_group_id(0), {{ p.m }}, {{ p.n }}, 8);
+  const job_t job = LOCATE(GROUP_ID, {{ p.m }}, {{ p.n }}, 8);
   const int id = get_local_id(0);
   // Neighbours pair up along M, so that reads of both tiles are shared.
 {% set pair = [down, 2] | min %}
@@ -142,7 +142,7 @@ void anycl_gemm(GEMM_ARGUMENTS) {
     FETCH(0, 0) MULTIPLY(1)
   } while (--tiles >= 0);
 
-{% if form.staged %}
+{% if form.fused %}
   // Row by row: given all at once, NVIDIA's assembler puts the sums in registers whose banks clash.
 {% for r in range(p.rows) %}
   {

@@ -25,6 +25,7 @@ float{{ s }} {{ name }}_loada{{ w }}(__global const half *p) {
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 {% endif %}
 #pragma OPENCL FP_CONTRACT ON
+{% include "grid.cl" %}
 #define in_t {{ stored[input] }}
 #define out_t {{ stored[output] }}
 typedef {{ "ulong" if wide else "uint" }} index_t;

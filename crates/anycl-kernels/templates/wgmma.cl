@@ -7,7 +7,7 @@
 {% set type = "tf32" if bytes == 4 else input %}
 {% set split = parts == 2 %}
 {% set sums = "s" if split else "d" %}
-{% set scale = "1.0f" if form.staged else "factor" %}
+{% set scale = "1.0f" if form.fused else "factor" %}
 {% set sides = [("a", form.a, p.m, "m"), ("b", form.b, p.n, "n")] %}
 
 #define DEPTH {{ 128 // bytes }}
@@ -21,7 +21,7 @@
 #define FULL(stage) (barriers + 8 * (stage))
 #define EMPTY(stage) (barriers + 8 * (STAGES + (stage)))
 #define ADVANCE() if (++stage == STAGES) { stage = 0; phase ^= 1; }
-#define FOR_EACH_JOB() for (uint index = get_group_id(0); index < jobs; index += get_num_groups(0))
+#define FOR_EACH_JOB() for (uint index = GROUP_ID; index < jobs; index += all_groups)
 #define THIS_JOB() LOCATE(index, {{ p.m }}, {{ p.n }}, {{ p.band }})
 
 // Describes step q of a swizzled tile: groups of 8 lines lie 1024 bytes apart, and in a tile that
@@ -65,7 +65,7 @@ uint pair(float low, float high) {
 }
 
 {% endif %}
-{% if not form.staged %}
+{% if not form.fused %}
 // Updates one column of C from an outlet of f32, for any alignment and any beta.
 void drain(uint outlet, uint lane, __global out_t *to, index_t ldc, int rows, float alpha, float beta) {
   float sums[16];
@@ -87,7 +87,7 @@ void drain(uint outlet, uint lane, __global out_t *to, index_t ldc, int rows, fl
 {% endif %}
 // Work-groups stay for job after job. The last warp loads; each other one sums 16 rows.
 __kernel __attribute__((reqd_work_group_size({{ 32 * warps + 32 }}, 1, 1)))
-void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
+void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
   __local uint4 memory[{{ local_bytes // 16 }}];
   const uint tiles = ((uint)(ulong)memory + 1023) & ~1023u;
   const uint outlets = tiles + STAGES * STAGE;
@@ -95,7 +95,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
   const ulong maps = (ulong)(work + work_at) + get_group_id(0) * 3 * 128;
   const uint lane = get_local_id(0) % 32;
   const uint jobs = JOBS({{ p.m }}, {{ p.n }});
-  const bool boxed = C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0{{ " && STAGE_ALIGNED(2)" if form.staged else "" }};
+  const bool boxed = C_ALIGNED({{ 16 // out_bytes }}) && n % {{ 16 // out_bytes }} == 0{{ " && EPILOGUE_ALIGNED(2)" if form.fused else "" }};
   // The shuffle shows the compiler that a warp's lanes agree.
   uint warp;
   asm volatile("shfl.sync.idx.b32 %0, %1, 0, 31, 0xffffffff;" : "=r"(warp) : "r"((uint)get_local_id(0) / 32));
@@ -202,7 +202,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% endif %}
 
       const int row = job.row + warp * 16;
-{% if form.staged %}
+{% if form.fused %}
       if (boxed) {
 {% else %}
       if (boxed && (beta == 0 || job.col + {{ p.n }} <= n)) {
@@ -224,7 +224,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% set width = 128 // out_bytes %}
 {% for chunk in range(p.n // width) %}
 {% set at = "outlet + " ~ chunk % outlets ~ " * OUTLET" %}
-{% if form.staged %}
+{% if form.fused %}
 {% set first = chunk * width // 2 %}
         {
 {% for i in range(width // 4) %}
@@ -263,7 +263,7 @@ void anycl_gemm(GEMM_ARGUMENTS, __global uchar *work, const index_t work_at) {
 {% endfor %}
           }
           SYNC_WARP();
-{% if form.staged %}
+{% if form.fused %}
 {% for i in range(16) %}
           float v{{ i }}_0;
           asm volatile("ld.shared.f32 %0, [%1];" : "=f"(v{{ i }}_0) : "r"(CELL(outlet, {{ i }}, lane / 4) + lane % 4 * 4) : "memory");

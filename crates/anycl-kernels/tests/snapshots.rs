@@ -17,19 +17,19 @@ fn gemm(setting: &str, input: Scalar, math: Math, b: Major) -> KernelSpec {
         a,
         b,
         gathered: false,
-        staged: false,
+        fused: false,
         wide: true,
         hopper: true,
     };
     KernelSpec::Gemm(setting.parse::<Setting>().unwrap().params, form)
 }
 
-/// The same kernel with an output stage, and as a convolution if its family has one.
+/// The same kernel with an epilogue, and as a convolution if its family has one.
 fn fused(kernel: KernelSpec) -> KernelSpec {
     let KernelSpec::Gemm(params, mut form) = kernel else {
         panic!("{kernel} is no product");
     };
-    (form.staged, form.gathered) = (true, params.family().gathers());
+    (form.fused, form.gathered) = (true, params.family().gathers());
     form.b.aligned = !form.gathered;
     KernelSpec::Gemm(params, form)
 }
@@ -46,10 +46,9 @@ fn sources_are_as_reviewed() {
         solo: false,
         wide,
     };
-    let (output, staged) = (Bf16, false);
     let reduce = ReduceKernel {
-        output,
-        staged,
+        output: Bf16,
+        fused: false,
         wide,
     };
     let tiled = "tiled m=32 n=32 k=8 rows=4 cols=4";

@@ -1,10 +1,9 @@
 //! A kernel and its arguments.
 
 use std::fmt;
-use std::ops::Deref;
+use std::sync::Arc;
 
-use anycl_blas::{Backend, Buffer, Footprint, Layout, Mapped, Memory, Number, Primitive, Result};
-use anycl_runtime::Mem;
+use anycl_core::{Buffer, Layout, Mapping, Number, Primitive, Result, TensorRef};
 
 use crate::fault::Failure;
 use crate::trace::{Function, Tracer, Val};
@@ -29,7 +28,7 @@ impl<T> fmt::Debug for Call<'_, T> {
 }
 
 /// Computes the elements from an index on, into aligned bytes.
-type Fill = fn(&[HostArgument<'_>], usize, &mut [u8]) -> Result<(), Failure>;
+pub(crate) type Fill = fn(&[HostArgument<'_>], usize, &mut [u8]) -> Result<(), Failure>;
 
 /// Makes a call from the two copies of a function.
 pub fn bind<'a, T, const N: usize>(
@@ -47,37 +46,50 @@ pub fn bind<'a, T, const N: usize>(
 }
 
 /// A [`Call`] without its type.
-pub(crate) trait Job: Sync {
-    fn name(&self) -> &'static str;
-    /// Equal for two jobs only if they trace alike.
-    fn identity(&self) -> (usize, Type);
-    fn result(&self) -> Type {
-        self.identity().1
-    }
-    fn define(&self, tracer: &Tracer) -> Function;
-    fn fill(&self) -> Fill;
-    fn arguments(&self) -> &[Argument<'_>];
+#[derive(Clone)]
+pub(crate) struct Job<'a> {
+    pub name: &'static str,
+    /// Equal for two jobs only if they trace alike: the traced copy's address, and its result.
+    pub identity: (usize, Type),
+    pub define: Arc<dyn Fn(&Tracer) -> Function + Send + Sync>,
+    pub fill: Fill,
+    pub arguments: Vec<Argument<'a>>,
 }
 
-impl<T: Primitive> Job for Call<'_, T> {
-    fn name(&self) -> &'static str {
-        self.name
+impl<'a, T: Primitive> From<Call<'a, T>> for Job<'a> {
+    fn from(
+        Call {
+            name,
+            define,
+            fill,
+            arguments,
+        }: Call<'a, T>,
+    ) -> Self {
+        let identity = (define as usize, Type::of::<T>());
+        let define = Arc::new(move |tracer: &Tracer| tracer.define(define));
+        Self {
+            name,
+            identity,
+            define,
+            fill,
+            arguments,
+        }
+    }
+}
+
+impl<'a> Job<'a> {
+    pub fn result(&self) -> Type {
+        self.identity.1
     }
 
-    fn identity(&self) -> (usize, Type) {
-        (self.define as usize, Type::of::<T>())
-    }
-
-    fn define(&self, tracer: &Tracer) -> Function {
-        tracer.define(self.define)
-    }
-
-    fn fill(&self) -> Fill {
-        self.fill
-    }
-
-    fn arguments(&self) -> &[Argument<'_>] {
-        &self.arguments
+    /// The arguments that are slices.
+    pub fn slices(&self) -> impl Iterator<Item = &TensorRef<'a>> {
+        self.arguments
+            .iter()
+            .filter_map(|argument| match &argument.data {
+                Data::Slice(slice) => Some(slice),
+                Data::Value(_) => None,
+            })
     }
 }
 
@@ -129,8 +141,8 @@ pub struct Argument<'a> {
 pub(crate) enum Data<'a> {
     /// The bits of a value.
     Value(u64),
-    Host(&'a [u8]),
-    Buffer(&'a dyn AnyBuffer),
+    /// All of a buffer, or of the caller's own slice.
+    Slice(TensorRef<'a>),
 }
 
 impl<'a> Argument<'a> {
@@ -146,10 +158,13 @@ impl<'a> Argument<'a> {
     pub fn slice<T: Number>(input: impl Into<Input<'a, T>>) -> Self {
         Self {
             ty: Type::of::<T>(),
-            data: match input.into().0 {
-                Source::Host(values) => Data::Host(bytemuck::cast_slice(values)),
-                Source::Buffer(buffer) => Data::Buffer(buffer),
-            },
+            data: Data::Slice(match input.into().0 {
+                Source::Host(values) => {
+                    TensorRef::in_slice(values, Layout::row_major(1, values.len()))
+                        .expect("a slice is one row")
+                }
+                Source::Buffer(buffer) => buffer.whole(),
+            }),
         }
     }
 
@@ -164,58 +179,20 @@ impl<'a> Argument<'a> {
     pub(crate) fn number(&self) -> u64 {
         match self.data {
             Data::Value(bits) => bits,
-            Data::Host(bytes) => (bytes.len() / self.ty.bytes()) as u64,
-            Data::Buffer(buffer) => buffer.len() as u64,
+            Data::Slice(slice) => slice.capacity() as u64,
         }
     }
 
     /// The argument where the host can read it.
-    pub(crate) fn on_host(&self) -> Result<HostArgument<'a>> {
+    ///
+    /// # Safety
+    /// Nothing may write its buffer while the result lives.
+    pub(crate) unsafe fn on_host(&self) -> Result<HostArgument<'a>> {
         Ok(HostArgument(match self.data {
             Data::Value(bits) => Held::Value(bits),
-            Data::Host(bytes) => Held::Host(bytes),
-            Data::Buffer(buffer) => Held::Mapped(buffer.map()?),
+            // SAFETY: as the caller promises.
+            Data::Slice(slice) => Held::Slice(unsafe { slice.map() }?),
         }))
-    }
-}
-
-/// A [`Buffer`] of any type.
-pub(crate) trait AnyBuffer: Sync {
-    fn len(&self) -> usize;
-    /// Its device memory, if any. Fails unless the buffer, called `name`, is this back end's.
-    fn mem(&self, backend: &Backend, name: &str) -> Result<Option<Mem<'_>>>;
-    fn map(&self) -> Result<Box<dyn Bytes + '_>>;
-    fn footprint(&self) -> Footprint<'_>;
-}
-
-impl<T: Number> AnyBuffer for Buffer<T> {
-    fn len(&self) -> usize {
-        self.len()
-    }
-
-    fn mem(&self, backend: &Backend, name: &str) -> Result<Option<Mem<'_>>> {
-        Ok(match backend.memory(name, self)? {
-            Memory::Device(buffer) => Some(buffer.mem()),
-            Memory::Host(_) => None,
-        })
-    }
-
-    fn map(&self) -> Result<Box<dyn Bytes + '_>> {
-        Ok(Box::new(self.map()?))
-    }
-
-    fn footprint(&self) -> Footprint<'_> {
-        Footprint::new(self, Layout::row_major(1, self.len()))
-    }
-}
-
-pub(crate) trait Bytes: Sync {
-    fn bytes(&self) -> &[u8];
-}
-
-impl<T: Number> Bytes for Mapped<'_, T> {
-    fn bytes(&self) -> &[u8] {
-        bytemuck::cast_slice(self.deref())
     }
 }
 
@@ -224,8 +201,7 @@ pub struct HostArgument<'a>(Held<'a>);
 
 enum Held<'a> {
     Value(u64),
-    Host(&'a [u8]),
-    Mapped(Box<dyn Bytes + 'a>),
+    Slice(Mapping<'a>),
 }
 
 impl HostArgument<'_> {
@@ -234,17 +210,16 @@ impl HostArgument<'_> {
     pub fn value<T: Primitive>(&self) -> T {
         match self.0 {
             Held::Value(bits) => from_bits(bits),
-            _ => panic!("a slice was given for a scalar"),
+            Held::Slice(_) => panic!("a slice was given for a scalar"),
         }
     }
 
     /// The slice.
     #[inline]
     pub fn slice<T: Number>(&self) -> &[T] {
-        bytemuck::cast_slice(match &self.0 {
-            Held::Host(bytes) => bytes,
-            Held::Mapped(mapped) => mapped.bytes(),
+        match &self.0 {
+            Held::Slice(mapping) => mapping.slice(),
             Held::Value(_) => panic!("a scalar was given for a slice"),
-        })
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::panic::Location;
 
-use anycl_blas::{Error, ErrorKind, error};
+use anycl_core::{Error, ErrorKind};
 
 /// Why a function has no result.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,7 @@ impl Failure {
     pub(crate) fn in_kernel(self, name: &str) -> Error {
         let Self { element, fault } = self;
         let message = format!("kernel `{name}` failed for element {element}: {fault}");
-        error(ErrorKind::Fault, message)
+        Error::new(ErrorKind::Fault, message)
     }
 }
 

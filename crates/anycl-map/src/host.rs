@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use anycl_blas::{Primitive, Result};
+use anycl_core::{Primitive, Result};
 use rayon::prelude::*;
 
 use crate::call::{HostArgument, Job};
@@ -48,13 +48,19 @@ pub fn fill<T: Primitive>(
 
 /// A job whose arguments the host can read.
 pub(crate) struct Host<'a> {
-    job: &'a dyn Job,
+    job: &'a Job<'a>,
     arguments: Vec<HostArgument<'a>>,
 }
 
 impl<'a> Host<'a> {
-    pub fn new(job: &'a dyn Job) -> Result<Self> {
-        let arguments = job.arguments().iter().map(|argument| argument.on_host());
+    /// # Safety
+    /// Nothing may write the job's buffers while the result lives.
+    pub unsafe fn new(job: &'a Job<'a>) -> Result<Self> {
+        // SAFETY: as the caller promises.
+        let arguments = job
+            .arguments
+            .iter()
+            .map(|argument| unsafe { argument.on_host() });
         Ok(Self {
             job,
             arguments: arguments.collect::<Result<_>>()?,
@@ -76,9 +82,9 @@ impl<'a> Host<'a> {
         let (ty, len) = (self.job.result(), block_len(span.len()));
         let mut totals = vec![0; span.len().div_ceil(len)];
         let few = totals.len() < rayon::current_num_threads();
-        let block = |room: &mut Vec<u64>, (at, total): (usize, &mut u64)| {
+        let block = |words: &mut Vec<u64>, (at, total): (usize, &mut u64)| {
             let start = span.start + at * len;
-            let bytes = self.room(room, len.min(span.end - start));
+            let bytes = self.bytes_in(words, len.min(span.end - start));
             match few {
                 true => self.map(start, bytes)?,
                 false => self.fill(start, bytes)?,
@@ -93,18 +99,18 @@ impl<'a> Host<'a> {
     /// Computes elements only to see whether they fail.
     pub fn check(&self, range: Range<usize>) -> Result<()> {
         let (mut words, end) = (Vec::new(), range.end);
-        let check = |start| self.fill(start, self.room(&mut words, MAX_TASK.min(end - start)));
+        let check = |start| self.fill(start, self.bytes_in(&mut words, MAX_TASK.min(end - start)));
         range.step_by(MAX_TASK).try_for_each(check)
     }
 
-    fn room<'v>(&self, words: &'v mut Vec<u64>, elements: usize) -> &'v mut [u8] {
+    fn bytes_in<'v>(&self, words: &'v mut Vec<u64>, elements: usize) -> &'v mut [u8] {
         let bytes = elements * self.job.result().bytes();
         words.resize(bytes.div_ceil(size_of::<u64>()), 0);
         &mut bytemuck::cast_slice_mut(words)[..bytes]
     }
 
     fn fill(&self, start: usize, out: &mut [u8]) -> Result<()> {
-        let filled = self.job.fill()(&self.arguments, start, out);
-        filled.map_err(|failure| failure.in_kernel(self.job.name()))
+        let filled = (self.job.fill)(&self.arguments, start, out);
+        filled.map_err(|failure| failure.in_kernel(self.job.name))
     }
 }

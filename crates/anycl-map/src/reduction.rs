@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use anycl_blas::{Element, Number};
+use anycl_core::{Element, Number};
 use half::{bf16, f16};
 
 use crate::ops;
@@ -24,8 +24,7 @@ const SPAN: usize = 1 << 30;
 
 /// `range` in parts of at most [`SPAN`].
 pub(crate) fn spans(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let end = range.end;
-    (range.step_by(SPAN)).map(move |start| start..start + SPAN.min(end - start))
+    anycl_core::cut(range, SPAN)
 }
 
 /// The elements in each block of a span of `len`, but for the last.

@@ -1,6 +1,6 @@
 //! The types of a kernel, as values.
 
-use anycl_blas::Primitive;
+use anycl_core::Primitive;
 
 /// A family of types that operations treat alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,7 +23,7 @@ pub(crate) struct Type {
 
 impl Type {
     pub fn of<T: Primitive>() -> Self {
-        const { assert!(!T::IS_COMPLEX, "a kernel cannot use complex numbers") };
+        const { assert!(!T::TYPE.is_complex(), "a kernel cannot use complex numbers") };
         let class = match T::NAME {
             "bool" => Class::Bool,
             "f16" | "bf16" => Class::Half,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anycl_blas::Number;
+use anycl_core::Number;
 use anycl_runtime::{Arg, Mem, Part};
 use anycl_source::{AddressSpace, Param, ParamKind, Scalar, Type};
 

@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anycl_blas::{Backend, Error, ErrorKind, Number, Result, error};
+use anycl_core::{Error, ErrorKind, Number, Result, Stream};
 use anycl_source::{Options, Prepared, Source, Target};
 
 use crate::argument::scalar_of;
@@ -14,17 +15,17 @@ use crate::{Program, opencl};
 #[derive(Clone)]
 #[must_use]
 pub struct ProgramBuilder {
-    backend: Backend,
+    stream: Arc<Stream>,
     sources: Vec<Source>,
     options: Options,
     /// The first fault so far.
     fault: Option<Error>,
 }
 
-/// Starts a program for a back end.
-pub fn program(backend: &Backend) -> ProgramBuilder {
+/// Starts a program for a stream.
+pub fn program(stream: &Arc<Stream>) -> ProgramBuilder {
     ProgramBuilder {
-        backend: backend.clone(),
+        stream: stream.clone(),
         sources: Vec::new(),
         options: Options::default(),
         fault: None,
@@ -72,7 +73,7 @@ impl ProgramBuilder {
         if self.options.element.is_none() {
             let message = format!("OpenCL C has no {} type", T::NAME);
             self.fault
-                .get_or_insert(error(ErrorKind::Unsupported, message));
+                .get_or_insert(Error::new(ErrorKind::Unsupported, message));
         }
         self
     }
@@ -97,7 +98,7 @@ impl ProgramBuilder {
 
     /// Compiles the program. A compiler's error names the user's own file and line.
     pub fn build(&self) -> Result<Program> {
-        Program::build(&self.backend, self.prepare()?)
+        Program::build(&self.stream, self.prepare()?)
     }
 
     fn with_source(mut self, source: anycl_source::Result<Source>) -> Self {
@@ -118,9 +119,9 @@ impl ProgramBuilder {
             return Err(fault.clone());
         }
         if self.sources.is_empty() {
-            return Err(crate::invalid("the program has no source"));
+            return Err(Error::invalid("the program has no source"));
         }
-        let profile = opencl(&self.backend)?.0.context().device().profile();
+        let profile = opencl(&self.stream)?.queue().context().device().profile();
         let version = (profile.c_version.major, profile.c_version.minor);
         let mut target = Target::new(version, &profile.extensions.join(" "));
         target.embedded = profile.embedded;
@@ -134,13 +135,13 @@ fn convert(fault: anycl_source::Error, device: &str) -> Error {
     let kind = match fault {
         MissingType { scalar, extension } => {
             let message = format!("{device} has no {scalar} type: it lacks {extension}");
-            return error(ErrorKind::Unsupported, message);
+            return Error::new(ErrorKind::Unsupported, message);
         }
         Read { .. } => ErrorKind::File,
         Options(_) => ErrorKind::InvalidArgument,
         _ => ErrorKind::Build,
     };
-    error(kind, fault.to_string())
+    Error::new(kind, fault.to_string())
 }
 
 impl fmt::Debug for ProgramBuilder {

@@ -2,11 +2,12 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use anycl_blas::{Backend, ErrorKind, Number, Result, error};
+use anycl_core::{Error, Number, Result, Stream};
 use anycl_runtime::{self as runtime, Channel, Mem};
 
-use crate::{invalid, opencl};
+use crate::opencl;
 
 /// The channels of a pixel. Every device with images has the two kinds of RGBA.
 ///
@@ -31,7 +32,7 @@ pub enum Channels {
 
 /// A 2-D image whose channels are stored as `T`. On the host it is its pixels, row after row.
 pub struct Image<T: Number> {
-    backend: Backend,
+    stream: Arc<Stream>,
     image: runtime::Image,
     size: [usize; 2],
     count: usize,
@@ -39,9 +40,9 @@ pub struct Image<T: Number> {
     element: PhantomData<fn() -> T>,
 }
 
-/// An image of zeros on a back end.
+/// An image of zeros on a stream.
 pub fn image<T: Number>(
-    backend: &Backend,
+    stream: &Arc<Stream>,
     size: [usize; 2],
     channels: Channels,
 ) -> Result<Image<T>> {
@@ -59,11 +60,16 @@ pub fn image<T: Number>(
         ("u", bytes @ ..=4, false) => Channel::Unsigned(bytes),
         ("i", bytes @ ..=2, true) => Channel::SignedNormalized(bytes),
         ("u", bytes @ ..=2, true) => Channel::UnsignedNormalized(bytes),
-        _ => return Err(invalid(format!("no image is {channels:?} in {}", T::NAME))),
+        _ => {
+            return Err(Error::invalid(format!(
+                "no image is {channels:?} in {}",
+                T::NAME
+            )));
+        }
     };
     let mut image = Image {
-        image: runtime::Image::new(opencl(backend)?.0.context(), size, count, channel)?,
-        backend: backend.clone(),
+        image: runtime::Image::new(opencl(stream)?.queue().context(), size, count, channel)?,
+        stream: stream.clone(),
         size,
         count,
         channel,
@@ -88,33 +94,43 @@ impl<T: Number> Image<T> {
     pub fn write(&mut self, values: &[T]) -> Result<()> {
         if values.len() != self.len() {
             let (len, given) = (self.len(), values.len());
-            return Err(invalid(format!("{self:?} has {len} values, not {given}")));
+            return Err(Error::invalid(format!(
+                "{self:?} has {len} values, not {given}"
+            )));
         }
-        let queue = opencl(&self.backend)?.0;
-        Ok(queue.write_image(&self.image, bytemuck::cast_slice(values))?)
+        opencl(&self.stream)?
+            .wait(|queue| queue.write_image(&self.image, bytemuck::cast_slice(values)))
     }
 
     /// Every channel of every pixel, once all queued work is done.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let (queue, mut values) = (opencl(&self.backend)?.0, self.zeros()?);
-        queue.read_image(&self.image, bytemuck::cast_slice_mut(&mut values))?;
+        let mut values = self.zeros()?;
+        let bytes = bytemuck::cast_slice_mut(&mut values);
+        opencl(&self.stream)?.wait(|queue| queue.read_image(&self.image, bytes))?;
         Ok(values)
     }
 
     /// Queues the setting of every pixel to this red, green, blue and alpha, as a kernel sees them.
     pub fn fill(&mut self, color: [f64; 4]) -> Result<()> {
+        if self.stream.is_recording() {
+            return Err(Error::invalid("the fill of an image cannot be recorded"));
+        }
         let bits = color.map(|value| match self.channel {
             Channel::Signed(_) => value as i32 as u32,
             Channel::Unsigned(_) => value as u32,
             _ => (value as f32).to_bits(),
         });
-        Ok(opencl(&self.backend)?.0.fill_image(&self.image, bits)?)
+        Ok(opencl(&self.stream)?
+            .queue()
+            .fill_image(&self.image, bits)?)
     }
 
-    /// The image as a kernel of `backend` takes it.
-    pub(crate) fn mem_for(&self, backend: &Backend) -> Result<Mem<'_>> {
-        backend.check_owns(&[("the image", &self.backend)])?;
-        Ok(self.image.mem())
+    /// The image as a kernel of `stream` takes it.
+    pub(crate) fn mem_for(&self, stream: &Arc<Stream>) -> Result<Mem<'_>> {
+        match Arc::ptr_eq(stream, &self.stream) {
+            true => Ok(self.image.mem()),
+            false => Err(Error::invalid("the image belongs to another engine")),
+        }
     }
 
     fn len(&self) -> usize {
@@ -122,13 +138,7 @@ impl<T: Number> Image<T> {
     }
 
     fn zeros(&self) -> Result<Vec<T>> {
-        let no_room = |()| {
-            error(
-                ErrorKind::OutOfMemory,
-                format!("the host has no room for {self:?}"),
-            )
-        };
-        bytemuck::try_zeroed_vec(self.len()).map_err(no_room)
+        anycl_core::host_zeros(self.len())
     }
 }
 

@@ -1,10 +1,10 @@
 //! One kernel of a program.
 
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
-use anycl_blas::Result;
-use anycl_runtime::{self as runtime, Quirks};
+use anycl_core::{Error, Result};
+use anycl_runtime::{self as runtime};
 use anycl_source::Param;
 
 use crate::work_group::Limits;
@@ -20,7 +20,7 @@ pub struct Kernel {
     pub(crate) limits: Limits,
     /// The local memory that arguments may add to the kernel's own.
     pub(crate) local_room: u64,
-    handle: Mutex<runtime::Kernel>,
+    pub(crate) built: anycl_core::Kernel,
 }
 
 /// A kernel's parameters, if they could be read from its source.
@@ -41,18 +41,15 @@ pub fn check_count(kernel: &Kernel, given: usize) -> Result<()> {
         format!(" ({})", Vec::from_iter(each).join(", "))
     });
     let plural = if *arg_count == 1 { "" } else { "s" };
-    Err(crate::invalid(format!(
+    Err(Error::invalid(format!(
         "the kernel {name} takes {arg_count} argument{plural}{names}, not {given}"
     )))
 }
 
 impl Kernel {
     pub(crate) fn new(program: &Program, handle: runtime::Kernel) -> Result<Self> {
-        let profile = crate::opencl(&program.0.backend)?
-            .0
-            .context()
-            .device()
-            .profile();
+        let target = crate::opencl(&program.0.stream)?.target();
+        let profile = &target.profile;
         let (name, arg_count) = (handle.name().to_owned(), handle.arg_count());
         let params = (program.0.prepared.kernel(&name)).and_then(|kernel| kernel.params.clone());
         let sure = handle.max_work_group().max(1);
@@ -65,7 +62,7 @@ impl Kernel {
             limits: Limits {
                 required: handle.required_work_group()?,
                 sure,
-                most: match Quirks::of(profile).understates_work_group {
+                most: match target.quirks.understates_work_group {
                     true => profile.max_work_group,
                     false => sure,
                 },
@@ -74,7 +71,7 @@ impl Kernel {
                 units: profile.compute_units.max(1) as usize,
             },
             local_room: profile.local_memory.saturating_sub(handle.local_memory()),
-            handle: Mutex::new(handle),
+            built: anycl_core::Kernel::new(Arc::clone(&program.0.built), handle, 0),
         })
     }
 
@@ -87,10 +84,6 @@ impl Kernel {
     /// [`run`](Launch::run) it.
     pub fn launch(&self, global: &[usize]) -> Launch<'_> {
         Launch::new(self, global)
-    }
-
-    pub(crate) fn lock(&self) -> MutexGuard<'_, runtime::Kernel> {
-        self.handle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

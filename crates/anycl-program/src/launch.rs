@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-use anycl_blas::{Backend, Buffer, Error, Memory, Number, Result};
+use anycl_core::{Buffer, Error, Number, Result, Stream};
 use anycl_runtime as runtime;
 
 use crate::argument::{Argument, wanted};
 use crate::work_group::Sizes;
-use crate::{Event, Image, Kernel, check_count, invalid, opencl, params};
+use crate::{Event, Image, Kernel, check_count, opencl, params};
 
 /// The sizes and arguments of a launch. Any fault in them is reported by [`run`](Self::run), which
 /// counts arguments from 0.
@@ -55,20 +56,21 @@ impl<'a> Launch<'a> {
     /// Passes a range of a buffer. Its start must be aligned as the device asks, often to 128 bytes.
     pub fn sub_buffer<T: Number>(self, buffer: &'a Buffer<T>, range: Range<usize>) -> Self {
         let memory = self.memory(buffer);
-        let part = memory.and_then(|memory| Ok(memory.part(range.start, range.len())?));
+        let part =
+            memory.and_then(|memory| Ok(memory.cast::<T>().part(range.start, range.len())?));
         self.push(part.map(|part| Argument::Part(T::NAME, part)))
     }
 
     /// Passes an image for an `image2d_t`.
     pub fn image<T: Number>(self, image: &'a Image<T>) -> Self {
-        let mem = image.mem_for(self.backend());
+        let mem = image.mem_for(self.stream());
         self.push(mem.map(Argument::Image))
     }
 
     /// Sets aside `len` elements in each work-group for a `__local` pointer.
     pub fn local<T: Number>(self, len: usize) -> Self {
         self.push(match len.saturating_mul(size_of::<T>()) {
-            0 => Err(invalid("local memory cannot be empty")),
+            0 => Err(Error::invalid("local memory cannot be empty")),
             bytes => Ok(Argument::Local(T::NAME, bytes)),
         })
     }
@@ -97,20 +99,26 @@ impl<'a> Launch<'a> {
     ///
     /// # Safety
     /// The kernel must stay inside its buffers and images, and no buffer that it writes may be
-    /// mapped. Where a parameter's type depends on a macro that only the driver's compiler knows, it
+    /// mapped, in a replay either. Where a parameter's type depends on a macro that only the driver's compiler knows, it
     /// is not checked, and a number must not be passed for a pointer.
     pub unsafe fn run(self) -> Result<Event> {
-        let (kernel, backend) = (self.kernel, self.backend());
+        let (kernel, stream) = (self.kernel, self.stream());
         let args = self.checked()?;
         let settled = kernel.limits.settle(&self.sizes);
         let [global, group] = settled.map_err(|why| self.fault(why))?;
         if global.contains(&0) {
-            return crate::marker(backend);
+            return crate::marker(stream);
         }
-        let (queue, mut handle) = (opencl(backend)?.0, kernel.lock());
+        let (kernel, arguments) = (&kernel.built, &args[..]);
+        let launch = anycl_core::Launch {
+            kernel,
+            global: &global,
+            local: &group,
+            arguments,
+        };
         // SAFETY: the arguments have the declared types, and the caller answers for the rest.
-        let event = unsafe { queue.launch_with_event(&mut handle, &args, &global, Some(&group)) }?;
-        Ok(Event::new(backend, event))
+        let event = unsafe { opencl(stream)?.submit(launch, true) }?;
+        Ok(Event::new(stream, event))
     }
 
     fn checked(&self) -> Result<Vec<runtime::Arg<'_>>> {
@@ -143,15 +151,13 @@ impl<'a> Launch<'a> {
         Ok(args)
     }
 
-    fn backend(&self) -> &'a Backend {
-        &self.kernel.program.0.backend
+    fn stream(&self) -> &'a Arc<Stream> {
+        &self.kernel.program.0.stream
     }
 
-    fn memory<T: Number>(&self, buffer: &'a Buffer<T>) -> Result<&'a runtime::Buffer<T>> {
-        match self.backend().memory("the buffer", buffer)? {
-            Memory::Device(memory) => Ok(memory),
-            Memory::Host(_) => unreachable!("a program's back end has a device"),
-        }
+    fn memory<T: Number>(&self, buffer: &'a Buffer<T>) -> Result<&'a runtime::Buffer<u8>> {
+        buffer.whole().check_owner("the buffer", self.stream())?;
+        Ok((buffer.whole().device_buffer()).expect("a program's stream has a device"))
     }
 
     fn push(mut self, argument: Result<Argument<'a>>) -> Self {
@@ -160,7 +166,7 @@ impl<'a> Launch<'a> {
     }
 
     fn fault(&self, why: String) -> Error {
-        invalid(format!("the kernel {} {why}", self.kernel.name))
+        Error::invalid(format!("the kernel {} {why}", self.kernel.name))
     }
 }
 

@@ -16,8 +16,7 @@ mod program;
 mod raw;
 mod work_group;
 
-use anycl_blas::{Backend, ErrorKind, Result, error};
-use anycl_runtime::{Cache, Queue};
+use anycl_core::{Error, ErrorKind, Executor, Result, Stream};
 
 pub use builder::{ProgramBuilder, program};
 pub use event::{Event, marker, wait_for};
@@ -27,12 +26,8 @@ pub use launch::Launch;
 pub use program::Program;
 pub use raw::{Handles, SharedBuffer, SharedQueue, handles, share_buffer, share_queue};
 
-/// The queue and the cache of a back end that has an OpenCL device.
-fn opencl(backend: &Backend) -> Result<(&Queue, &Cache)> {
+/// The executor of a stream that has an OpenCL device.
+fn opencl(stream: &Stream) -> Result<&Executor> {
     let why = "this needs an OpenCL device, and the engine runs on native threads";
-    (backend.opencl()).ok_or_else(|| error(ErrorKind::Unsupported, why))
-}
-
-fn invalid(message: impl Into<String>) -> anycl_blas::Error {
-    error(ErrorKind::InvalidArgument, message)
+    (stream.executor()).ok_or_else(|| Error::new(ErrorKind::Unsupported, why))
 }

@@ -1,8 +1,9 @@
 //! OpenCL handles, to and from other code in the process.
 
 use std::ffi::c_void;
+use std::sync::Arc;
 
-use anycl_blas::{Backend, Buffer, Number, Result};
+use anycl_core::{Buffer, Number, Result, Stream};
 use anycl_runtime::{self as runtime, Queue};
 
 use crate::opencl;
@@ -19,9 +20,9 @@ pub struct Handles {
     pub queue: *mut c_void,
 }
 
-/// A back end's handles; `None` for native threads.
-pub fn handles(backend: &Backend) -> Option<Handles> {
-    let (queue, _) = backend.opencl()?;
+/// A stream's handles; `None` for native threads.
+pub fn handles(stream: &Arc<Stream>) -> Option<Handles> {
+    let queue = stream.executor()?.queue();
     Some(Handles {
         device: queue.context().device().raw(),
         context: queue.context().raw(),
@@ -68,9 +69,9 @@ impl SharedBuffer {
     }
 }
 
-/// The memory as one of a back end's buffers.
-pub fn share_buffer<T: Number>(backend: &Backend, buffer: SharedBuffer) -> Result<Buffer<T>> {
-    let context = opencl(backend)?.0.context();
+/// The memory as one of a stream's buffers.
+pub fn share_buffer<T: Number>(stream: &Arc<Stream>, buffer: SharedBuffer) -> Result<Buffer<T>> {
+    let context = opencl(stream)?.queue().context();
     // SAFETY: as was promised to `SharedBuffer::new`.
-    Ok(backend.wrap(unsafe { runtime::Buffer::share(context, buffer.0) }?))
+    Ok(stream.wrap(unsafe { runtime::Buffer::share(context, buffer.0) }?))
 }

@@ -77,7 +77,7 @@ impl Device {
 
     /// The error for a call about `subject` that failed on this device.
     #[cold]
-    pub(crate) fn error(&self, call: &'static str, subject: &str, status: Status) -> Error {
+    pub fn error(&self, call: &'static str, subject: &str, status: Status) -> Error {
         let device = self.profile().name.clone();
         Error::Call {
             call,

@@ -63,7 +63,7 @@ pub use profile::{DeviceKind, Profile};
 pub use program::Program;
 pub use properties::{Property, PropertyValue};
 pub use queue::Queue;
-pub use quirks::Quirks;
+pub use quirks::{FirstCalls, Quirks};
 pub use ranking::Needs;
 pub use request::Request;
 pub use self_test::Stage;

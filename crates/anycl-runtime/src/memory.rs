@@ -137,6 +137,11 @@ impl<'a> Mem<'a> {
         Self { writes, ..self }
     }
 
+    /// Fails if a mapping stands in the way of its use, or if its contents are in doubt.
+    pub fn check(self) -> Result<()> {
+        self.allocation.check(self.writes)
+    }
+
     /// Whether it starts where any vector may. Only memory that other code placed may not.
     pub fn is_aligned(self) -> bool {
         self.allocation.aligned

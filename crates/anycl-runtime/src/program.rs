@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anycl_driver::{DeviceId, KernelId, Object, Owned, ProgramId, Status, info, sys};
 
-use crate::{Cache, Context, DeviceKind, Error, Kernel, Key, Quirks, Result, callback};
+use crate::{Context, DeviceKind, Error, Kernel, Quirks, Result, callback};
 
 /// A program that has been built for its context's device. Clones are cheap.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Program {
     /// Loads what [`binary`](Self::binary) gave for the same device and driver.
     ///
     /// Drivers trust binaries, and some crash on a damaged one: keep them in a
-    /// [`Cache`], which has checksums.
+    /// [`Cache`](crate::Cache), which has checksums.
     pub fn from_binary(context: &Context, binary: &[u8], options: &str) -> Result<Self> {
         if binary.is_empty() {
             return Err(Error::Invalid("the program's binary is empty".to_owned()));
@@ -71,22 +71,6 @@ impl Program {
             )
         })?;
         Self::finish(context, id, options)
-    }
-
-    /// The program that was [kept](Self::keep) under `key`, if it is there and the driver takes it.
-    pub fn kept(context: &Context, cache: &Cache, key: &Key, options: &str) -> Option<Self> {
-        Self::from_binary(context, &cache.get(key)?, options)
-            .inspect_err(|error| tracing::debug!("a cached program does not load: {error}"))
-            .ok()
-    }
-
-    /// Puts the binary in the cache, if the driver gives it. Call it once a kernel has been made or
-    /// launched: some drivers finish compiling only then.
-    pub fn keep(&self, cache: &Cache, key: &Key) {
-        match self.binary() {
-            Ok(binary) => cache.put(key, &binary),
-            Err(error) => tracing::debug!("a program is not cached: {error}"),
-        }
     }
 
     /// Takes over a new program, and builds it.

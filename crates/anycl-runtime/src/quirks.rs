@@ -1,5 +1,6 @@
 //! How drivers misbehave, kept apart from what their devices can do.
 
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Profile;
@@ -90,10 +91,25 @@ impl Quirks {
     }
 
     /// The lock to hold while a kernel is built and first launched, if the driver needs one. There
-    /// is one for the whole process.
-    pub fn lock_first_calls(&self) -> Option<MutexGuard<'static, ()>> {
+    /// is one for the whole process, and a thread that holds it may ask again.
+    pub fn lock_first_calls(&self) -> Option<FirstCalls> {
         static COMPILER: Mutex<()> = Mutex::new(());
-        (self.races_in_first_calls).then(|| COMPILER.lock().unwrap_or_else(PoisonError::into_inner))
+        (self.races_in_first_calls && !HOLDS_COMPILER.replace(true))
+            .then(|| FirstCalls(COMPILER.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+}
+
+thread_local! {
+    static HOLDS_COMPILER: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The lock that [`Quirks::lock_first_calls`] gives.
+#[derive(Debug)]
+pub struct FirstCalls(#[expect(dead_code, reason = "it is only held")] MutexGuard<'static, ()>);
+
+impl Drop for FirstCalls {
+    fn drop(&mut self) {
+        HOLDS_COMPILER.set(false);
     }
 }
 

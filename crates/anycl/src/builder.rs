@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anycl_blas::Backend;
-use anycl_blas::tuning::{Store, Tuning};
+use anycl_core::Stream;
+use anycl_gemm::Planner;
+use anycl_gemm::tuning::{Store, Tuning};
 use anycl_runtime::{Cache, Needs, Queue, Request, Target};
 
 use crate::cl::SharedQueue;
@@ -59,7 +60,7 @@ impl EngineBuilder {
 
     /// Passes over devices that cannot compute in this type.
     pub fn require(mut self, element: ElementType) -> Self {
-        self.fp64 |= element == ElementType::F64;
+        self.fp64 |= element.real() == ElementType::F64;
         self
     }
 
@@ -100,7 +101,7 @@ impl EngineBuilder {
         let chosen = anycl_runtime::choose_cached(&self.folders.cache(), &request, needs)?;
         let Target::OpenCl(context) = chosen.target else {
             let folders = self.folders.clone();
-            return Ok(Engine::new(Backend::native(), chosen.notes, folders, None));
+            return Ok(Engine::new(Planner::native(), chosen.notes, folders, None));
         };
         let queue = match self.profiling {
             true => Queue::with_profiling(&context),
@@ -123,7 +124,7 @@ impl EngineBuilder {
             ));
             Vec::new()
         });
-        let backend = Backend::on_queue(queue, folders.cache(), Tuning::new(entries));
-        Engine::new(backend, notes, folders, order)
+        let planner = Planner::new(Stream::open(queue, folders.cache()), Tuning::new(entries));
+        Engine::new(planner, notes, folders, order)
     }
 }

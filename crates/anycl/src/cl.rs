@@ -23,7 +23,7 @@ use crate::{Buffer, Engine, Number, Result};
 impl Engine {
     /// Starts to describe a program for this device.
     pub fn program(&self) -> ProgramBuilder {
-        anycl_program::program(&self.backend)
+        anycl_program::program(&self.planner)
     }
 
     /// An image of zeros.
@@ -33,27 +33,27 @@ impl Engine {
         height: usize,
         channels: Channels,
     ) -> Result<Image<T>> {
-        anycl_program::image(&self.backend, [width, height], channels)
+        anycl_program::image(&self.planner, [width, height], channels)
     }
 
     /// An event that completes with everything that is queued so far.
     pub fn marker(&self) -> Result<Event> {
-        anycl_program::marker(&self.backend)
+        anycl_program::marker(&self.planner)
     }
 
     /// Holds this engine's later work until `events`, from any engines, are complete. It returns at
     /// once if they are of its own OpenCL context, and otherwise waits for them itself.
     pub fn wait_for(&self, events: &[&Event]) -> Result<()> {
-        anycl_program::wait_for(&self.backend, events)
+        anycl_program::wait_for(&self.planner, events)
     }
 
     /// The engine's OpenCL objects; `None` on native threads. See also [`Buffer::raw`].
     pub fn raw(&self) -> Option<Handles> {
-        anycl_program::handles(&self.backend)
+        anycl_program::handles(&self.planner)
     }
 
     /// A buffer over memory that other code made in this engine's context. Nothing is copied.
     pub fn share<T: Number>(&self, buffer: SharedBuffer) -> Result<Buffer<T>> {
-        anycl_program::share_buffer(&self.backend, buffer)
+        anycl_program::share_buffer(&self.planner, buffer)
     }
 }

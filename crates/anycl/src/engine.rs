@@ -3,14 +3,15 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anycl_blas::{Backend, Holds, Method};
+use anycl_core::{Complex64, widen};
+use anycl_gemm::Planner;
 use anycl_map::Mapper;
 use anycl_runtime::{Needs, Request};
 
 use crate::builder::Folders;
 use crate::{
-    Buffer, DeviceInfo, Element, EngineBuilder, F32Mode, Field, Matrix, Number, Output, Plan,
-    Result, Tuner, View, ViewMut,
+    Buffer, DeviceInfo, Element, EngineBuilder, F32Mode, Field, Holds, Number, Output, Plan,
+    Recording, Result, Tuner, View, ViewMut,
 };
 
 /// A device and its queue.
@@ -19,11 +20,10 @@ use crate::{
 /// engine. Buffers of one engine cannot be used on another.
 #[derive(Clone)]
 pub struct Engine {
-    pub(crate) backend: Backend,
+    pub(crate) planner: Planner,
     notes: Arc<[String]>,
     pub(crate) mapper: Arc<Mapper>,
     pub(crate) folders: Arc<Folders>,
-    pub(crate) mode: F32Mode,
 }
 
 impl Engine {
@@ -40,23 +40,22 @@ impl Engine {
 
     /// `order` is the request that chose the device, along which Rust kernels fall back.
     pub(crate) fn new(
-        backend: Backend,
+        planner: Planner,
         notes: Vec<String>,
         folders: Folders,
         order: Option<(Request, Needs)>,
     ) -> Self {
         Self {
-            mapper: Arc::new(Mapper::new(backend.clone(), order)),
-            backend,
+            mapper: Arc::new(Mapper::new(Arc::clone(&planner), order)),
+            planner,
             notes: notes.into(),
             folders: folders.into(),
-            mode: F32Mode::Exact,
         }
     }
 
     /// The device.
     pub fn device(&self) -> DeviceInfo<'_> {
-        DeviceInfo(self.backend.device())
+        DeviceInfo(self.planner.device())
     }
 
     /// What a user should know about the opening, in plain words: why a better device was passed
@@ -68,15 +67,24 @@ impl Engine {
     /// A clone that multiplies `f32` in this way.
     #[must_use]
     pub fn with_f32_mode(&self, mode: F32Mode) -> Self {
-        Self {
-            mode,
-            ..self.clone()
-        }
+        let mut engine = self.clone();
+        engine.planner.mode = mode;
+        engine
+    }
+
+    /// For anycl's own tests and tools, and it may change in any release: a clone whose products all
+    /// use this kernel setting, if one is given.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_setting(&self, setting: Option<anycl_kernels::Setting>) -> Self {
+        let mut engine = self.clone();
+        engine.planner.pinned = setting;
+        engine
     }
 
     /// A buffer of `len` zeros.
     pub fn buffer<T: Number>(&self, len: usize) -> Result<Buffer<T>> {
-        self.backend.zeros(len)
+        self.planner.zeros(len)
     }
 
     /// A buffer that holds a copy of `values`.
@@ -87,22 +95,7 @@ impl Engine {
     /// # Ok::<(), anycl::Error>(())
     /// ```
     pub fn upload<T: Number>(&self, values: &[T]) -> Result<Buffer<T>> {
-        self.backend.upload(values)
-    }
-
-    /// A matrix that holds `values`, row after row.
-    pub fn matrix<T: Field>(&self, rows: usize, cols: usize, values: &[T]) -> Result<Matrix<T>> {
-        let buffer = self.backend.dense(rows, cols, Some(values))?;
-        Ok(Matrix::new(buffer, rows, cols))
-    }
-
-    /// A matrix of zeros.
-    pub fn zeros<T: Field>(&self, rows: usize, cols: usize) -> Result<Matrix<T>> {
-        Ok(Matrix::new(
-            self.backend.dense(rows, cols, None)?,
-            rows,
-            cols,
-        ))
+        self.planner.upload(values)
     }
 
     /// Queues C = alpha·A·B + beta·C.
@@ -123,7 +116,12 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        (self.backend).product_of(self.method(), None, [alpha, beta], [a, b], c)
+        anycl_blas::gemm(
+            &self.planner,
+            [alpha, beta].map(widen),
+            [a.into(), b.into()],
+            c.into(),
+        )
     }
 
     /// Describes how [`gemm`](Self::gemm) would compute this real product, and gets its kernels ready.
@@ -136,13 +134,17 @@ impl Engine {
         beta: T::Sum,
         c: ViewMut<'_, O>,
     ) -> Result<Plan> {
-        (self.backend.plan(self.method(), alpha, a, b, beta, c)).map(Plan)
+        let (factors, operands) = (
+            [alpha, beta].map(Element::to_f64),
+            [a.into(), b.into(), c.view().into()],
+        );
+        anycl_gemm::describe(&self.planner, factors, operands).map(Plan)
     }
 
     /// Queues a copy, bit for bit, between matrices of one shape and any layouts. A
     /// [conjugate](View::conj) changes only signs.
     pub fn copy<T: Field>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
-        self.backend.copy(from, to)
+        anycl_blas::omatcopy(&self.planner, Complex64::ONE, from.into(), to.into())
     }
 
     /// Queues a copy of the transpose of `from`.
@@ -157,19 +159,39 @@ impl Engine {
 
     /// Waits for everything that is queued.
     pub fn finish(&self) -> Result<()> {
-        self.backend.finish()
+        self.planner.finish()
     }
 
-    pub(crate) fn method(&self) -> Method {
-        Method {
-            mode: self.mode,
-            pinned: None,
-        }
+    /// Records the calls that `calls` makes on this thread, and runs none of them. Each
+    /// [replay](Recording::replay) then queues them all, for little more than the driver's own cost.
+    ///
+    /// ```
+    /// let engine = anycl::Engine::best()?;
+    /// let (x, mut y) = (engine.upload(&[1.0f32, 2.0])?, engine.buffer(2)?);
+    /// let (mut step, ()) = engine.record(|| engine.axpy(0.5, x.as_vector(), y.as_vector_mut()))?;
+    /// for _ in 0..4 {
+    ///     step.replay()?;
+    /// }
+    /// assert_eq!(y.to_vec()?, [2.0, 4.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    ///
+    /// A replay has the effect that the calls would have had, with the same bits. Sizes, factors and
+    /// values from the host stay as they were recorded. What `calls` returns is passed on, so a
+    /// result that was made during the recording can be read after each replay. A call that reads a
+    /// result or waits is an error.
+    pub fn record<R>(&self, calls: impl FnOnce() -> Result<R>) -> Result<(Recording, R)> {
+        self.planner.record(calls)
     }
 }
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Engine({}, {:?})", self.device().name(), self.mode)
+        write!(
+            f,
+            "Engine({}, {:?})",
+            self.device().name(),
+            self.planner.mode
+        )
     }
 }

@@ -1,9 +1,9 @@
 //! Products of matrices in the host's memory.
 
-use anycl_blas::Holds;
-use anycl_blas::host::{Product, view, view_mut};
+use anycl_blas::host::Product;
+use anycl_core::{TensorMut, TensorRef, widen};
 
-use crate::{Element, Engine, Field, Layout, Output, Plan, Result};
+use crate::{Element, Engine, Field, Holds, Layout, Output, Plan, Result};
 
 impl Engine {
     /// Computes C = alpha·A·B + beta·C as [`gemm`](Self::gemm) does, for matrices in slices, and
@@ -30,8 +30,7 @@ impl Engine {
         beta: T::Factor,
         c: (&mut [O], Layout),
     ) -> Result<()> {
-        self.host_product(alpha, [a, b], beta, c)?
-            .run(&self.backend)
+        product(alpha, [a, b], beta, c)?.run(&self.planner)
     }
 
     /// For `anycl gemm` alone, and it may change in any release: gets the kernels of
@@ -45,19 +44,25 @@ impl Engine {
         beta: T::Factor,
         c: (&mut [O], Layout),
     ) -> Result<(Plan, Option<[usize; 3]>)> {
-        let product = self.host_product(alpha, [a, b], beta, c)?;
-        let (summary, step) = product.prepare(&self.backend)?;
+        let product = product(alpha, [a, b], beta, c)?;
+        let (summary, step) = product.prepare(&self.planner)?;
         Ok((Plan(summary), step))
     }
+}
 
-    fn host_product<'a, T: Field, O: Holds<T>>(
-        &self,
-        alpha: T::Factor,
-        [a, b]: [(&'a [T], Layout); 2],
-        beta: T::Factor,
-        c: (&'a mut [O], Layout),
-    ) -> Result<Product<'a>> {
-        let inputs = [view(a.0, a.1)?, view(b.0, b.1)?];
-        Product::new(self.method(), alpha, inputs, beta, view_mut(c.0, c.1)?)
-    }
+fn product<'a, T: Field, O: Holds<T>>(
+    alpha: T::Factor,
+    [a, b]: [(&'a [T], Layout); 2],
+    beta: T::Factor,
+    c: (&'a mut [O], Layout),
+) -> Result<Product<'a>> {
+    let inputs = [
+        TensorRef::in_slice(a.0, a.1)?,
+        TensorRef::in_slice(b.0, b.1)?,
+    ];
+    Product::new(
+        [alpha, beta].map(widen),
+        inputs,
+        TensorMut::in_slice(c.0, c.1)?,
+    )
 }

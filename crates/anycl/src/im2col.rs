@@ -27,7 +27,7 @@ impl Engine {
         image: View<'_, T>,
         columns: ViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.im2col(convolution, image, columns)
+        anycl_nn::im2col(&self.planner, convolution, image.into(), columns.into())
     }
 
     /// Queues the reverse of [`im2col`](Self::im2col): each pixel becomes beta times itself, plus
@@ -41,6 +41,13 @@ impl Engine {
         beta: T::Factor,
         image: ViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.col2im(convolution, columns, beta, image)
+        let beta = anycl_core::widen(beta);
+        anycl_nn::col2im(
+            &self.planner,
+            convolution,
+            columns.into(),
+            beta,
+            image.into(),
+        )
     }
 }

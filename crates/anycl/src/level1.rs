@@ -1,10 +1,11 @@
 //! BLAS level 1, and its extras.
 
-use anycl_blas::Extreme;
+use anycl_blas::{Elementwise, Extreme, Reduction, elementwise, givens, reduce, search};
+use anycl_core::{VectorMut, widen};
 
 use crate::{
-    Buffer, Element, Engine, Field, Result, ScalarMut, VectorLayout, VectorView, VectorViewMut,
-    View, ViewMut,
+    Buffer, DeviceFactor, Element, Engine, Field, Result, ScalarMut, VectorLayout, VectorView,
+    VectorViewMut, View, ViewMut,
 };
 
 /// BLAS level 1. The vectors of a call have one length. `docs/blas.md` has the conventions.
@@ -15,23 +16,46 @@ impl Engine {
         x: VectorView<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.copy_vector(x, y)
+        elementwise(
+            &self.planner,
+            Elementwise::Copy,
+            &[],
+            &[x.into()],
+            [y.into()],
+        )
     }
 
     /// Queues the exchange of x and y, bit for bit.
     pub fn swap<T: Field>(&self, x: VectorViewMut<'_, T>, y: VectorViewMut<'_, T>) -> Result<()> {
-        self.backend.swap(x, y)
+        elementwise(
+            &self.planner,
+            Elementwise::Swap,
+            &[],
+            &[],
+            [x.into(), y.into()],
+        )
     }
 
     /// Queues x = alpha·x. As in reference BLAS, a NaN stays one when alpha is 0, and nothing is done
     /// unless x's step is positive.
     pub fn scal<T: Field>(&self, alpha: T::Factor, x: VectorViewMut<'_, T>) -> Result<()> {
-        self.backend.scal(alpha, x)
+        elementwise(
+            &self.planner,
+            Elementwise::Scal,
+            &[widen(alpha)],
+            &[],
+            [x.into()],
+        )
     }
 
     /// As [`scal`](Self::scal), with a real alpha for each part of a complex x: BLAS's `csscal`.
     pub fn scal_real<T: Field>(&self, alpha: T::RealFactor, x: VectorViewMut<'_, T>) -> Result<()> {
-        self.backend.scal_real(alpha, x)
+        let routine = if T::TYPE.is_complex() {
+            Elementwise::ScalReal
+        } else {
+            Elementwise::Scal
+        };
+        elementwise(&self.planner, routine, &[widen(alpha)], &[], [x.into()])
     }
 
     /// Queues y = alpha·x + y. When alpha is 0, nothing is done.
@@ -49,7 +73,62 @@ impl Engine {
         x: VectorView<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.axpy(alpha, x, y)
+        elementwise(
+            &self.planner,
+            Elementwise::Axpy,
+            &[widen(alpha)],
+            &[x.into()],
+            [y.into()],
+        )
+    }
+
+    /// As [`axpy`](Self::axpy), with an alpha that stays on the device, such as a dot product that
+    /// has only been queued.
+    ///
+    /// ```
+    /// let engine = anycl::Engine::best()?;
+    /// let (x, mut y) = (engine.upload(&[1.0f32, 0.0])?, engine.upload(&[3.0, 4.0])?);
+    /// let mut dots = engine.buffer(2)?;
+    /// // Takes out of y its part along x.
+    /// engine.dot(x.as_vector(), y.as_vector(), dots.scalar_mut(0)?)?;
+    /// engine.dot(x.as_vector(), x.as_vector(), dots.scalar_mut(1)?)?;
+    /// let alpha = dots.factor(0)?.over(&dots, 1)?.times(-1.0);
+    /// engine.axpy_by(alpha, x.as_vector(), y.as_vector_mut())?;
+    /// assert_eq!(y.to_vec()?, [0.0, 4.0]);
+    /// # Ok::<(), anycl::Error>(())
+    /// ```
+    pub fn axpy_by<T: Field>(
+        &self,
+        alpha: DeviceFactor<'_, T>,
+        x: VectorView<'_, T>,
+        y: VectorViewMut<'_, T>,
+    ) -> Result<()> {
+        let inputs = [x.into(), alpha.value, alpha.divisor.unwrap_or(alpha.value)];
+        let inputs = &inputs[..2 + usize::from(alpha.divisor.is_some())];
+        elementwise(
+            &self.planner,
+            Elementwise::AxpyBy,
+            &[alpha.scale],
+            inputs,
+            [y.into()],
+        )
+    }
+
+    /// As [`scal`](Self::scal), with an alpha that stays on the device.
+    pub fn scal_by<T: Field>(
+        &self,
+        alpha: DeviceFactor<'_, T>,
+        x: VectorViewMut<'_, T>,
+    ) -> Result<()> {
+        let inputs = [alpha.value, alpha.divisor.unwrap_or(alpha.value)];
+        let inputs = &inputs[..1 + usize::from(alpha.divisor.is_some())];
+        elementwise(
+            &self.planner,
+            Elementwise::ScalBy,
+            &[alpha.scale],
+            inputs,
+            [x.into()],
+        )
     }
 
     /// Queues an [`axpy`](Self::axpy) for each alpha. x and y are each a buffer, a layout, and for
@@ -69,7 +148,13 @@ impl Engine {
         x: (&Buffer<T>, VectorLayout, &[usize]),
         y: (&mut Buffer<T>, VectorLayout, &[usize]),
     ) -> Result<()> {
-        self.backend.axpy_batched(alphas, x, y)
+        let (x, y) = ((x.0.whole(), x.1, x.2), (y.0.whole_mut(), y.1, y.2));
+        anycl_blas::axpy_batched(
+            &self.planner,
+            (alphas.len(), &|item| widen(alphas[item])),
+            x,
+            y,
+        )
     }
 
     /// Queues z = alpha·x·y + beta·z, element by element: the Hadamard product.
@@ -81,7 +166,13 @@ impl Engine {
         beta: T::Factor,
         z: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.had(alpha, x, y, beta, z)
+        elementwise(
+            &self.planner,
+            Elementwise::Had,
+            &[widen(alpha), widen(beta)],
+            &[x.into(), y.into()],
+            [z.into()],
+        )
     }
 
     /// Queues B = alpha·A, as [`copy`](Self::copy) does for an alpha of 1.
@@ -91,7 +182,7 @@ impl Engine {
         a: View<'_, T>,
         b: ViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.omatcopy(alpha, a, b)
+        anycl_blas::omatcopy(&self.planner, widen(alpha), a.into(), b.into())
     }
 
     /// Queues the sum of x·y. With `x.conj()` it is BLAS's `dotc`.
@@ -109,7 +200,12 @@ impl Engine {
         y: VectorView<'_, T>,
         result: ScalarMut<'_, T>,
     ) -> Result<()> {
-        self.backend.dot(x, y, result)
+        reduce(
+            &self.planner,
+            Reduction::Dot,
+            &[x.into(), y.into()],
+            result.into(),
+        )
     }
 
     /// Queues the Euclidean norm of x. It overflows or underflows only if the norm itself does.
@@ -118,7 +214,7 @@ impl Engine {
         x: VectorView<'_, T>,
         result: ScalarMut<'_, T::Magnitude>,
     ) -> Result<()> {
-        self.backend.nrm2(x, result)
+        reduce(&self.planner, Reduction::Nrm2, &[x.into()], result.into())
     }
 
     /// Queues the sum of |re| + |im| over x. As in reference BLAS, it is 0 unless x's step is
@@ -128,7 +224,7 @@ impl Engine {
         x: VectorView<'_, T>,
         result: ScalarMut<'_, T::Magnitude>,
     ) -> Result<()> {
-        self.backend.asum(x, result)
+        reduce(&self.planner, Reduction::Asum, &[x.into()], result.into())
     }
 
     /// Queues the sum of x: CLBlast's `sum`. As with [`asum`](Self::asum), it is 0 unless x's step
@@ -138,7 +234,7 @@ impl Engine {
         x: VectorView<'_, T>,
         result: ScalarMut<'_, T>,
     ) -> Result<()> {
-        self.backend.sum_vector(x, result)
+        reduce(&self.planner, Reduction::Sum, &[x.into()], result.into())
     }
 
     /// Queues the search for the first element of x with the greatest |re| + |im|. The index counts
@@ -147,22 +243,22 @@ impl Engine {
     /// As in reference BLAS, a NaN is found only if it is the first element, and the index is 0 if x
     /// is empty or its step is not positive.
     pub fn iamax<T: Field>(&self, x: VectorView<'_, T>, index: ScalarMut<'_, u32>) -> Result<()> {
-        self.backend.search(Extreme::Amax, false, x, index)
+        search(&self.planner, Extreme::Amax, false, x.into(), index.into())
     }
 
     /// As [`iamax`](Self::iamax), for the least |re| + |im|.
     pub fn iamin<T: Field>(&self, x: VectorView<'_, T>, index: ScalarMut<'_, u32>) -> Result<()> {
-        self.backend.search(Extreme::Amin, false, x, index)
+        search(&self.planner, Extreme::Amin, false, x.into(), index.into())
     }
 
     /// As [`iamax`](Self::iamax), but a real element counts with its sign.
     pub fn imax<T: Field>(&self, x: VectorView<'_, T>, index: ScalarMut<'_, u32>) -> Result<()> {
-        self.backend.search(Extreme::Max, false, x, index)
+        search(&self.planner, Extreme::Max, false, x.into(), index.into())
     }
 
     /// As [`iamin`](Self::iamin), but a real element counts with its sign.
     pub fn imin<T: Field>(&self, x: VectorView<'_, T>, index: ScalarMut<'_, u32>) -> Result<()> {
-        self.backend.search(Extreme::Min, false, x, index)
+        search(&self.planner, Extreme::Min, false, x.into(), index.into())
     }
 
     /// Queues the rotation (x, y) = (c·x + s·y, c·y − s·x), with real c and s.
@@ -173,7 +269,13 @@ impl Engine {
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.rot(c, s, x, y)
+        elementwise(
+            &self.planner,
+            Elementwise::Rot,
+            &[widen(c), widen(s)],
+            &[],
+            [x.into(), y.into()],
+        )
     }
 
     /// Queues the making of the rotation that turns (a, b) into (r, 0), and puts r in a.
@@ -186,7 +288,11 @@ impl Engine {
         c: ScalarMut<'_, T::Magnitude>,
         s: ScalarMut<'_, T>,
     ) -> Result<()> {
-        self.backend.rotg(a, b, c, s)
+        givens(
+            &self.planner,
+            [a.into(), b.into(), c.into(), s.into()],
+            None,
+        )
     }
 
     /// Queues the modified rotation (x, y) = (h11·x + h12·y, h21·x + h22·y).
@@ -199,7 +305,13 @@ impl Engine {
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.rotm(param, x, y)
+        elementwise(
+            &self.planner,
+            Elementwise::Rotm,
+            &[],
+            &[param.into()],
+            [x.into(), y.into()],
+        )
     }
 
     /// Queues the making of the [modified rotation](Self::rotm) that zeroes the second element of
@@ -213,6 +325,10 @@ impl Engine {
         y1: ScalarMut<'_, T>,
         param: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.rotmg(d1, d2, x1, y1, param)
+        givens(
+            &self.planner,
+            [d1, d2, x1, y1].map(VectorMut::from),
+            Some(param.into()),
+        )
     }
 }

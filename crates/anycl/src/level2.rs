@@ -1,7 +1,8 @@
 //! BLAS level 2: a matrix and vectors.
 
 use anycl_blas::Symmetry::{Hermitian, Symmetric};
-use anycl_blas::widen;
+use anycl_blas::{gemv, rank_update};
+use anycl_core::widen;
 
 use crate::{
     Diagonal, Engine, Field, Result, Stored, StoredMut, Triangle, VectorView, VectorViewMut,
@@ -36,7 +37,14 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.gemv(None, [alpha, beta], a, x, y)
+        gemv(
+            &self.planner,
+            None,
+            [alpha, beta].map(widen),
+            a.lines(),
+            x.into(),
+            y.into(),
+        )
     }
 
     /// As [`gemv`](Self::gemv), for the symmetric matrix of which A holds one triangle: BLAS's
@@ -50,7 +58,14 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        (self.backend).gemv(Some((Symmetric, triangle)), [alpha, beta], a, x, y)
+        gemv(
+            &self.planner,
+            Some((Symmetric, triangle)),
+            [alpha, beta].map(widen),
+            a.lines(),
+            x.into(),
+            y.into(),
+        )
     }
 
     /// As [`symv`](Self::symv), for a Hermitian matrix: BLAS's `hemv`, `hbmv` and `hpmv`. The
@@ -64,7 +79,14 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        (self.backend).gemv(Some((Hermitian, triangle)), [alpha, beta], a, x, y)
+        gemv(
+            &self.planner,
+            Some((Hermitian, triangle)),
+            [alpha, beta].map(widen),
+            a.lines(),
+            x.into(),
+            y.into(),
+        )
     }
 
     /// Queues x = A·x for a triangular A: BLAS's `trmv`, `tbmv` and `tpmv`.
@@ -75,7 +97,7 @@ impl Engine {
         a: impl Stored<T>,
         x: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.trmv(triangle, diagonal, a, x)
+        anycl_blas::trmv(&self.planner, (triangle, diagonal), a.lines(), x.into())
     }
 
     /// Queues x = A⁻¹·x for a triangular A, by substitution: BLAS's `trsv`, `tbsv` and `tpsv`. A
@@ -101,7 +123,7 @@ impl Engine {
         a: impl Stored<T>,
         x: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.trsv(triangle, diagonal, a, x)
+        anycl_blas::trsv(&self.planner, (triangle, diagonal), a.lines(), x.into())
     }
 
     /// Queues A += alpha·x·yᵀ: BLAS's `ger` and `geru`, and with `y.conj()` its `gerc`. When alpha
@@ -111,9 +133,15 @@ impl Engine {
         alpha: T::Factor,
         x: VectorView<'_, T>,
         y: VectorView<'_, T>,
-        a: ViewMut<'_, T>,
+        mut a: ViewMut<'_, T>,
     ) -> Result<()> {
-        self.backend.rank_update(None, widen(alpha), x, Some(y), a)
+        rank_update(
+            &self.planner,
+            None,
+            widen(alpha),
+            (x.into(), Some(y.into())),
+            a.lines_mut(),
+        )
     }
 
     /// Queues A += alpha·x·xᵀ on one triangle: BLAS's `syr` and `spr`.
@@ -122,9 +150,15 @@ impl Engine {
         triangle: Triangle,
         alpha: T::Factor,
         x: VectorView<'_, T>,
-        a: impl StoredMut<T>,
+        mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        (self.backend).rank_update(Some((Symmetric, triangle)), widen(alpha), x, None, a)
+        rank_update(
+            &self.planner,
+            Some((Symmetric, triangle)),
+            widen(alpha),
+            (x.into(), None),
+            a.lines_mut(),
+        )
     }
 
     /// Queues A += alpha·x·xᴴ on one triangle, for a real alpha: BLAS's `her` and `hpr`. The
@@ -134,9 +168,15 @@ impl Engine {
         triangle: Triangle,
         alpha: T::RealFactor,
         x: VectorView<'_, T>,
-        a: impl StoredMut<T>,
+        mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        (self.backend).rank_update(Some((Hermitian, triangle)), widen(alpha), x, None, a)
+        rank_update(
+            &self.planner,
+            Some((Hermitian, triangle)),
+            widen(alpha),
+            (x.into(), None),
+            a.lines_mut(),
+        )
     }
 
     /// Queues A += alpha·x·yᵀ + alpha·y·xᵀ on one triangle: BLAS's `syr2` and `spr2`.
@@ -146,9 +186,15 @@ impl Engine {
         alpha: T::Factor,
         x: VectorView<'_, T>,
         y: VectorView<'_, T>,
-        a: impl StoredMut<T>,
+        mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        (self.backend).rank_update(Some((Symmetric, triangle)), widen(alpha), x, Some(y), a)
+        rank_update(
+            &self.planner,
+            Some((Symmetric, triangle)),
+            widen(alpha),
+            (x.into(), Some(y.into())),
+            a.lines_mut(),
+        )
     }
 
     /// Queues A += alpha·x·yᴴ + conj(alpha)·y·xᴴ on one triangle: BLAS's `her2` and `hpr2`. The
@@ -159,8 +205,14 @@ impl Engine {
         alpha: T::Factor,
         x: VectorView<'_, T>,
         y: VectorView<'_, T>,
-        a: impl StoredMut<T>,
+        mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        (self.backend).rank_update(Some((Hermitian, triangle)), widen(alpha), x, Some(y), a)
+        rank_update(
+            &self.planner,
+            Some((Hermitian, triangle)),
+            widen(alpha),
+            (x.into(), Some(y.into())),
+            a.lines_mut(),
+        )
     }
 }

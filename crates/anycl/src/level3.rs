@@ -1,11 +1,14 @@
 //! BLAS level 3, apart from [`Engine::gemm`].
 
-use anycl_blas::{Applied, Half, widen};
+use anycl_blas::{StoredTriangle, TriangularOp, symm, syrk, trmm_or_trsm};
+use anycl_core::widen;
 
-use crate::{Buffer, Diagonal, Engine, Field, Layout, Result, Side, Triangle, View, ViewMut};
+use crate::{
+    Buffer, Diagonal, Engine, Error, Field, Layout, Result, Side, Triangle, View, ViewMut,
+};
 
-fn half(triangle: Triangle, hermitian: bool) -> Half {
-    Half {
+fn half(triangle: Triangle, hermitian: bool) -> StoredTriangle {
+    StoredTriangle {
         triangle,
         hermitian,
     }
@@ -36,7 +39,21 @@ impl Engine {
         betas: &[T::Factor],
         c: (&mut Buffer<T>, Layout, &[usize]),
     ) -> Result<()> {
-        (self.backend).gemm_batched(self.method(), conjugate, [alphas, betas], [a, b], c)
+        let (count, given) = (alphas.len(), betas.len());
+        if given != count {
+            return Err(Error::invalid(format!(
+                "there are {count} alphas, but {given} betas"
+            )));
+        }
+        let inputs = [(a, conjugate[0]), (b, conjugate[1])]
+            .map(|(x, conj)| (x.0.whole().conj_if(conj), x.1, x.2));
+        let factors = |item: usize| [alphas[item], betas[item]].map(widen);
+        anycl_blas::gemm_batched(
+            &self.planner,
+            (count, &factors),
+            inputs,
+            (c.0.whole_mut(), c.1, c.2),
+        )
     }
 
     /// Queues C = alpha·A·B + beta·C, or from the right alpha·B·A + beta·C, where A is symmetric.
@@ -62,8 +79,8 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let mirrored = Some((side, half(triangle, false)));
-        (self.backend).product_of(self.method(), mirrored, [alpha, beta], [a, b], c)
+        let (how, factors) = ((side, half(triangle, false)), [alpha, beta].map(widen));
+        symm(&self.planner, how, factors, [a.into(), b.into()], c.into())
     }
 
     /// As [`symm`](Self::symm), where A is Hermitian. Its diagonal is taken to be real.
@@ -78,8 +95,8 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let mirrored = Some((side, half(triangle, true)));
-        (self.backend).product_of(self.method(), mirrored, [alpha, beta], [a, b], c)
+        let (how, factors) = ((side, half(triangle, true)), [alpha, beta].map(widen));
+        symm(&self.planner, how, factors, [a.into(), b.into()], c.into())
     }
 
     /// Queues one triangle of C = alpha·A·Aᵀ + beta·C. For Aᵀ·A, pass `a.t()`.
@@ -100,7 +117,13 @@ impl Engine {
         c: ViewMut<'_, T>,
     ) -> Result<()> {
         let factors = [widen(alpha), widen(beta)];
-        (self.backend).rank_k_update(self.method(), half(triangle, false), factors, (a, None), c)
+        syrk(
+            &self.planner,
+            half(triangle, false),
+            factors,
+            (a.into(), None),
+            c.into(),
+        )
     }
 
     /// Queues one triangle of C = alpha·A·Aᴴ + beta·C, with real factors. For Aᴴ·A, pass
@@ -117,7 +140,13 @@ impl Engine {
         c: ViewMut<'_, T>,
     ) -> Result<()> {
         let factors = [widen(alpha), widen(beta)];
-        (self.backend).rank_k_update(self.method(), half(triangle, true), factors, (a, None), c)
+        syrk(
+            &self.planner,
+            half(triangle, true),
+            factors,
+            (a.into(), None),
+            c.into(),
+        )
     }
 
     /// Queues one triangle of C = alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C.
@@ -130,8 +159,14 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let (factors, inputs) = ([widen(alpha), widen(beta)], (a, Some(b)));
-        (self.backend).rank_k_update(self.method(), half(triangle, false), factors, inputs, c)
+        let (factors, inputs) = ([widen(alpha), widen(beta)], (a.into(), Some(b.into())));
+        syrk(
+            &self.planner,
+            half(triangle, false),
+            factors,
+            inputs,
+            c.into(),
+        )
     }
 
     /// Queues one triangle of C = alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, with a real beta. C's
@@ -145,8 +180,14 @@ impl Engine {
         beta: T::RealFactor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let (factors, inputs) = ([widen(alpha), widen(beta)], (a, Some(b)));
-        (self.backend).rank_k_update(self.method(), half(triangle, true), factors, inputs, c)
+        let (factors, inputs) = ([widen(alpha), widen(beta)], (a.into(), Some(b.into())));
+        syrk(
+            &self.planner,
+            half(triangle, true),
+            factors,
+            inputs,
+            c.into(),
+        )
     }
 
     /// Queues B = alpha·A·B, or from the right alpha·B·A, where A is triangular.
@@ -159,13 +200,13 @@ impl Engine {
         a: View<'_, T>,
         b: ViewMut<'_, T>,
     ) -> Result<()> {
-        let how = Applied {
+        let how = TriangularOp {
             solve: false,
             side,
             triangle,
             diagonal,
         };
-        (self.backend).apply_triangle(self.method(), how, alpha, a, b)
+        trmm_or_trsm(&self.planner, how, widen(alpha), a.into(), b.into())
     }
 
     /// Solves A·X = alpha·B, or from the right X·A = alpha·B, where A is triangular. X replaces B.
@@ -192,12 +233,12 @@ impl Engine {
         a: View<'_, T>,
         b: ViewMut<'_, T>,
     ) -> Result<()> {
-        let how = Applied {
+        let how = TriangularOp {
             solve: true,
             side,
             triangle,
             diagonal,
         };
-        (self.backend).apply_triangle(self.method(), how, alpha, a, b)
+        trmm_or_trsm(&self.planner, how, widen(alpha), a.into(), b.into())
     }
 }

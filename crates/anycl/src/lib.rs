@@ -12,9 +12,11 @@
 //! ```
 //!
 //! An [`Engine`] is a device and its queue. A [`Matrix`] is the simple way to hold data there. For
-//! offsets, leading dimensions and batches, take a [`View`] of a [`Buffer`] with a [`Layout`].
+//! offsets, leading dimensions and batches, take a [`View`] of a [`Buffer`] with a [`Layout`]. A
+//! [`Tensor`] has any number of axes, and [`Engine::matmul`] multiplies either.
 //!
-//! Operations are queued and run in order. Reading a result waits for them. The library never
+//! Operations are queued and run in order. Reading a result waits for them. Calls that
+//! repeat can be [recorded](Engine::record) and replayed. The library never
 //! prints: it reports through [`Error`], [`Engine::notes`] and the `tracing` crate.
 #![forbid(unsafe_code)]
 
@@ -31,21 +33,26 @@ mod map;
 mod matrix;
 mod network;
 mod plan;
+mod tensor;
 mod tuner;
 
-pub use anycl_blas::{
-    BandLayout, BandView, Buffer, Complex, Convolution, Diagonal, Element, ElementType, Error,
-    ErrorKind, F32Mode, Field, Layout, Mapped, MappedMut, Number, Output, OutputStage,
-    PackedLayout, PackedView, PackedViewMut, Result, ScalarMut, Side, Stored, StoredMut, Triangle,
-    VectorLayout, VectorView, VectorViewMut, View, ViewMut, Weights,
+pub use anycl_core::{
+    BandLayout, BandView, Buffer, Complex, DeviceFactor, Diagonal, Element, ElementType, Error,
+    ErrorKind, Field, Holds, Layout, Mapped, MappedMut, Number, Output, PackedLayout, PackedView,
+    PackedViewMut, Primitive, Recording, Result, ScalarMut, Side, Stored, StoredMut, Tensor,
+    Triangle, VectorLayout, VectorView, VectorViewMut, View, ViewMut,
 };
+pub use anycl_gemm::F32Mode;
 pub use anycl_map::{Call, Input};
+pub use anycl_nn::{Convolution, Weights};
 pub use builder::EngineBuilder;
-pub use device::{DeviceInfo, DeviceKind};
+pub use device::{DeviceInfo, DeviceKind, devices};
 pub use engine::Engine;
 pub use half::{bf16, f16};
 pub use matrix::Matrix;
+pub use network::OutputStage;
 pub use plan::Plan;
+pub use tensor::Matmul;
 pub use tuner::{Tuned, Tuner};
 
 /// Lets an [`Engine`] run a function on its device.

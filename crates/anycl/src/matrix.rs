@@ -1,21 +1,66 @@
 //! A matrix that owns its memory.
 
-use crate::{Buffer, Field, Input, Layout, Result, View, ViewMut};
+use std::fmt;
+
+use crate::{Buffer, Engine, Error, Field, Input, Layout, Result, Tensor, View, ViewMut};
 
 const FITS: &str = "a matrix fills its buffer";
 
-/// A row-major matrix where an engine computes. [`Engine::matrix`](crate::Engine::matrix) and
-/// [`Engine::zeros`](crate::Engine::zeros) make one.
+/// A row-major matrix where an engine computes. [`Engine::matrix`] and [`Engine::zeros`] make one.
 #[derive(Debug)]
 pub struct Matrix<T: Field> {
     buffer: Buffer<T>,
     layout: Layout,
 }
 
+/// The layout of a row-major matrix, which must have `given` elements if that is known.
+fn dense(rows: usize, cols: usize, given: Option<usize>) -> Result<Layout> {
+    let why = match (rows.checked_mul(cols), given) {
+        (None, _) => "is too large to address".into(),
+        (Some(len), Some(given)) if given != len => format!("has {len} elements, not {given}"),
+        _ => return Ok(Layout::row_major(rows, cols)),
+    };
+    Err(Error::invalid(format!("a {rows}x{cols} matrix {why}")))
+}
+
+impl Engine {
+    /// A matrix that holds `values`, row after row.
+    pub fn matrix<T: Field>(&self, rows: usize, cols: usize, values: &[T]) -> Result<Matrix<T>> {
+        dense(rows, cols, Some(values.len()))?;
+        Matrix::from_buffer(self.upload(values)?, rows, cols)
+    }
+
+    /// A matrix that holds `values`, column after column, as Fortran and nalgebra keep them.
+    pub fn matrix_from_columns<T: Field>(
+        &self,
+        rows: usize,
+        cols: usize,
+        values: &[T],
+    ) -> Result<Matrix<T>> {
+        dense(rows, cols, Some(values.len()))?;
+        let mut matrix = Matrix::from_buffer(self.planner.unwritten(values.len())?, rows, cols)?;
+        self.transpose(self.matrix(cols, rows, values)?.view(), matrix.view_mut())?;
+        Ok(matrix)
+    }
+
+    /// A matrix of zeros.
+    pub fn zeros<T: Field>(&self, rows: usize, cols: usize) -> Result<Matrix<T>> {
+        dense(rows, cols, None)?;
+        Matrix::from_buffer(self.buffer(rows * cols)?, rows, cols)
+    }
+}
+
 impl<T: Field> Matrix<T> {
-    pub(crate) fn new(buffer: Buffer<T>, rows: usize, cols: usize) -> Self {
-        let layout = Layout::row_major(rows, cols);
-        Self { buffer, layout }
+    /// The matrix whose elements a buffer holds, row after row. Nothing is copied.
+    pub fn from_buffer(buffer: Buffer<T>, rows: usize, cols: usize) -> Result<Self> {
+        let layout = dense(rows, cols, Some(buffer.len()))?;
+        Ok(Self { buffer, layout })
+    }
+
+    /// Sets every element, row after row.
+    pub fn write(&mut self, values: &[T]) -> Result<()> {
+        dense(self.rows(), self.cols(), Some(values.len()))?;
+        self.buffer.write(0, values)
     }
 
     /// The number of rows.
@@ -58,5 +103,20 @@ impl<T: Field> Matrix<T> {
 impl<'a, T: Field> From<&'a Matrix<T>> for Input<'a, T> {
     fn from(matrix: &'a Matrix<T>) -> Self {
         Self::from(&matrix.buffer)
+    }
+}
+
+/// The same elements, with two axes. Nothing is copied.
+impl<T: Field> From<Matrix<T>> for Tensor {
+    fn from(matrix: Matrix<T>) -> Self {
+        let shape = [matrix.rows(), matrix.cols()];
+        Self::from(matrix.buffer).reshape(&shape).expect(FITS)
+    }
+}
+
+/// Prints the values, a row on each line. Of more than a thousand, only the corners are shown.
+impl<T: Field> fmt::Display for Matrix<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.buffer.print(f, &[self.rows(), self.cols()])
     }
 }

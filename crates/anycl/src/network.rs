@@ -1,8 +1,79 @@
 //! The layers of neural networks.
 
+use anycl_core::TensorRef;
+use anycl_gemm::{Activation, Epilogue};
+
 use crate::{
-    Convolution, Element, Engine, Output, OutputStage, Result, Side, View, ViewMut, Weights,
+    Convolution, Element, Engine, Output, Result, Side, VectorView, View, ViewMut, Weights,
 };
+
+/// What is added to each element of a product or a convolution, before it is rounded and stored.
+///
+/// The terms are of the output's type. They are added in the type of the sums, and ReLU comes last.
+#[derive(Clone, Copy, Debug)]
+pub struct OutputStage<'a, T: Element> {
+    row_bias: Option<VectorView<'a, T>>,
+    col_bias: Option<VectorView<'a, T>>,
+    residual: Option<View<'a, T>>,
+    activation: Activation,
+}
+
+impl<T: Element> Default for OutputStage<'_, T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a, T: Element> OutputStage<'a, T> {
+    /// A stage that changes nothing.
+    pub const fn new() -> Self {
+        Self {
+            row_bias: None,
+            col_bias: None,
+            residual: None,
+            activation: Activation::None,
+        }
+    }
+
+    /// Adds one number to each row. In a convolution, that is one for each filter.
+    #[must_use]
+    pub const fn row_bias(self, bias: VectorView<'a, T>) -> Self {
+        let row_bias = Some(bias);
+        Self { row_bias, ..self }
+    }
+
+    /// Adds one number to each column. In a convolution, that is one for each pixel of an image.
+    #[must_use]
+    pub const fn col_bias(self, bias: VectorView<'a, T>) -> Self {
+        let col_bias = Some(bias);
+        Self { col_bias, ..self }
+    }
+
+    /// Adds a matrix of the output's shape: a batch of the same size, or one that serves for all.
+    #[must_use]
+    pub const fn residual(self, residual: View<'a, T>) -> Self {
+        let residual = Some(residual);
+        Self { residual, ..self }
+    }
+
+    /// Stores 0 in place of a negative result. NaN stays NaN.
+    #[must_use]
+    pub const fn relu(self) -> Self {
+        let activation = Activation::Relu;
+        Self { activation, ..self }
+    }
+
+    /// Checks it against the output.
+    fn epilogue(self, output: &ViewMut<'_, T>) -> Result<Epilogue<'a>> {
+        let biases = [self.row_bias, self.col_bias].map(|bias| bias.map(TensorRef::from));
+        Epilogue::new(
+            &output.view().into(),
+            biases,
+            self.residual.map(Into::into),
+            self.activation,
+        )
+    }
+}
 
 impl Engine {
     /// Queues a two-dimensional convolution of a batch of images.
@@ -32,7 +103,8 @@ impl Engine {
         stage: OutputStage<'_, O>,
         output: ViewMut<'_, O>,
     ) -> Result<()> {
-        (self.backend).convolve(self.method(), convolution, weights, input, stage, output)
+        let (inputs, epilogue) = ([weights.into(), input.into()], stage.epilogue(&output)?);
+        anycl_nn::convolve(&self.planner, convolution, inputs, epilogue, output.into())
     }
 
     /// As [`gemm`](Self::gemm), but each element passes through `stage` before it is stored.
@@ -57,12 +129,19 @@ impl Engine {
         stage: OutputStage<'_, O>,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        (self.backend).gemm_fused(self.method(), alpha, a, b, beta, stage, c)
+        let (factors, epilogue) = ([alpha, beta].map(Element::to_f64), stage.epilogue(&c)?);
+        anycl_gemm::multiply(
+            &self.planner,
+            factors,
+            [a.into(), b.into()],
+            epilogue,
+            c.into(),
+        )
     }
 
     /// Copies a matrix that will be used many times: as a product's A or a convolution's weights
     /// with [`Side::Left`], or as a product's B with [`Side::Right`].
     pub fn pack_weights<T: Element>(&self, matrix: View<'_, T>, side: Side) -> Result<Weights<T>> {
-        self.backend.pack_weights(matrix, side)
+        anycl_nn::pack_weights(&self.planner, matrix, side)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anycl_blas::Summary;
+use anycl_gemm::Summary;
 use serde::Serialize;
 
 /// How a product is computed: its kernels, their geometry, its scratch memory, and where its

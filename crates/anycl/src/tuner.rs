@@ -3,8 +3,9 @@
 use std::fmt;
 use std::time::Duration;
 
-use anycl_blas::Target;
-use anycl_blas::tuning::{self, Outcome, Trials, Tuning, Workload};
+use anycl_core::Target;
+use anycl_gemm::tuning::Tuning;
+use anycl_tune::{Outcome, Trials, Workload};
 
 use crate::{ElementType, Engine, Result};
 
@@ -63,16 +64,22 @@ impl<'a> Tuner<'a> {
     /// Searches for about `budget`, and tells what became of each shape. It goes on from where
     /// earlier searches stopped.
     pub fn run(&self, budget: Duration) -> Result<Vec<Tuned>> {
-        let device = tuning::tunable(self.engine.backend.device())?;
+        let device = anycl_tune::tunable(self.engine.planner.device())?;
         let shapes = match self.shapes.is_empty() {
             true => Workload::default_shapes(&Target::new(device.profile()), budget),
             false => self.shapes.clone(),
         };
-        let workload =
-            |shape| Workload::new(self.element, self.engine.mode, shape, self.transposes);
+        let workload = |shape| {
+            Workload::new(
+                self.element,
+                self.engine.planner.mode,
+                shape,
+                self.transposes,
+            )
+        };
         let workloads: Vec<_> = shapes.into_iter().map(workload).collect::<Result<_>>()?;
         let (store, cache) = (self.engine.folders.store()?, self.engine.folders.cache());
-        let tuner = tuning::Tuner {
+        let tuner = anycl_tune::Tuner {
             profile: device.profile(),
             store: &store,
             cache: &cache,
@@ -82,7 +89,7 @@ impl<'a> Tuner<'a> {
         };
         self.engine.finish()?;
         let outcomes = tuner.run(&workloads, &mut |progress| tracing::info!("{progress}"))?;
-        self.engine.backend.retune(Tuning::new(store.load()?));
+        self.engine.planner.retune(Tuning::new(store.load()?));
         Ok(outcomes.into_iter().map(Tuned).collect())
     }
 }

@@ -1,7 +1,7 @@
 //! Native threads, plain loops and a call's parts share no code, and must agree. Netlib's testers
 //! check the first.
 
-use anycl_blas::Complex64;
+use anycl_core::Complex64;
 
 use crate::arguments::Routine::{self, *};
 use crate::arguments::{Arguments, Precision, Signature};

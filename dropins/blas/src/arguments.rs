@@ -3,7 +3,8 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::null_mut;
 
-use anycl_blas::{Applied, Complex64, Diagonal, Half, Side, Triangle};
+use anycl_blas::{StoredTriangle, TriangularOp};
+use anycl_core::{Complex64, Diagonal, Side, Triangle};
 
 use crate::call::{Call, Matrix, Operation, Terms};
 
@@ -191,7 +192,7 @@ impl Arguments {
             Triangle::Upper
         };
         let hermitian = matches!(routine, Routine::Hemm | Routine::Herk | Routine::Her2k);
-        let half = Half {
+        let half = StoredTriangle {
             triangle,
             hermitian,
         };
@@ -206,7 +207,7 @@ impl Arguments {
             Routine::Syrk | Routine::Herk => (update(Terms::Square), [[n, k], [0, 0], [n, n]]),
             Routine::Syr2k | Routine::Her2k => (update(Terms::Paired), [[n, k], [n, k], [n, n]]),
             Routine::Trmm | Routine::Trsm => {
-                let applied = Applied {
+                let applied = TriangularOp {
                     solve: routine == Routine::Trsm,
                     side,
                     triangle: if self.transa == b'N' {

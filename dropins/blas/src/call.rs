@@ -3,11 +3,10 @@
 use std::ffi::c_void;
 use std::fmt;
 
-use anycl_blas::host::{Product, on_copies, view_at, view_mut_at};
-use anycl_blas::{
-    Applied, Backend, Complex64, Field, Half, Layout, Method, Result, Side, Triangle, View,
-    ViewMut, narrow,
-};
+use anycl_blas::host::{Product, on_copies};
+use anycl_blas::{StoredTriangle, TriangularOp, gemm, symm, syrk, trmm_or_trsm};
+use anycl_core::{Complex64, Layout, Primitive, Result, Side, TensorMut, TensorRef, Triangle};
+use anycl_gemm::Planner;
 
 use crate::arguments::Signature;
 use crate::model::Work;
@@ -19,8 +18,8 @@ macro_rules! with_type {
         match $call.signature.precision {
             Precision::S => with_type!(@ f32, $t, $body),
             Precision::D => with_type!(@ f64, $t, $body),
-            Precision::C => with_type!(@ anycl_blas::Complex32, $t, $body),
-            Precision::Z => with_type!(@ anycl_blas::Complex64, $t, $body),
+            Precision::C => with_type!(@ anycl_core::Complex32, $t, $body),
+            Precision::Z => with_type!(@ anycl_core::Complex64, $t, $body),
         }
     }};
     (@ $type:ty, $t:ident, $body:expr) => {{
@@ -83,11 +82,11 @@ impl Matrix {
 #[derive(Clone, Copy)]
 pub enum Operation {
     /// C = alpha·A·B + beta·C. If only half of A is stored, it multiplies from that side.
-    Multiply(Option<(Side, Half)>),
-    /// Half of C = alpha·terms + beta·C.
-    Update { half: Half, terms: Terms },
+    Multiply(Option<(Side, StoredTriangle)>),
+    /// StoredTriangle of C = alpha·terms + beta·C.
+    Update { half: StoredTriangle, terms: Terms },
     /// C = alpha·C, multiplied by a triangular A or by its inverse.
-    Apply(Applied),
+    Apply(TriangularOp),
 }
 
 /// What an update adds to half of C.
@@ -184,40 +183,37 @@ impl Call {
     }
 
     /// # Safety
-    /// See the type. `T` must be that of the elements, and there may be one C at a time.
-    unsafe fn views<'a, T: Field>(&self) -> ([View<'a, T>; 2], ViewMut<'a, T>) {
+    /// See the type. There may be one C at a time.
+    unsafe fn tensors<'a>(&self) -> ([TensorRef<'a>; 2], TensorMut<'a>) {
+        let element = with_type!(self, T => T::TYPE);
         // SAFETY: as the caller promises, and the leading dimensions are checked.
         unsafe {
-            let input = |matrix: Matrix| {
-                let view = view_at(matrix.start.cast(), matrix.layout());
-                if matrix.conj { view.conj() } else { view }
-            };
-            let output = view_mut_at(self.c.start.cast(), self.c.layout());
-            ([self.a, self.b].map(input), output)
+            let at = |x: Matrix| TensorRef::at(x.start.cast(), element, x.layout());
+            (
+                [self.a, self.b].map(|x| at(x).conj_if(x.conj)),
+                at(self.c).into_output(),
+            )
         }
     }
 
-    fn queue<T: Field>(
-        &self,
-        backend: &Backend,
-        [a, b]: [View<'_, T>; 2],
-        c: ViewMut<'_, T>,
-    ) -> Result<()> {
-        let (method, factors) = (Method::default(), [self.alpha, self.beta]);
+    fn queue(&self, planner: &Planner, [a, b]: [TensorRef<'_>; 2], c: TensorMut<'_>) -> Result<()> {
+        let factors = [self.alpha, self.beta];
         match self.operation {
-            Operation::Multiply(mirrored) => {
-                backend.product_of(method, mirrored, factors.map(narrow), [a, b], c)
-            }
+            Operation::Multiply(None) => gemm(planner, factors, [a, b], c),
+            Operation::Multiply(Some(mirrored)) => symm(planner, mirrored, factors, [a, b], c),
             // This writes both halves, so C must be a copy.
             Operation::Update {
                 terms: Terms::General,
                 ..
-            } => backend.product_of(method, None, factors.map(narrow), [a, b.t()], c),
-            Operation::Update { half, terms } => {
-                let b = (terms == Terms::Paired).then_some(b);
-                backend.rank_k_update(method, half, factors, (a, b), c)
-            }
-            Operation::Apply(how) => backend.apply_triangle(method, how, narrow(self.alpha), a, c),
+            } => gemm(planner, factors, [a, b.t()], c),
+            Operation::Update { half, terms } => syrk(
+                planner,
+                half,
+                factors,
+                (a, (terms == Terms::Paired).then_some(b)),
+                c,
+            ),
+            Operation::Apply(how) => trmm_or_trsm(planner, how, self.alpha, a, c),
         }
     }
 
@@ -234,25 +230,27 @@ impl Call {
             // SAFETY: as the caller promises.
             return unsafe { self.triangular_product_natively(half) };
         }
-        with_type!(self, T => {
-            // SAFETY: as the caller promises.
-            let (inputs, c) = unsafe { self.views::<T>() };
-            self.queue(&Backend::native(), inputs, c)
-        })
+        // SAFETY: as the caller promises.
+        let (inputs, c) = unsafe { self.tensors() };
+        self.queue(&Planner::native(), inputs, c)
     }
 
     /// Computes it on a device that holds whole copies. A failure leaves C as it was.
     ///
     /// # Safety
     /// See the type. It must have some [`depth`](Self::depth).
-    pub unsafe fn on_copies(&self, device: &Backend) -> Result<()> {
+    pub unsafe fn on_copies(&self, device: &Planner) -> Result<()> {
         let [of_a, of_c] = self.triangles();
-        with_type!(self, T => {
-            // SAFETY: as the caller promises.
-            let ([a, b], c) = unsafe { self.views::<T>() };
-            let routine = |inputs: [View<'_, T>; 2], c: ViewMut<'_, T>| self.queue(device, inputs, c);
-            on_copies(device, [(a, of_a), (b, None)], (c, of_c), self.reads_output(), routine)
-        })
+        // SAFETY: as the caller promises.
+        let ([a, b], c) = unsafe { self.tensors() };
+        let routine = |inputs: [TensorRef<'_>; 2], c: TensorMut<'_>| self.queue(device, inputs, c);
+        on_copies(
+            device,
+            [(a, of_a), (b, None)],
+            (c, of_c),
+            self.reads_output(),
+            routine,
+        )
     }
 
     /// A GEMM, to be computed in panels.
@@ -260,11 +258,9 @@ impl Call {
     /// # Safety
     /// See the type. The matrices must last for `'a`.
     pub unsafe fn product<'a>(&self) -> Result<Product<'a>> {
-        with_type!(self, T => {
-            // SAFETY: as the caller promises.
-            let (inputs, c) = unsafe { self.views::<T>() };
-            Product::new(Method::default(), narrow(self.alpha), inputs, narrow(self.beta), c)
-        })
+        // SAFETY: as the caller promises.
+        let (inputs, c) = unsafe { self.tensors() };
+        Product::new([self.alpha, self.beta], inputs, c)
     }
 }
 

@@ -4,9 +4,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError, TryLockError};
 use std::time::{Duration, Instant};
 
-use anycl_blas::tuning::Tuning;
-use anycl_blas::{Backend, ErrorKind, Result};
-use anycl_runtime::{Cache, Context, Needs, Offload, Request, Target, choose_cached, local_rank};
+use anycl_core::{ErrorKind, Result, Stream};
+use anycl_gemm::Planner;
+use anycl_gemm::tuning::Tuning;
+use anycl_runtime::{
+    Cache, Context, Needs, Offload, Queue, Request, Target, choose_cached, local_rank,
+};
 
 use crate::{process, survey};
 
@@ -16,7 +19,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 enum State {
     Unopened,
     /// The device, and its index in `anycl devices`. If offload is forced, it may be native threads.
-    Open(&'static Backend, usize),
+    Open(&'static Planner, usize),
     Unusable,
 }
 
@@ -24,21 +27,21 @@ enum State {
 static DEVICE: Mutex<State> = Mutex::new(State::Unopened);
 
 /// Runs `work` alone on the device, which is opened if need be. A device that fails is given up.
-pub fn with<R>(offload: Offload, work: impl FnOnce(&Backend, usize) -> Result<R>) -> Option<R> {
+pub fn with<R>(offload: Offload, work: impl FnOnce(&Planner, usize) -> Result<R>) -> Option<R> {
     let mut state = DEVICE.lock().unwrap_or_else(PoisonError::into_inner);
     if process::is_barred() {
         return None;
     }
     if let State::Unopened = *state {
         let opened = catch_unwind(|| open(offload)).ok().flatten();
-        *state = opened.map_or(State::Unusable, |(backend, index)| {
-            State::Open(Box::leak(backend.into()), index)
+        *state = opened.map_or(State::Unusable, |(planner, index)| {
+            State::Open(Box::leak(planner.into()), index)
         });
     }
-    let State::Open(backend, index) = *state else {
+    let State::Open(planner, index) = *state else {
         return None;
     };
-    match catch_unwind(AssertUnwindSafe(|| work(backend, index))) {
+    match catch_unwind(AssertUnwindSafe(|| work(planner, index))) {
         Ok(Ok(result)) => return Some(result),
         Ok(Err(error))
             if [ErrorKind::OutOfMemory, ErrorKind::Unsupported].contains(&error.kind()) =>
@@ -53,7 +56,7 @@ pub fn with<R>(offload: Offload, work: impl FnOnce(&Backend, usize) -> Result<R>
     None
 }
 
-fn open(offload: Offload) -> Option<(Backend, usize)> {
+fn open(offload: Offload) -> Option<(Planner, usize)> {
     let opened = try_open(offload);
     // Handlers run last to first, so this one runs before those of the driver that was just loaded.
     // SAFETY: the library is never unloaded.
@@ -64,7 +67,7 @@ fn open(offload: Offload) -> Option<(Backend, usize)> {
     })
 }
 
-fn try_open(offload: Offload) -> Result<Option<(Backend, usize)>> {
+fn try_open(offload: Offload) -> Result<Option<(Planner, usize)>> {
     if !process::may_use_drivers() {
         return Ok(None);
     }
@@ -74,7 +77,7 @@ fn try_open(offload: Offload) -> Result<Option<(Backend, usize)>> {
         let chosen = choose_cached(&cache, &request, Needs::default())?;
         (chosen.notes.iter()).for_each(|note| tracing::info!("{note}"));
         let Target::OpenCl(context) = chosen.target else {
-            return Ok(Some((Backend::native(), 0)));
+            return Ok(Some((Planner::native(), 0)));
         };
         let index = context.device().index();
         (context, index)
@@ -86,8 +89,11 @@ fn try_open(offload: Offload) -> Result<Option<(Backend, usize)>> {
     };
     let name = &context.device().profile().name;
     tracing::info!("local rank {rank} takes device {index} ({name})");
-    let backend = Backend::open(&context, cache, Tuning::open_default())?;
-    Ok(Some((backend, index)))
+    let planner = Planner::new(
+        Stream::open(Queue::new(&context)?, cache),
+        Tuning::open_default(),
+    );
+    Ok(Some((planner, index)))
 }
 
 /// Keeps later calls from the driver, and lets one that is in it get out.

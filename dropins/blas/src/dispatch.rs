@@ -7,8 +7,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Instant;
 
-use anycl_blas::{Backend, Result};
+use anycl_core::Result;
 use anycl_driver::FloatEnvironment;
+use anycl_gemm::Planner;
 use anycl_runtime::Offload;
 
 use crate::arguments::Arguments;
@@ -131,19 +132,19 @@ unsafe fn offloaded(call: &Call, offload: Offload) -> bool {
 /// See [`Call`].
 unsafe fn on_device(call: &Call, offload: Offload) -> bool {
     let mut job = None;
-    let done = device::with(offload, |backend, index| {
-        if backend.device().is_none() || call.depth() == 0 {
+    let done = device::with(offload, |planner, index| {
+        if planner.device().is_none() || call.depth() == 0 {
             return Ok(false);
         }
         // SAFETY: as the caller promises.
-        job.insert(unsafe { Job::new(call) }).run(backend)?;
+        job.insert(unsafe { Job::new(call) }).run(planner)?;
         tracing::debug!("{call} on device {index}");
         Ok(true)
     });
     match (done, job) {
         (Some(true), _) => return true,
         // A part of C is finished, and no other BLAS can be told which.
-        (None, Some(mut job)) if job.has_begun() => surely(call, || job.run(&Backend::native())),
+        (None, Some(mut job)) if job.has_begun() => surely(call, || job.run(&Planner::native())),
         (None, _) => return false,
         // SAFETY: as the caller promises.
         (Some(false), _) => surely(call, || unsafe { call.natively() }),

@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::mem::transmute;
 use std::ptr::NonNull;
 
-use anycl_blas::{Complex32, Complex64};
+use anycl_core::{Complex32, Complex64};
 
 use crate::arguments::{Arguments, Precision, Routine, Signature};
 use crate::binding::{Next, Width};

@@ -1,7 +1,8 @@
-//! A call in progress, which one back end may finish when another has failed.
+//! A call in progress, which the host may finish when a device has failed.
 
 use anycl_blas::host::Product;
-use anycl_blas::{Backend, ErrorKind, Result};
+use anycl_core::{ErrorKind, Result};
+use anycl_gemm::Planner;
 
 use crate::call::Call;
 
@@ -34,22 +35,22 @@ impl<'a> Job<'a> {
     }
 
     /// Does what is left, in parts if the device has no room for all of it.
-    pub fn run(&mut self, backend: &Backend) -> Result<()> {
+    pub fn run(&mut self, planner: &Planner) -> Result<()> {
         loop {
             if let Some(product) = &mut self.product {
-                product.run(backend)?;
+                product.run(planner)?;
                 (self.product, self.advanced) = (None, true);
             }
             let Some(&call) = self.left.last() else {
                 return Ok(());
             };
-            let (mut parts, on_device) = (Vec::new(), backend.device().is_some());
+            let (mut parts, on_device) = (Vec::new(), planner.device().is_some());
             // SAFETY: it is the call that `new` was promised, or a part of it, and runs alone.
             unsafe {
                 if call.is_gemm() {
                     self.product = Some(call.product()?);
                 } else if on_device {
-                    match call.on_copies(backend) {
+                    match call.on_copies(planner) {
                         Ok(()) => self.advanced = true,
                         Err(error)
                             if error.kind() == ErrorKind::OutOfMemory

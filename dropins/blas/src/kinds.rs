@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use anycl_blas::{Complex32, Complex64, widen};
+use anycl_core::{Complex32, Complex64, widen};
 
 /// A kind of parameter: its type in each interface, and how it is read.
 pub trait Kind {
@@ -99,7 +99,7 @@ kinds! {
 
 /// # Safety
 /// `factor` must point to a `T`.
-unsafe fn factor<T: anycl_blas::Field>(factor: *const T) -> Complex64 {
+unsafe fn factor<T: anycl_core::Field>(factor: *const T) -> Complex64 {
     // SAFETY: as the caller promises.
     widen(unsafe { factor.read_unaligned() })
 }

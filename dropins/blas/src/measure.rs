@@ -2,8 +2,9 @@
 
 use std::time::Instant;
 
-use anycl_blas::host::{on_copies, view, view_mut};
-use anycl_blas::{Backend, Element, Layout, Method, Result};
+use anycl_blas::host::on_copies;
+use anycl_core::{Complex64, Element, Layout, Result, TensorMut, TensorRef};
+use anycl_gemm::Planner;
 
 use crate::model::Rates;
 
@@ -13,17 +14,16 @@ const SIDE: usize = 1024;
 const COPIED_SIDES: [usize; 2] = [128, 2048];
 
 /// Times a product on the device, and copies with nothing computed.
-pub fn rates<T: Element<Sum = T>>(device: &Backend) -> Result<Rates> {
-    let (method, one, zero) = (Method::default(), T::from_f64(1.0), T::from_f64(0.0));
-    let values = vec![one; COPIED_SIDES[1].pow(2)];
+pub fn rates<T: Element<Sum = T>>(device: &Planner) -> Result<Rates> {
+    let values = vec![T::from_f64(1.0); COPIED_SIDES[1].pow(2)];
     let input = device.upload(&values[..SIDE * SIDE])?;
     let (mut output, square) = (
-        device.unwritten(input.len())?,
+        device.unwritten::<T>(input.len())?,
         Layout::row_major(SIDE, SIDE),
     );
     let computing = best_time(|| {
-        let input = input.view(square)?;
-        device.gemm::<T, T>(method, one, input, input, zero, output.view_mut(square)?)?;
+        let (factors, input) = ([Complex64::ONE, Complex64::ZERO], input.part(square)?);
+        anycl_blas::gemm(device, factors, [input; 2], output.view_mut(square)?.into())?;
         device.finish()
     })?;
 
@@ -31,7 +31,10 @@ pub fn rates<T: Element<Sum = T>>(device: &Backend) -> Result<Rates> {
     let [trip, copying] = COPIED_SIDES.map(|side| {
         let square = Layout::row_major(side, side);
         best_time(|| {
-            let (input, output) = (view(&values, square)?, view_mut(&mut back, square)?);
+            let (input, output) = (
+                TensorRef::in_slice(&values, square)?,
+                TensorMut::in_slice(&mut back, square)?,
+            );
             on_copies(device, [(input, None); 2], (output, None), false, |_, _| {
                 Ok(())
             })

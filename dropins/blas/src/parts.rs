@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use anycl_blas::{Applied, Complex64, Half, Side, Triangle};
+use anycl_blas::{StoredTriangle, TriangularOp};
+use anycl_core::{Complex64, Side, Triangle};
 
 use crate::call::{Call, Matrix, Operation, Terms, with_type};
 
@@ -36,9 +37,9 @@ impl Call {
         let operation = match self.operation {
             Operation::Multiply(Some((Side::Right, half))) => {
                 let triangle = half.triangle.t();
-                Operation::Multiply(Some((Side::Left, Half { triangle, ..half })))
+                Operation::Multiply(Some((Side::Left, StoredTriangle { triangle, ..half })))
             }
-            Operation::Apply(how) if how.side == Side::Right => Operation::Apply(Applied {
+            Operation::Apply(how) if how.side == Side::Right => Operation::Apply(TriangularOp {
                 side: Side::Left,
                 triangle: how.triangle.t(),
                 ..how
@@ -63,7 +64,7 @@ impl Call {
         halves.iter().map(part).collect()
     }
 
-    fn multiply_parts(&self, half: Half, halves: [Range<usize>; 2]) -> Vec<Self> {
+    fn multiply_parts(&self, half: StoredTriangle, halves: [Range<usize>; 2]) -> Vec<Self> {
         let [cols, rows] = &in_order(half.triangle, halves);
         let stored = self.block(self.a, rows, cols);
         let beside = |a, from, to| {
@@ -78,7 +79,12 @@ impl Call {
         ]
     }
 
-    pub fn update_parts(&self, half: Half, terms: Terms, halves: [Range<usize>; 2]) -> Vec<Self> {
+    pub fn update_parts(
+        &self,
+        half: StoredTriangle,
+        terms: Terms,
+        halves: [Range<usize>; 2],
+    ) -> Vec<Self> {
         let [cols, rows] = &in_order(half.triangle, halves);
         let on_diagonal = |n| {
             let [a, b] = [self.a, self.b].map(|input| self.rows(input, n));
@@ -104,7 +110,7 @@ impl Call {
         parts.into_iter().chain(second).collect()
     }
 
-    fn apply_parts(&self, how: Applied, halves: [Range<usize>; 2]) -> Vec<Self> {
+    fn apply_parts(&self, how: TriangularOp, halves: [Range<usize>; 2]) -> Vec<Self> {
         let [first, second] = &in_order(how.triangle, halves);
         let beside = |factors| {
             let [b, c] = [first, second].map(|m| self.rows(self.c, m));
@@ -177,7 +183,7 @@ fn in_order(triangle: Triangle, [top, bottom]: [Range<usize>; 2]) -> [Range<usiz
     }
 }
 
-fn mirrored(matrix: Matrix, half: Half) -> Matrix {
+fn mirrored(matrix: Matrix, half: StoredTriangle) -> Matrix {
     Matrix {
         conj: matrix.conj != half.hermitian,
         ..matrix.t()

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use anycl_blas::{Applied, Complex64, Diagonal, Field, Half, Side, Triangle, narrow, widen};
+use anycl_blas::{StoredTriangle, TriangularOp};
+use anycl_core::{Complex64, Diagonal, Field, Side, Triangle, narrow, widen};
 use num_complex::ComplexFloat;
 
 use crate::call::{Call, Matrix, Operation, Terms, with_type};
@@ -76,7 +77,7 @@ impl<T: Scalar> Operands<T> {
         }
     }
 
-    fn multiply(&self, mirrored: Option<(Side, Half)>) {
+    fn multiply(&self, mirrored: Option<(Side, StoredTriangle)>) {
         let [a, b, c] = self.matrices;
         let of_a = |row, col| match mirrored {
             Some((_, half)) if half.hermitian && row == col => real(self.get(a, row, col)),
@@ -100,7 +101,7 @@ impl<T: Scalar> Operands<T> {
         }
     }
 
-    fn update(&self, half: Half, terms: Terms) {
+    fn update(&self, half: StoredTriangle, terms: Terms) {
         let [a, b, c] = self.matrices;
         let flip = |value: T| if half.hermitian { value.conj() } else { value };
         for (row, col) in cells(c).filter(|&(row, col)| holds(half.triangle, row, col)) {
@@ -130,7 +131,7 @@ impl<T: Scalar> Operands<T> {
         }
     }
 
-    fn apply(&self, how: Applied) {
+    fn apply(&self, how: TriangularOp) {
         let [a, _, c] = self.matrices;
         if self.depth == 0 {
             return cells(c).for_each(|(row, col)| self.set(c, row, col, T::zero()));

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
 
-use anycl_blas::tuning::Tuning;
-use anycl_blas::{Backend, Result};
+use anycl_core::{Result, Stream};
+use anycl_gemm::Planner;
+use anycl_gemm::tuning::Tuning;
 use anycl_runtime::{
-    Cache, Device, DeviceKind, Failure, Needs, Outcome, Request, Settings, Target, choose_among,
-    discover_watched, local_rank,
+    Cache, Device, DeviceKind, Failure, Needs, Outcome, Queue, Request, Settings, Target,
+    choose_among, discover_watched, local_rank,
 };
 
 use crate::measure;
@@ -88,9 +89,12 @@ fn survey() -> Result<Survey> {
         survey.notes.push(note);
         return Ok(survey);
     }
-    let backend = Backend::open(&context, cache, Tuning::open_default())?;
-    let single = measure::rates::<f32>(&backend)?;
-    let double = (device.profile().fp64).then(|| measure::rates::<f64>(&backend));
+    let planner = Planner::new(
+        Stream::open(Queue::new(&context)?, cache),
+        Tuning::open_default(),
+    );
+    let single = measure::rates::<f32>(&planner)?;
+    let double = (device.profile().fp64).then(|| measure::rates::<f64>(&planner));
     let is_alike = |it: &&Device| it.driver() == device.driver() && it.profile().name == *name;
     let earlier = &found.devices[..device.index()];
     survey.device = Some(Surveyed {

@@ -1,6 +1,7 @@
 //! GEMMTR on native threads: one triangle of a product, from whole products.
 
-use anycl_blas::{Complex64, Half, Result};
+use anycl_blas::StoredTriangle;
+use anycl_core::{Complex64, Result};
 
 use crate::call::{Call, Matrix, Terms, with_type};
 use crate::plain::{cells, holds};
@@ -11,7 +12,7 @@ const BLOCK: usize = 128;
 impl Call {
     /// # Safety
     /// See the type. The call must be an update of this half with [`Terms::General`].
-    pub unsafe fn triangular_product_natively(&self, half: Half) -> Result<()> {
+    pub unsafe fn triangular_product_natively(&self, half: StoredTriangle) -> Result<()> {
         let side = self.c.rows;
         if side > BLOCK {
             let parts = self.update_parts(half, Terms::General, [0..side / 2, side / 2..side]);

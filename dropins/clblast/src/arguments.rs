@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use anycl_blas::{Complex32, Complex64, Diagonal, Field, Side, Triangle, narrow};
+use anycl_core::{Complex32, Complex64, Diagonal, Field, Side, Triangle, narrow};
 use half::f16;
 
 use crate::status::{Result, Status};
@@ -100,7 +100,7 @@ macro_rules! widen {
         impl Widen for $type {
             fn widen(self) -> Complex64 {
                 let $it = self;
-                anycl_blas::widen($value)
+                anycl_core::widen($value)
             }
         }
     )*};

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use anycl_blas::Backend;
+use anycl_gemm::Planner;
 use anycl_runtime::Turn;
 
 use crate::arguments::{Decode, Handle, Library};
@@ -30,14 +30,14 @@ impl Call<'_> {
         T::decode(self.library, value)
     }
 
-    /// The back end on which to queue the work. Ask for it once the arguments have passed.
-    pub fn start(&self) -> Result<&Backend> {
+    /// The planner on which to queue the work. Ask for it once the arguments have passed.
+    pub fn start(&self) -> Result<&Planner> {
         if self.turn.get().is_none() {
             // SAFETY: the caller of `run` answers for the events.
             let turn = unsafe { self.session.queue.enter(self.wait, self.wants_event) }?;
             self.turn.get_or_init(|| turn);
         }
-        Ok(&self.session.backend)
+        Ok(&self.session.planner)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::status::{Result, Status};
 mod generated {
     use std::ffi::{c_int, c_void};
 
-    use anycl_blas::{Complex32, Complex64};
+    use anycl_core::{Complex32, Complex64};
     use half::f16;
 
     use super::{accept, clblas, clblast, clear_cache, temp_size};

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use anycl_blas::{
-    Buffer, Field, Footprint, Layout, Number, ScalarMut, Triangle, VectorLayout, VectorView,
-    VectorViewMut, View, ViewMut, overlap,
+use anycl_core::layout::overlap;
+use anycl_core::{
+    Buffer, Complex64, ElementType, Field, Layout, Number, TensorMut, TensorRef, Triangle,
+    VectorLayout, VectorMut, VectorRef,
 };
-use anycl_kernels::Scalar;
 
 use crate::arguments::{Handle, Matrices, Matrix, Order, Place, Transpose, Vector, Vectors};
 use crate::call::Call;
@@ -113,7 +113,7 @@ impl Call<'_> {
         let shared = unsafe { anycl_runtime::Buffer::share(&self.session.context, mem) };
         let shared = shared.map_err(|error| role.invalid.because(error))?;
         self.first_buffer.get_or_init(|| mem);
-        Ok(self.session.backend.wrap(shared))
+        Ok(self.session.planner.wrap(shared))
     }
 
     /// An operand in any storage, whose elements are among `places`.
@@ -124,7 +124,7 @@ impl Call<'_> {
         places: Layout,
         layout: L,
     ) -> Result<Operand<T, L>> {
-        if T::DOMAIN.scalar == Scalar::F64 && !self.session.context.device().profile().fp64 {
+        if T::TYPE.real() == ElementType::F64 && !self.session.context.device().profile().fp64 {
             return Err(Status::NoDoublePrecision);
         }
         let buffer = self.buffer(role, mem)?;
@@ -218,7 +218,7 @@ impl<T: Field, L: Movable> Batch<'_, T, L> {
     /// As [`Operand::saved_from`]. An item counts as all that lies between its ends.
     pub fn saved_from(mut self, call: &Call, output: &Batch<T, L>) -> Result<Self> {
         let [ours, theirs] =
-            [&self, output].map(|it| Footprint::new(&it.all.buffer, Layout::row_major(1, it.each)));
+            [&self, output].map(|it| it.all.buffer.whole().with(Layout::row_major(1, it.each)));
         if self.all.overlaps(&output.all) && ours.any_meet(&self.offsets, &theirs, &output.offsets)
         {
             let first = overlap::span(&self.all.places).start;
@@ -230,8 +230,8 @@ impl<T: Field, L: Movable> Batch<'_, T, L> {
 }
 
 impl<T: Field, L> Operand<T, L> {
-    fn footprint(&self) -> Footprint<'_> {
-        Footprint::new(&self.buffer, self.places)
+    fn footprint(&self) -> TensorRef<'_> {
+        self.buffer.whole().with(self.places)
     }
 
     /// Whether both have an element in common, through one handle or through two.
@@ -247,11 +247,12 @@ impl<T: Field, L> Operand<T, L> {
         if !self.overlaps(output) {
             return Ok(self);
         }
-        let (backend, span) = (call.start()?, overlap::span(&self.places));
-        let all = Layout::row_major(1, span.len());
-        let mut buffer = backend.unwritten(span.len())?;
-        let from = self.buffer.view(all.offset(span.start))?;
-        backend.copy(from, buffer.view_mut(all)?)?;
+        let (planner, span) = (call.start()?, overlap::span(&self.places));
+        let mut buffer = planner.unwritten(span.len())?;
+        let from = self
+            .buffer
+            .part(Layout::row_major(1, span.len()).offset(span.start))?;
+        anycl_blas::omatcopy(planner, Complex64::ONE, from, buffer.whole_mut())?;
         Ok(Self {
             buffer,
             layout: self.layout.at_start(),
@@ -277,25 +278,28 @@ impl<T: Field> Operand<T, VectorLayout> {
     }
 
     /// The first element, to write.
-    pub fn scalar_mut(&mut self) -> Result<ScalarMut<'_, T>> {
-        Ok(self.buffer.scalar_mut(overlap::span(&self.places).start)?)
+    pub fn scalar_mut(&mut self) -> Result<VectorMut<'_>> {
+        Ok(self
+            .buffer
+            .scalar_mut(overlap::span(&self.places).start)?
+            .into())
     }
 
-    pub fn view(&self) -> Result<VectorView<'_, T>> {
-        Ok(self.buffer.vector(self.layout)?)
+    pub fn view(&self) -> Result<VectorRef<'_>> {
+        Ok(self.buffer.vector(self.layout)?.into())
     }
 
-    pub fn view_mut(&mut self) -> Result<VectorViewMut<'_, T>> {
-        Ok(self.buffer.vector_mut(self.layout)?)
+    pub fn view_mut(&mut self) -> Result<VectorMut<'_>> {
+        Ok(self.buffer.vector_mut(self.layout)?.into())
     }
 }
 
 impl<T: Field> Operand<T, Layout> {
-    pub fn view(&self) -> Result<View<'_, T>> {
-        Ok(self.buffer.view(self.layout)?)
+    pub fn view(&self) -> Result<TensorRef<'_>> {
+        Ok(self.buffer.view(self.layout)?.into())
     }
 
-    pub fn view_mut(&mut self) -> Result<ViewMut<'_, T>> {
-        Ok(self.buffer.view_mut(self.layout)?)
+    pub fn view_mut(&mut self) -> Result<TensorMut<'_>> {
+        Ok(self.buffer.view_mut(self.layout)?.into())
     }
 }

@@ -4,8 +4,9 @@ use std::ffi::c_int;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 
-use anycl_blas::Backend;
-use anycl_blas::tuning::Tuning;
+use anycl_core::Stream;
+use anycl_gemm::Planner;
+use anycl_gemm::tuning::Tuning;
 use anycl_runtime::{BorrowedQueue, Cache, Context};
 
 use crate::arguments::Handle;
@@ -21,7 +22,7 @@ const KEPT_BYTES: usize = (4 << 20) / MAX_QUEUES;
 /// A caller's queue, with its scratch memory and the kernels of its context.
 pub struct Session {
     pub queue: BorrowedQueue,
-    pub backend: Backend,
+    pub planner: Planner,
     pub context: Context,
     /// Whether the deletion of one of the program's buffers will free the scratch memory.
     scratch_is_tied: AtomicBool,
@@ -34,7 +35,7 @@ impl Session {
     /// # Safety
     /// `operand` must be a live buffer of the session's context.
     pub unsafe fn tie_scratch_to(self: &Arc<Self>, operand: Handle) {
-        let held = self.backend.trim_scratch(usize::MAX);
+        let held = self.planner.trim_workspaces(usize::MAX);
         if held <= KEPT_BYTES || self.scratch_is_tied.swap(true, Ordering::SeqCst) {
             return;
         }
@@ -54,7 +55,7 @@ impl Session {
         // A call that is using the memory keeps it, and then ties it to a buffer of its own.
         self.scratch_is_tied.store(false, Ordering::SeqCst);
         if !EXITING.load(Ordering::Relaxed) {
-            self.backend.trim_scratch(0);
+            self.planner.trim_workspaces(0);
         }
     }
 }
@@ -84,14 +85,17 @@ pub unsafe fn of(queue: Handle) -> Result<Arc<Session>> {
     let queue = unsafe { BorrowedQueue::new(queue) }?;
     let worker = queue.worker()?;
     let context = worker.context().clone();
-    let backend = match sessions.iter().find(|it| it.context == context) {
-        Some(sibling) => sibling.backend.beside(worker),
-        None => Backend::on_queue(worker, Cache::open_default(), Tuning::open_default()),
+    let planner = match sessions.iter().find(|it| it.context == context) {
+        Some(sibling) => sibling.planner.beside(worker),
+        None => Planner::new(
+            Stream::open(worker, Cache::open_default()),
+            Tuning::open_default(),
+        ),
     };
     watch_for_exit();
     let session = Arc::new(Session {
         queue,
-        backend,
+        planner,
         context,
         scratch_is_tied: AtomicBool::new(false),
     });

@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use anycl_blas::{Error, ErrorKind};
+use anycl_core::{Error, ErrorKind};
 
 /// A status of either library, which agree on the numbers that both have. Its constants are
 /// generated, and have CLBlast's names.

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::ops::{Add, Mul, Neg, Range};
 
 use anycl::{Complex, Element, ElementType, Field};
-use anycl_blas::{narrow, widen};
+use anycl_core::{narrow, widen};
 
 use super::operand::{Operand, PERIOD};
 use crate::Error;

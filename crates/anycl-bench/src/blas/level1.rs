@@ -1,7 +1,7 @@
 //! The cases of level 1.
 
 use anycl::{Element, Field, Layout, VectorLayout};
-use anycl_blas::narrow;
+use anycl_core::narrow;
 
 use super::check::{Number, Reading, long_total};
 use super::operand::PERIOD;

@@ -4,7 +4,7 @@ use anycl::Diagonal::NonUnit;
 use anycl::Side::{Left, Right};
 use anycl::Triangle::Lower;
 use anycl::{Convolution, Field, Layout};
-use anycl_blas::narrow;
+use anycl_core::narrow;
 
 use super::check::{Number, Reading, total};
 use super::half::Half::Dense;

@@ -15,7 +15,7 @@ mod trial;
 
 use std::time::Duration;
 
-use anycl::{Complex, Element, ElementType, Engine, Field, bf16, f16};
+use anycl::{Complex, Element, ElementType, Engine, Field, Primitive, bf16, f16};
 
 use crate::error::Result;
 use crate::peers::Clblast;

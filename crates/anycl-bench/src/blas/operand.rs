@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anycl::{Buffer, Complex, Field};
-use anycl_blas::narrow;
+use anycl_core::narrow;
 
 use super::half::Half;
 use crate::error::Result;

@@ -106,7 +106,7 @@ pub fn handle<T: anycl::Number>(buffer: &Buffer<T>) -> *mut std::ffi::c_void {
 
 /// A real number in the type that is wanted.
 pub fn real_factor<R: Field>(value: f64) -> R {
-    anycl_blas::narrow(value.into())
+    anycl_core::narrow(value.into())
 }
 
 /// The offsets of a batch whose items are this far apart.
@@ -154,7 +154,7 @@ macro_rules! routines {
             ours: |$engine, $n, memory| {
                 let Memory { operands, real: $real, index: $index } = memory;
                 let [$($operand),*] = &mut operands[..] else { unreachable!() };
-                let [$alpha, $beta] = check::factors::<T>().map(anycl_blas::narrow::<T::Factor>);
+                let [$alpha, $beta] = check::factors::<T>().map(anycl_core::narrow::<T::Factor>);
                 $ours
             },
             clblast: routines!(@clblast |$n, $alpha, $beta, $real, $index| [$($operand)*] $($symbol($($argument),*))?),
@@ -177,7 +177,7 @@ macro_rules! routines {
             let [$($operand),*] = &memory.operands[..] else { unreachable!() };
             let [$($operand),*] = [$($operand),*].map(table::handle);
             let ($real, $index) = (table::handle(&memory.real), table::handle(&memory.index));
-            let [$alpha, $beta] = check::factors::<T>().map(|x| $crate::peers::ByValue(anycl_blas::narrow::<T>(x)));
+            let [$alpha, $beta] = check::factors::<T>().map(|x| $crate::peers::ByValue(anycl_core::narrow::<T>(x)));
             // SAFETY: a row gives the arguments of clblast_c.h, and they live through the call.
             // CLBlast checks the buffers' sizes.
             call.check(unsafe {

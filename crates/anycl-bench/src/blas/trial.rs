@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anycl::{Buffer, Engine, Field};
-use anycl_blas::{narrow, widen};
+use anycl_core::{narrow, widen};
 
 use super::ceilings::Ceiling;
 use super::check::{Number, Reading, Readings, factors};

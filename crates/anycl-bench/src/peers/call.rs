@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use anycl::{Element, ElementType, Engine, Field};
+use anycl::{ElementType, Engine, Field, Primitive};
 
 use super::Clblast;
 use super::shared_library::{ROW_MAJOR, transpose_code};

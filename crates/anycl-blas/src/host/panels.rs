@@ -1,8 +1,6 @@
 //! How a product is cut so that its parts fit a device. It is pure.
 
-use std::ops::Range;
-
-use anycl_kernels::Domain;
+use anycl_core::ElementType;
 use anycl_runtime::Profile;
 
 use super::runs::{longest, padded};
@@ -45,10 +43,10 @@ impl Limits {
 
     /// Limits under which a product that had panels of this size needs a quarter of the memory, or
     /// `None` if it needed little.
-    pub fn below([rows, cols, depth]: [usize; 3], input: Domain) -> Option<Self> {
+    pub fn below([rows, cols, depth]: [usize; 3], input: ElementType) -> Option<Self> {
         const LITTLE: usize = 16 << 10;
-        let sums = rows * cols * input.sum().bytes() as usize / 4;
-        let panel = rows.max(cols) * depth * input.bytes() as usize / 4;
+        let sums = rows * cols * input.sum().bytes() / 4;
+        let panel = rows.max(cols) * depth * input.bytes() / 4;
         (sums.max(panel) >= LITTLE).then(|| Self {
             sums: sums.max(LITTLE),
             panel: panel.max(LITTLE),
@@ -56,8 +54,8 @@ impl Limits {
     }
 
     /// The rows, columns and depth of one step of a product that has no size 0 and a row-major C.
-    pub fn step(self, [m, n, k]: [usize; 3], input: Domain) -> [usize; 3] {
-        let (size, sum_size) = (input.bytes() as usize, input.sum().bytes() as usize);
+    pub fn step(self, [m, n, k]: [usize; 3], input: ElementType) -> [usize; 3] {
+        let (size, sum_size) = (input.bytes(), input.sum().bytes());
         let (sums, panel) = (self.sums / sum_size, self.panel / size);
         let side = panel / padded(k.min(LEAST_DEPTH).min(panel.isqrt())).max(1);
         // Each block needs its own pass over A and B, and a square one needs the least of them.
@@ -80,16 +78,8 @@ fn even(size: usize, room: usize) -> usize {
     padded(size.div_ceil(parts)).min(size)
 }
 
-/// `all`, in parts of `size`.
-pub(super) fn parts(all: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    let end = all.end;
-    all.step_by(size).map(move |at| at..end.min(at + size))
-}
-
 #[cfg(test)]
 mod tests {
-    use anycl_kernels::Scalar;
-
     use super::*;
 
     #[test]
@@ -102,28 +92,24 @@ mod tests {
         for round in 0..20_000 {
             let (sums, panel) = (any(16, 31), any(16, 31));
             let shape = [(); 3].map(|()| any(1, 24));
-            let (scalar, complex) = [(Scalar::F16, false), (Scalar::F64, true)][round % 2];
-            let input = Domain { scalar, complex };
+            let input = [ElementType::F16, ElementType::Complex64][round % 2];
             let step @ [rows, cols, depth] = Limits { sums, panel }.step(shape, input);
             let case = format!("{step:?} of {shape:?} in {sums} and {panel}");
             assert!(
                 (0..3).all(|at| (1..=shape[at]).contains(&step[at])),
                 "{case}"
             );
-            assert!(
-                rows * padded(cols) * input.sum().bytes() as usize <= sums,
-                "{case}"
-            );
+            assert!(rows * padded(cols) * input.sum().bytes() <= sums, "{case}");
             let side = rows.max(cols);
             let elements = (side * padded(depth)).max(padded(side) * depth);
-            assert!(elements * input.bytes() as usize <= panel, "{case}");
+            assert!(elements * input.bytes() <= panel, "{case}");
         }
     }
 
     #[test]
     fn operands_that_fit_travel_once_in_several_steps() {
         let (sums, panel) = (1 << 30, 1 << 28);
-        let step = |shape| Limits { sums, panel }.step(shape, Domain::real(Scalar::F64));
+        let step = |shape| Limits { sums, panel }.step(shape, ElementType::F64);
         assert_eq!(step([8192; 3]), [8192, 8192, 1024]);
         assert_eq!(step([8192, 8192, 256]), [1024, 8192, 256]);
         assert_eq!(step([100, 100, 3000]), [100, 100, 3000]);

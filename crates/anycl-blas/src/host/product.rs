@@ -7,25 +7,19 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use num_complex::Complex64;
+use anycl_core::{Complex64, ErrorKind, Layout, Result, StagingBuffers, TensorMut, TensorRef, cut};
+use anycl_gemm::{F32Mode, Planner, Problem, Summary};
 
-use super::NATIVE;
-use super::panels::{Limits, parts};
-use super::room::{Slot, Visit, packed_bytes};
-use super::runs::{packed, scatter};
-use crate::raw::Raw;
-use crate::{
-    Backend, ErrorKind, Field, Holds, Layout, Method, Problem, Result, Summary, View, ViewMut,
-    widen,
-};
+use super::panels::Limits;
+use super::runs::{SLOTS, in_slot, packed, packed_bytes, scatter, upload};
+use crate::gemm;
 
 /// C = alpha·A·B + beta·C in the host's memory, and how much of it is left to do.
 pub struct Product<'a> {
-    method: Method,
     alpha: Complex64,
     beta: Complex64,
     /// With a row-major C.
-    operands: [Raw<'a>; 3],
+    operands: [TensorRef<'a>; 3],
     /// Whether they are the caller's product transposed.
     swapped: bool,
     /// The parts of C that still hold their old values.
@@ -41,27 +35,21 @@ struct Block {
 }
 
 impl<'a> Product<'a> {
-    /// Checks a product of views in the host's memory.
-    pub fn new<T: Field, O: Holds<T>>(
-        method: Method,
-        alpha: T::Factor,
-        [a, b]: [View<'a, T>; 2],
-        beta: T::Factor,
-        c: ViewMut<'a, O>,
+    /// Checks a product of matrices in the caller's own memory, of the types that [`gemm`] takes.
+    pub fn new(
+        [alpha, beta]: [Complex64; 2],
+        [a, b]: [TensorRef<'a>; 2],
+        c: TensorMut<'a>,
     ) -> Result<Self> {
-        Self::of(method, widen(alpha), [a.raw, b.raw, c.0.raw], widen(beta))
-    }
-
-    /// C must be this product's to write.
-    fn of(
-        method: Method,
-        alpha: Complex64,
-        [a, b, c]: [Raw<'a>; 3],
-        beta: Complex64,
-    ) -> Result<Self> {
-        NATIVE.check_owns(&[("A", a.backend), ("B", b.backend), ("C", c.backend)])?;
-        let (types, layouts) = ([a, c].map(|x| x.domain.scalar), [a, b, c].map(|x| x.layout));
-        let items = Problem::product(types, method.mode, layouts)?.map_or(0, |_| c.layout.count);
+        let all @ [a, b, c] = [a, b, *c];
+        assert!(all.iter().all(TensorRef::is_foreign));
+        assert!(b.element == a.element && [a.element, a.element.sum()].contains(&c.element));
+        let problem = Problem::gemm(
+            [a.element, c.element],
+            F32Mode::Exact,
+            all.map(|x| x.layout),
+        )?;
+        let items = problem.map_or(0, |_| c.layout.count);
         let swapped = c.layout.col_major;
         let operands @ [.., c] = match swapped {
             true => [b.t(), a.t(), c.t()],
@@ -73,7 +61,6 @@ impl<'a> Product<'a> {
             cols: 0..c.layout.cols(),
         };
         Ok(Self {
-            method,
             alpha,
             beta,
             operands,
@@ -84,17 +71,18 @@ impl<'a> Product<'a> {
     }
 
     /// Does what is left, and waits for it. After a failure, each element of C is either finished
-    /// or untouched, so another back end may go on.
-    pub fn run(&mut self, backend: &Backend) -> Result<()> {
-        let Some(mut step) = self.first_step(backend) else {
+    /// or untouched, so another device or the host may go on.
+    pub fn run(&mut self, planner: &Planner) -> Result<()> {
+        planner.forbid_recording()?;
+        let Some(mut step) = self.first_step(planner) else {
             return self.natively();
         };
         loop {
-            let Err(error) = backend.visit(|visit| self.in_steps(visit, step)) else {
+            let Err(error) = planner.stage(|staging| self.in_steps(planner, staging, step)) else {
                 return Ok(());
             };
             // Other programs may hold much of the device's memory.
-            let input = self.operands[0].domain;
+            let input = self.operands[0].element;
             match Limits::below(step, input).filter(|_| error.kind() == ErrorKind::OutOfMemory) {
                 Some(limits) => step = limits.step(self.shape(), input),
                 None => return Err(error),
@@ -110,12 +98,12 @@ impl<'a> Product<'a> {
 
     /// Builds the kernels of a real product. Gives the plan of its first step, and that step's M, N
     /// and K unless the host does it all.
-    pub fn prepare(&self, backend: &Backend) -> Result<(Summary, Option<[usize; 3]>)> {
-        let Some((step, executor)) = self.first_step(backend).zip(backend.executor()) else {
+    pub fn prepare(&self, planner: &Planner) -> Result<(Summary, Option<[usize; 3]>)> {
+        let Some(step) = self.first_step(planner) else {
             return Ok((Summary::without_launches("native"), None));
         };
         let [a, b, c] = self.operands;
-        let types = [a.domain.scalar, a.domain.sum().scalar];
+        let types = [a.element, a.element.sum()];
         let plan = |edges: usize| {
             let size = |at: usize| match edges >> at & 1 {
                 0 => step[at],
@@ -123,8 +111,8 @@ impl<'a> Product<'a> {
             };
             let layouts = [(a, 0, 2), (b, 2, 1), (c, 0, 1)]
                 .map(|(x, rows, cols)| packed(x.layout.block(0..size(rows), 0..size(cols))));
-            let problem = Problem::product(types, self.method.mode, layouts)?;
-            executor.prepare(&problem.expect("no step is empty"), self.method.pinned)
+            let problem = Problem::gemm(types, planner.mode, layouts)?;
+            planner.prepare(&problem.expect("no step is empty"))
         };
         // The last step along each side may be shorter, and so have other kernels.
         (1..8).try_for_each(|edges| plan(edges).map(drop))?;
@@ -139,14 +127,14 @@ impl<'a> Product<'a> {
     }
 
     /// The size of a step, if there is a device and anything for it to do.
-    fn first_step(&self, backend: &Backend) -> Option<[usize; 3]> {
-        let limits = Limits::of(backend.device()?.profile());
+    fn first_step(&self, planner: &Planner) -> Option<[usize; 3]> {
+        let limits = Limits::of(planner.device()?.profile());
         let idle = self.left.is_empty() || self.alpha == Complex64::ZERO || self.shape()[2] == 0;
-        (!idle).then(|| limits.step(self.shape(), self.operands[0].domain))
+        (!idle).then(|| limits.step(self.shape(), self.operands[0].element))
     }
 
     /// The parts of A, B and C for a block and a range of K.
-    fn parts_for(&self, block: &Block, depth: Range<usize>) -> [Raw<'a>; 3] {
+    fn parts_for(&self, block: &Block, depth: Range<usize>) -> [TensorRef<'a>; 3] {
         let [a, b, c] = self.operands.map(|x| x.item(block.item));
         let Block { rows, cols, .. } = block;
         [
@@ -157,71 +145,78 @@ impl<'a> Product<'a> {
     }
 
     fn natively(&mut self) -> Result<()> {
+        let native = Planner::native();
+        native.forbid_recording()?;
         while let Some(block) = self.left.front() {
             let [a, b, c] = self.parts_for(block, 0..self.shape()[2]);
             // SAFETY: C is this product's to write.
-            unsafe {
-                NATIVE.product_of_raw(self.method, None, [self.alpha, self.beta], [a, b, c])
-            }?;
+            gemm(&native, [self.alpha, self.beta], [a, b], unsafe {
+                c.into_output()
+            })?;
             self.left.pop_front();
         }
         Ok(())
     }
 
-    fn in_steps(&mut self, visit: &mut Visit<'_>, [m, n, k]: [usize; 3]) -> Result<()> {
-        (visit.executor).check_has(self.operands[0].domain.scalar)?;
-        let cut = |Block { item, rows, cols }| {
-            parts(cols, n).flat_map(move |cols| {
-                parts(rows.clone(), m).map(move |rows| {
+    fn in_steps(
+        &mut self,
+        planner: &Planner,
+        staging: &mut StagingBuffers<'_>,
+        [m, n, k]: [usize; 3],
+    ) -> Result<()> {
+        let executor = planner.executor().expect("a step has a device");
+        executor.check_has(self.operands[0].element)?;
+        let split = |Block { item, rows, cols }| {
+            cut(cols, n).flat_map(move |cols| {
+                cut(rows.clone(), m).map(move |rows| {
                     let cols = cols.clone();
                     Block { item, rows, cols }
                 })
             })
         };
-        self.left = self.left.drain(..).flat_map(cut).collect();
+        self.left = self.left.drain(..).flat_map(split).collect();
 
-        let backend = visit.backend;
-        let [a, b, mut sums] = Slot::OPERANDS;
-        let mut held: [(Slot, Option<Layout>); 2] = [(a.other(), None), (b.other(), None)];
+        let [a, b, mut sums] = SLOTS;
+        let mut held: [(usize, Option<Layout>); 2] = [(a ^ 1, None), (b ^ 1, None)];
         let mut summed = None;
         for block in self.left.clone() {
-            for depth in parts(0..self.shape()[2], k) {
+            for depth in cut(0..self.shape()[2], k) {
                 let keep = Complex64::from(f64::from(depth.start > 0));
                 let [a, b, c] = self.parts_for(&block, depth);
                 for ((slot, layout), panel) in held.iter_mut().zip([a, b]) {
                     if layout.replace(panel.layout) != Some(panel.layout) {
-                        *slot = slot.other();
-                        visit.upload(*slot, panel, None)?;
+                        *slot ^= 1;
+                        upload(staging, *slot, panel, None)?;
                     }
                 }
-                visit.reserve(sums, c.domain.sum(), c.layout)?;
+                staging.reserve(sums, packed_bytes(c.element.sum(), c.layout))?;
                 // With one step queued at a time, the other slots are always free.
-                backend.finish()?;
+                planner.finish()?;
                 let [a, b] = [(held[0].0, a), (held[1].0, b)]
-                    .map(|(slot, panel)| visit.matrix(slot, panel.domain, panel));
-                let c = visit.matrix(sums, c.domain.sum(), c);
+                    .map(|(slot, panel)| in_slot(staging, slot, panel.element, panel));
+                let c = in_slot(staging, sums, c.element.sum(), c);
                 // SAFETY: the sums have a buffer of their own.
-                unsafe {
-                    backend.product_of_raw(self.method, None, [self.alpha, keep], [a, b, c])
-                }?;
-                backend.queue().flush()?;
+                gemm(planner, [self.alpha, keep], [a, b], unsafe {
+                    c.into_output()
+                })?;
+                executor.flush()?;
                 if let Some(slot) = summed.take() {
-                    self.collect(visit, slot)?;
+                    self.collect(staging, slot)?;
                 }
             }
-            (summed, sums) = (Some(sums), sums.other());
+            (summed, sums) = (Some(sums), sums ^ 1);
         }
-        backend.finish()?;
-        summed.map_or(Ok(()), |slot| self.collect(visit, slot))
+        planner.finish()?;
+        summed.map_or(Ok(()), |slot| self.collect(staging, slot))
     }
 
     /// Finishes the first block that is left, row by row, from its sums in `slot`.
-    fn collect(&mut self, visit: &mut Visit<'_>, slot: Slot) -> Result<()> {
+    fn collect(&mut self, staging: &mut StagingBuffers<'_>, slot: usize) -> Result<()> {
         let [.., c] = self.parts_for(&self.left[0], 0..0);
-        let domain = c.domain.sum();
-        let row = packed(c.layout).leading * domain.bytes() as usize;
-        let sizes = [packed_bytes(domain, c.layout), row];
-        visit.download(slot, sizes, &mut |at, piece| {
+        let element = c.element.sum();
+        let row = packed(c.layout).leading * element.bytes();
+        let sizes = [packed_bytes(element, c.layout), row];
+        staging.download(slot, sizes, &mut |at, piece| {
             // SAFETY: C is this product's to write.
             unsafe { scatter(c, None, self.beta, at, piece) };
             self.begun = true;

@@ -2,15 +2,16 @@
 
 use std::ops::Range;
 
-use num_complex::Complex64;
+use anycl_core::{
+    Complex64, ElementType, Field, Layout, Result, StagingBuffers, TensorRef, Triangle, narrow,
+    widen, with_field,
+};
 use rayon::prelude::*;
-
-use crate::field::with_field;
-use crate::raw::Raw;
-use crate::{Field, Layout, Triangle, narrow, widen};
 
 /// The bytes that one task moves. A single thread is far slower than a GPU's link.
 pub(super) const TASK: usize = 256 << 10;
+/// The first of the two staging slots of A, of B and of the output. The second follows it.
+pub(super) const SLOTS: [usize; 3] = [0, 2, 4];
 /// Packed lines start on multiples of this many elements, so that no kernel repacks them.
 const ALIGNMENT: usize = 16;
 /// A line shorter than this would be mostly padding.
@@ -34,7 +35,23 @@ pub(super) fn longest(room: usize) -> usize {
 
 /// Where a device holds one matrix like this.
 pub(super) fn packed(layout: Layout) -> Layout {
-    layout.offset(0).batch(1, 0).leading(padded(layout.length))
+    layout.item(0).offset(0).leading(padded(layout.length))
+}
+
+/// The size of a packed matrix.
+pub(super) fn packed_bytes(element: ElementType, layout: Layout) -> usize {
+    let elements = packed(layout).required_len().unwrap_or(usize::MAX);
+    elements.saturating_mul(element.bytes())
+}
+
+/// The device's packed copy, of this type and in this slot, of a matrix `like` one on the host.
+pub(super) fn in_slot<'a>(
+    staging: &'a StagingBuffers<'_>,
+    slot: usize,
+    element: ElementType,
+    like: TensorRef<'_>,
+) -> TensorRef<'a> {
+    (staging.matrix(slot, element, packed(like.layout))).conj_if(like.conj)
 }
 
 /// The runs of a matrix, or of one of its triangles, among some places of its packed form. Each is
@@ -60,9 +77,23 @@ fn runs(
     })
 }
 
+/// Copies a matrix, or one of its triangles, to a slot that no queued kernel uses.
+pub(super) fn upload(
+    staging: &mut StagingBuffers<'_>,
+    slot: usize,
+    from: TensorRef<'_>,
+    part: Option<Triangle>,
+) -> Result<()> {
+    let sizes = [
+        packed_bytes(from.element, from.layout),
+        from.element.bytes(),
+    ];
+    staging.upload(slot, sizes, &mut |at, piece| gather(from, part, at, piece))
+}
+
 /// Fills `piece`, which starts at byte `at` of the packed form. Its gaps stay as they are.
-pub(super) fn gather(from: Raw<'_>, part: Option<Triangle>, at: usize, piece: &mut [u8]) {
-    let size = from.domain.bytes() as usize;
+fn gather(from: TensorRef<'_>, part: Option<Triangle>, at: usize, piece: &mut [u8]) {
+    let size = from.element.bytes();
     (piece.par_chunks_mut(TASK).enumerate()).for_each(|(task, chunk)| {
         let first = (at + task * TASK) / size;
         for (host, run) in runs(from.layout, part, first..first + chunk.len() / size) {
@@ -82,18 +113,18 @@ pub(super) fn gather(from: Raw<'_>, part: Option<Triangle>, at: usize, piece: &m
 /// # Safety
 /// `to` must be the caller's to write.
 pub(super) unsafe fn scatter(
-    to: Raw<'_>,
+    to: TensorRef<'_>,
     part: Option<Triangle>,
     beta: Complex64,
     at: usize,
     piece: &[u8],
 ) {
-    let size = to.domain.sum().bytes() as usize;
+    let size = to.element.sum().bytes();
     (piece.par_chunks(TASK).enumerate()).for_each(|(task, chunk)| {
         let first = (at + task * TASK) / size;
         for (host, run) in runs(to.layout, part, first..first + chunk.len() / size) {
             let sums = &chunk[run.start * size..run.end * size];
-            with_field!(to.domain, T => {
+            with_field!(to.element, T => {
                 // SAFETY: the run is part of one line of the view, and no other task has it.
                 let line = unsafe { std::slice::from_raw_parts_mut(to.host::<T>().add(host), run.len()) };
                 add(bytemuck::cast_slice(sums), beta, line);
@@ -122,7 +153,7 @@ mod tests {
     fn runs_cover_each_element_once_wherever_the_places_are_cut() {
         for side in [1, 5, SHORT + 3] {
             let layout = Layout::col_major(side, side).leading(side + 2).offset(7);
-            let end = packed(layout).end().unwrap();
+            let end = packed(layout).required_len().unwrap();
             for part in [None, Some(Triangle::Lower), Some(Triangle::Upper)] {
                 let mut found = Vec::new();
                 for at in (0..end).step_by(13) {

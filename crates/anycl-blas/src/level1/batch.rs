@@ -1,14 +1,17 @@
 //! axpy on a batch of vectors at any offsets.
 
-use anycl_kernels::Scalar;
+use anycl_core::layout::{Extent, overlap};
+use anycl_core::{
+    Arguments, Complex32, Complex64, ElementType, Error, Result, Stream, TensorMut, TensorRef,
+    VectorLayout, VectorRef, cut, narrow, refusal,
+};
 use anycl_kernels::level1::Elementwise;
 use anycl_runtime::Arg;
 use bytemuck::cast;
-use num_complex::{Complex32, Complex64};
 
-use crate::aliasing::refusal;
-use crate::raw::RawVector;
-use crate::{Backend, Buffer, Error, Field, Result, VectorLayout, narrow, overlap, widen};
+use super::native::Job;
+use super::{elementwise, lanes};
+use crate::table;
 
 /// The items of one launch, which bounds the table.
 const MOST_ITEMS: usize = 1 << 14;
@@ -16,38 +19,40 @@ const MOST_ITEMS: usize = 1 << 14;
 /// Vectors of one layout in one buffer, each moved by an offset.
 #[derive(Clone, Copy)]
 struct Batch<'a> {
-    vector: RawVector<'a>,
+    vector: VectorRef<'a>,
     offsets: &'a [usize],
 }
 
 impl<'a> Batch<'a> {
-    /// Fails unless there are `count` vectors, all in a buffer of `len` elements.
-    fn check(&self, name: &str, count: usize, len: usize) -> Result<()> {
-        if self.offsets.len() != count {
+    /// Fails unless there are `count` vectors, all in the buffer.
+    fn new(
+        name: &str,
+        count: usize,
+        (buffer, layout, offsets): (TensorRef<'a>, VectorLayout, &'a [usize]),
+    ) -> Result<Option<Self>> {
+        if offsets.len() != count {
             return Err(Error::invalid(format!(
                 "there are {count} alphas, but {name} has {} offsets",
-                self.offsets.len()
+                offsets.len()
             )));
         }
-        self.furthest()
-            .map_or(Ok(()), |vector| vector.layout.check(len))
+        let Some(furthest) = offsets.iter().max() else {
+            return Ok(None);
+        };
+        (layout.offset(layout.offset.saturating_add(*furthest))).check(buffer.capacity())?;
+        let vector = buffer.with(layout);
+        Ok(Some(Self { vector, offsets }))
     }
 
-    fn moved(&self, by: usize) -> RawVector<'a> {
+    fn moved(&self, by: usize) -> VectorRef<'a> {
         let layout = self.vector.layout;
         (self.vector).with(layout.offset(layout.offset.saturating_add(by)))
-    }
-
-    fn furthest(&self) -> Option<RawVector<'a>> {
-        self.offsets.iter().max().map(|&by| self.moved(by))
     }
 
     /// Fails if an element appears twice. The vectors must lie in their buffer, and not be empty.
     fn check_output(&self) -> Result<()> {
         let layout = self.vector.layout;
-        if layout.step == 0 && layout.len > 1 {
-            return Err(Error::invalid(format!("{layout} cannot be an output")));
-        }
+        layout.check_output()?;
         let step = if layout.len > 1 {
             layout.step.unsigned_abs()
         } else {
@@ -71,78 +76,60 @@ impl<'a> Batch<'a> {
     }
 }
 
-impl Backend {
-    /// Queues y = alpha·x + y for each alpha, with the vectors that a layout gives when each offset
-    /// is added to its own.
-    pub fn axpy_batched<T: Field>(
-        &self,
-        alphas: &[T::Factor],
-        (x, x_layout, x_offsets): (&Buffer<T>, VectorLayout, &[usize]),
-        (y, y_layout, y_offsets): (&mut Buffer<T>, VectorLayout, &[usize]),
-    ) -> Result<()> {
-        let lens = [x.len(), y.len()];
-        let batches = [
-            (x.erase(x_layout), x_offsets),
-            (y.erase_mut(y_layout), y_offsets),
-        ];
-        let batches = batches.map(|(vector, offsets)| Batch { vector, offsets });
-        self.check_vectors(&batches.map(|batch| batch.vector))?;
-        batches[0].check("x", alphas.len(), lens[0])?;
-        batches[1].check("y", alphas.len(), lens[1])?;
-        // SAFETY: each alpha has two vectors in their buffers, and y's is borrowed mutably.
-        unsafe { self.axpy_each(&|item| widen(alphas[item]), batches) }
+/// Queues y = alpha·x + y for each alpha. x and y are each a whole buffer, a layout, and for each
+/// item an offset that is added to the layout's.
+pub fn axpy_batched(
+    stream: &Stream,
+    (count, alpha): (usize, &dyn Fn(usize) -> Complex64),
+    x: (TensorRef<'_>, VectorLayout, &[usize]),
+    y: (TensorMut<'_>, VectorLayout, &[usize]),
+) -> Result<()> {
+    let lengths = [(x.0, x.1), (*y.0, y.1)].map(|(buffer, layout)| (buffer, layout.len));
+    lanes::check_lengths(stream, lengths.into_iter())?;
+    let batches = Batch::new("x", count, x)?.zip(Batch::new("y", count, (*y.0, y.1, y.2))?);
+    let Some((x, y)) = batches.filter(|_| y.1.len > 0) else {
+        return Ok(());
+    };
+    y.check_output()?;
+    if (x.vector.places()).any_meet(x.offsets, &y.vector.places(), y.offsets) {
+        return Err(refusal("x"));
     }
-
-    /// # Safety
-    /// The batches must have passed their checks, and y's buffer must be the caller's to write.
-    unsafe fn axpy_each(
-        &self,
-        alpha: &dyn Fn(usize) -> Complex64,
-        [x, y]: [Batch<'_>; 2],
-    ) -> Result<()> {
-        let (count, len) = (x.offsets.len(), x.vector.layout.len);
-        if count == 0 || len == 0 {
-            return Ok(());
+    let Some(executor) = stream.executor().filter(|_| count > 1) else {
+        return (0..count).try_for_each(|item| {
+            let vectors = [x, y].map(|batch| batch.moved(batch.offsets[item]));
+            // SAFETY: y's buffer is an output.
+            unsafe {
+                elementwise::run(stream, Job::new(Elementwise::Axpy, &[alpha(item)], vectors))
+            }
+        });
+    };
+    let entry = Entry {
+        wide: executor.target().wide(),
+        double: x.vector.element.real() == ElementType::F64,
+    };
+    let job = Job::new(Elementwise::AxpyBatched, &[], [x.vector, y.vector]);
+    let ((spec, kernel), len) = (elementwise::kernel(executor, &job)?, x.vector.layout.len);
+    let groups = len.div_ceil(spec.chunk() as usize);
+    let most = (u32::MAX as usize / 2 / kernel.items / groups).clamp(1, MOST_ITEMS);
+    let workspace = stream.workspace(4 * table::room(executor, count.min(most) * entry.len()))?;
+    cut(0..count, most).try_for_each(|items| {
+        let words = |item: usize| entry.words([x.offsets[item], y.offsets[item]], alpha(item));
+        let mut arguments = Arguments::new(executor, x.vector.element);
+        elementwise::push(executor, &job, &mut arguments);
+        arguments
+            .push(Arg::Mem(workspace.bytes().mem()))
+            .ints(&[groups]);
+        // SAFETY: the workspace has room for the last page. The table has an item for each `groups`
+        // work-groups, and its vectors are checked.
+        unsafe {
+            table::write(executor, workspace.bytes(), items.clone().flat_map(words))?;
+            arguments.launch(
+                &kernel,
+                items.len() * groups,
+                3.0 * len as f64 * items.len() as f64,
+            )
         }
-        y.check_output()?;
-        if (x.vector.footprint()).any_meet(x.offsets, &y.vector.footprint(), y.offsets) {
-            return Err(refusal("x"));
-        }
-        let Some(executor) = self.executor().filter(|_| count > 1) else {
-            return (0..count).try_for_each(|item| {
-                let vectors = [x, y].map(|batch| batch.moved(batch.offsets[item]));
-                // SAFETY: as the caller promises.
-                unsafe { self.elementwise(Elementwise::Axpy, &[alpha(item)], &vectors) }
-            });
-        };
-        let entry = Entry {
-            wide: executor.target().wide(),
-            double: x.vector.domain.scalar == Scalar::F64,
-        };
-        for vector in [x, y].iter().flat_map(Batch::furthest) {
-            let end = vector.with(vector.layout.places()).operand().end;
-            executor.check_reach(end.saturating_mul(vector.domain.parts().into()))?;
-        }
-        let prepare = || executor.elementwise(Elementwise::AxpyBatched, &[], &[x.vector, y.vector]);
-        let kernel = prepare()?.0;
-        let groups = len.div_ceil(kernel.chunk() as usize);
-        let most = ((u32::MAX / 2 / kernel.lanes.items) as usize / groups).clamp(1, MOST_ITEMS);
-        let workspace =
-            executor.workspace(4 * executor.table_room(count.min(most) * entry.len()))?;
-        for first in (0..count).step_by(most) {
-            let items = first..count.min(first + most);
-            let entries = items
-                .clone()
-                .flat_map(|item| entry.words([x.offsets[item], y.offsets[item]], alpha(item)));
-            // SAFETY: the workspace is held, and has room for the last page.
-            unsafe { executor.write_table(workspace.mem(), entries) }?;
-            let mut arguments = prepare()?.1;
-            arguments.push(Arg::Mem(workspace.mem())).int(groups as i32);
-            // SAFETY: the table has an item for each `groups` work-groups, and its vectors are checked.
-            unsafe { executor.launch(kernel, items.len() * groups, &arguments) }?;
-        }
-        Ok(())
-    }
+    })
 }
 
 /// The form of the kernel's `item_t`: two offsets, and the two parts of alpha. Pairs need no padding.

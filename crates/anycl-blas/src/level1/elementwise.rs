@@ -1,150 +1,90 @@
 //! Routines in which an element's result depends on the elements at its own index alone.
 
-use anycl_kernels::level1::{Elementwise, ElementwiseKernel};
-use num_complex::Complex64;
+use std::sync::Arc;
 
-use super::{carrier, check_rotation, conjugates, native};
-use crate::aliasing::refusal;
-use crate::executor::{Arguments, Executor};
-use crate::raw::RawVector;
-use crate::{Backend, Element, Field, Result, VectorView, VectorViewMut, widen};
+use anycl_core::{
+    Arguments, Complex64, Executor, Kernel, Result, Stream, VectorMut, VectorRef, flag, refusal,
+};
+use anycl_kernels::level1::{Elementwise, ElementwiseKernel};
+
+use super::lanes::{self, carrier, check_len, check_vectors, conjugates, stream_flag};
+use super::native::{self, Job};
 
 /// A GPU swaps a tenth faster in small work-groups with many loads each.
 const SWAP_ITEMS: u32 = 64;
 
-impl Backend {
-    /// Queues y = x.
-    pub fn copy_vector<T: Field>(
-        &self,
-        x: VectorView<'_, T>,
-        y: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: y is borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Copy, &[], &[x.raw, y.0.raw]) }
-    }
+/// Queues any element-wise routine but `AxpyBatched`, on the vectors x, y and z or as many as it
+/// takes: first its `inputs`, and then its `outputs`. Its [parameters](Elementwise::parameters)
+/// follow the inputs, and a divisor may be left out.
+pub fn elementwise<const N: usize>(
+    stream: &Stream,
+    routine: Elementwise,
+    factors: &[Complex64],
+    inputs: &[VectorRef<'_>],
+    outputs: [VectorMut<'_>; N],
+) -> Result<()> {
+    assert!(N == routine.outputs() && routine != Elementwise::AxpyBatched);
+    let (inputs, parameters) = inputs.split_at(routine.operands() - N);
+    let all = (inputs.iter().chain(outputs.iter().map(|x| &**x))).chain(parameters);
+    // SAFETY: the vectors that it writes are outputs.
+    unsafe { run(stream, Job::new(routine, factors, all.copied())) }
+}
 
-    /// Queues the exchange of x and y.
-    pub fn swap<T: Field>(&self, x: VectorViewMut<'_, T>, y: VectorViewMut<'_, T>) -> Result<()> {
-        // SAFETY: both are borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Swap, &[], &[x.0.raw, y.0.raw]) }
+/// # Safety
+/// The vectors that the routine writes must be the caller's to write.
+pub(super) unsafe fn run(stream: &Stream, job: Job<'_>) -> Result<()> {
+    check(stream, &job)?;
+    let (x, [alpha, beta]) = (job.vectors[0].layout, job.factors);
+    let idle = match job.routine {
+        Elementwise::Scal | Elementwise::ScalReal => alpha == Complex64::ONE || x.step <= 0,
+        Elementwise::ScalBy => x.step <= 0,
+        Elementwise::Axpy => alpha == Complex64::ZERO,
+        Elementwise::Had => (alpha, beta) == (Complex64::ZERO, Complex64::ONE),
+        _ => false,
+    };
+    if idle || x.len == 0 {
+        return Ok(());
     }
-
-    /// Queues x = alpha·x.
-    pub fn scal<T: Field>(&self, alpha: T::Factor, x: VectorViewMut<'_, T>) -> Result<()> {
-        // SAFETY: x is borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Scal, &[widen(alpha)], &[x.0.raw]) }
-    }
-
-    /// Queues x = alpha·x, for a real alpha.
-    pub fn scal_real<T: Field>(&self, alpha: T::RealFactor, x: VectorViewMut<'_, T>) -> Result<()> {
-        let routine = match T::DOMAIN.complex {
-            true => Elementwise::ScalReal,
-            false => Elementwise::Scal,
-        };
-        // SAFETY: x is borrowed mutably.
-        unsafe { self.elementwise(routine, &[widen(alpha)], &[x.0.raw]) }
-    }
-
-    /// Queues y = alpha·x + y.
-    pub fn axpy<T: Field>(
-        &self,
-        alpha: T::Factor,
-        x: VectorView<'_, T>,
-        y: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: y is borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Axpy, &[widen(alpha)], &[x.raw, y.0.raw]) }
-    }
-
-    /// Queues z = alpha·x·y + beta·z.
-    pub fn had<T: Field>(
-        &self,
-        alpha: T::Factor,
-        x: VectorView<'_, T>,
-        y: VectorView<'_, T>,
-        beta: T::Factor,
-        z: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        let factors = [alpha, beta].map(widen);
-        // SAFETY: z is borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Had, &factors, &[x.raw, y.raw, z.0.raw]) }
-    }
-
-    /// Queues a plane rotation.
-    pub fn rot<T: Field>(
-        &self,
-        c: T::RealFactor,
-        s: T::RealFactor,
-        x: VectorViewMut<'_, T>,
-        y: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: both are borrowed mutably.
-        unsafe { self.elementwise(Elementwise::Rot, &[c, s].map(widen), &[x.0.raw, y.0.raw]) }
-    }
-
-    /// Queues a modified rotation.
-    pub fn rotm<T: Element>(
-        &self,
-        param: VectorView<'_, T>,
-        x: VectorViewMut<'_, T>,
-        y: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        check_rotation(self, &param.raw)?;
-        // SAFETY: both are borrowed mutably, and there are five numbers.
-        unsafe { self.elementwise(Elementwise::Rotm, &[], &[x.0.raw, y.0.raw, param.raw]) }
-    }
-
-    /// Queues any routine but `AxpyBatched`. `Rotm`'s numbers follow its vectors.
-    ///
-    /// # Safety
-    /// The factors and vectors must be those that the routine takes, of one type, and those that it
-    /// writes must be the caller's to write.
-    pub(crate) unsafe fn elementwise(
-        &self,
-        routine: Elementwise,
-        factors: &[Complex64],
-        vectors: &[RawVector<'_>],
-    ) -> Result<()> {
-        self.check_vectors(&vectors[..routine.operands()])?;
-        check_apart(routine, vectors)?;
-        let x = vectors[0].layout;
-        let idle = match routine {
-            Elementwise::Scal | Elementwise::ScalReal => {
-                factors[0] == Complex64::ONE || x.step <= 0
-            }
-            Elementwise::Axpy => factors[0] == Complex64::ZERO,
-            Elementwise::Had => factors == [Complex64::ZERO, Complex64::ONE],
-            _ => false,
-        };
-        if idle || x.len == 0 {
-            return Ok(());
-        }
-        let Some(executor) = self.executor() else {
-            // SAFETY: the lengths agree, and the caller answers for the rest.
-            unsafe { native::elementwise(routine, factors, vectors) };
-            return Ok(());
-        };
-        let (kernel, arguments) = executor.elementwise(routine, factors, vectors)?;
-        let groups = x.len.div_ceil(kernel.chunk() as usize);
-        // SAFETY: these are the kernel's arguments, and it keeps to their common length.
-        unsafe { executor.launch(kernel, groups, &arguments) }
+    let Some(executor) = stream.executor() else {
+        // SAFETY: the lengths agree, the caller answers for the outputs, and the job borrows only them.
+        return unsafe { stream.run(&job.vectors.map(|x| x.access()), job, native::elementwise) };
+    };
+    let (spec, kernel) = kernel(executor, &job)?;
+    let mut arguments = Arguments::new(executor, job.vectors[0].element);
+    push(executor, &job, &mut arguments);
+    // SAFETY: these are the kernel's arguments, and it keeps to their common length.
+    unsafe {
+        arguments.launch(
+            &kernel,
+            x.len.div_ceil(spec.chunk() as usize),
+            3.0 * x.len as f64,
+        )
     }
 }
 
-/// Refuses an output that overlaps another operand. An element is read before it is written, so an
-/// input may be the output itself.
-fn check_apart(routine: Elementwise, vectors: &[RawVector<'_>]) -> Result<()> {
-    use Elementwise::{Rot, Rotm, Swap};
-    let writes_both = matches!(routine, Swap | Rot | Rotm);
-    let names = ["x", "y", if routine == Rotm { "param" } else { "z" }];
-    let last = routine.operands() - 1;
-    for output in &vectors[if writes_both { 0 } else { last }..=last] {
-        let (ours, backwards) = (output.footprint(), output.layout.step < 0);
-        for (name, other) in names.into_iter().zip(vectors) {
-            let theirs = other.footprint();
+/// Refuses vectors that do not agree, and an output that overlaps another operand. An element is read
+/// before it is written, so an input may be the output itself.
+fn check(stream: &Stream, job: &Job<'_>) -> Result<()> {
+    let (vectors, parameters) = job.vectors[..job.count].split_at(job.routine.operands());
+    check_vectors(stream, vectors)?;
+    let outputs = &vectors[vectors.len() - job.routine.outputs()..];
+    for (&wanted, parameter) in job.routine.parameters().iter().zip(parameters) {
+        assert_eq!(parameter.element, vectors[0].element);
+        check_len(stream, wanted, parameter)?;
+        for output in outputs {
+            output
+                .places()
+                .check_inputs(&[(wanted.0, parameter.places())])?;
+        }
+    }
+    for output in outputs {
+        for (name, other) in ["x", "y", "z"].into_iter().zip(vectors) {
+            let (ours, theirs) = (output.places(), other.places());
             let in_step = || {
-                let same_way = output.layout.len == 1 || backwards == (other.layout.step < 0);
-                !writes_both && same_way && ours.coincides(&theirs)
+                let same_way = (output.layout.step < 0) == (other.layout.step < 0);
+                outputs.len() == 1
+                    && (same_way || output.layout.len == 1)
+                    && ours.coincides(&theirs)
             };
             if ours.meets(&theirs) && !in_step() {
                 return Err(refusal(name));
@@ -154,36 +94,36 @@ fn check_apart(routine: Elementwise, vectors: &[RawVector<'_>]) -> Result<()> {
     Ok(())
 }
 
-impl Executor {
-    /// A routine's kernel, and its arguments up to the last vector.
-    pub(super) fn elementwise<'a>(
-        &self,
-        routine: Elementwise,
-        factors: &[Complex64],
-        vectors: &[RawVector<'a>],
-    ) -> Result<(ElementwiseKernel, Arguments<'a>)> {
-        let (domain, len) = (vectors[0].domain, vectors[0].layout.len);
-        let domain = if routine.moves_bits() {
-            carrier(domain)
-        } else {
-            domain
-        };
-        let aligned = vectors.iter().all(RawVector::has_aligned_buffer);
-        let kernel = self.fit_lanes(domain, aligned, |mut lanes| {
-            if routine == Elementwise::Swap {
-                lanes.items = lanes.items.min(SWAP_ITEMS);
-            }
-            ElementwiseKernel { routine, lanes }
-        })?;
-        let mut arguments = self.arguments(domain)?;
-        let flags = conjugates(vectors) | self.stream_flag(domain, len);
-        arguments.index(len as u64).int(flags);
-        for &factor in factors {
-            arguments.factor(factor);
+pub(super) fn kernel(
+    executor: &Executor,
+    job: &Job<'_>,
+) -> Result<(ElementwiseKernel, Arc<Kernel>)> {
+    let (routine, element) = (job.routine, job.vectors[0].element);
+    let element = if routine.moves_bits() {
+        carrier(element)
+    } else {
+        element
+    };
+    let aligned = job.vectors.iter().all(VectorRef::has_aligned_buffer);
+    lanes::fit(executor, element, aligned, |mut lanes| {
+        if routine == Elementwise::Swap {
+            lanes.items = lanes.items.min(SWAP_ITEMS);
         }
-        for vector in vectors {
-            arguments.vector(&RawVector { domain, ..*vector });
-        }
-        Ok((kernel, arguments))
+        ElementwiseKernel { routine, lanes }
+    })
+}
+
+/// Adds the kernel's arguments, up to its last parameter.
+pub(super) fn push<'a>(executor: &Executor, job: &Job<'a>, arguments: &mut Arguments<'a>) {
+    let (routine, x) = (job.routine, &job.vectors[0]);
+    let flags = conjugates(&job.vectors[..routine.operands()])
+        | stream_flag(executor, x.element, x.layout.len)
+        | flag(job.divides(), ElementwiseKernel::DIVIDES);
+    arguments.indices(&[x.layout.len]).int(flags);
+    for &factor in &job.factors[..routine.factors().len()] {
+        arguments.factor(factor);
+    }
+    for vector in &job.vectors[..routine.operands() + routine.parameters().len()] {
+        arguments.vector(vector);
     }
 }

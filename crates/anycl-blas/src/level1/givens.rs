@@ -1,84 +1,63 @@
 //! Routines that make a rotation from numbers on the device.
 
+use anycl_core::{Arguments, Result, Stream, VectorMut, refusal};
 use anycl_kernels::level1::GivensKernel;
 
-use super::{check_rotation, native};
-use crate::raw::RawVector;
-use crate::{Backend, Element, Field, Result, ScalarMut, VectorViewMut};
+use super::lanes::check_len;
+use super::native;
 
-impl Backend {
-    /// Queues the making of a plane rotation.
-    pub fn rotg<T: Field>(
-        &self,
-        a: ScalarMut<'_, T>,
-        b: ScalarMut<'_, T>,
-        c: ScalarMut<'_, T::Magnitude>,
-        s: ScalarMut<'_, T>,
-    ) -> Result<()> {
-        let [a, b, s] = [a.erase(T::DOMAIN), b.erase(T::DOMAIN), s.erase(T::DOMAIN)];
-        // SAFETY: all are borrowed mutably.
-        unsafe {
-            self.givens(
-                &["a", "b", "c", "s"],
-                &[a, b, c.erase(T::Magnitude::DOMAIN), s],
-            )
+/// Queues `rotg` on the numbers a, b, c and s, of which c is real; or `rotmg` on the real numbers d1,
+/// d2, x1 and y1 and the vector `param`.
+pub fn givens(
+    stream: &Stream,
+    numbers: [VectorMut<'_>; 4],
+    param: Option<VectorMut<'_>>,
+) -> Result<()> {
+    let (element, modified) = (numbers[0].element, param.is_some());
+    let all: [_; 5] =
+        std::array::from_fn(|at| **numbers.get(at).or(param.as_ref()).unwrap_or(&numbers[0]));
+    let names = if modified {
+        &["d1", "d2", "x1", "y1", "param"][..]
+    } else {
+        &["a", "b", "c", "s"]
+    };
+    for (at, (&name, argument)) in names.iter().zip(&all).enumerate() {
+        let is_real = modified || name == "c";
+        assert_eq!(
+            argument.element,
+            if is_real { element.real() } else { element }
+        );
+        check_len(
+            stream,
+            (name, if name == "param" { 5 } else { 1 }),
+            argument,
+        )?;
+        // rotmg reads y1 before it writes anything.
+        for (&other, earlier) in names.iter().zip(&all[..at]) {
+            if name != "y1" && other != "y1" && argument.places().meets(&earlier.places()) {
+                return Err(refusal(name));
+            }
         }
     }
-
-    /// Queues the making of a modified rotation.
-    pub fn rotmg<T: Element>(
-        &self,
-        d1: ScalarMut<'_, T>,
-        d2: ScalarMut<'_, T>,
-        x1: ScalarMut<'_, T>,
-        y1: ScalarMut<'_, T>,
-        param: VectorViewMut<'_, T>,
-    ) -> Result<()> {
-        check_rotation(self, &param.0.raw)?;
-        let [d1, d2, x1, y1] = [d1, d2, x1, y1].map(|scalar| scalar.erase(T::DOMAIN));
-        // SAFETY: all are borrowed mutably, and there are five numbers.
-        unsafe { self.givens(&["d1", "d2", "x1", "y1"], &[d1, d2, x1, y1, param.0.raw]) }
+    let Some(executor) = stream.executor() else {
+        // SAFETY: these are the routine's arguments, all outputs, and the job borrows only them.
+        return unsafe { stream.run(&all.map(|x| x.access()), (modified, all), native::givens) };
+    };
+    executor.check_has(element)?;
+    let (domain, wide) = (element.domain(), executor.target().wide());
+    let (_, kernel) = executor.fit(
+        1,
+        |_| GivensKernel {
+            modified,
+            domain,
+            wide,
+        },
+        |_| Ok(()),
+    )?;
+    let mut arguments = Arguments::new(executor, element);
+    for argument in &all[..names.len()] {
+        arguments.vector(argument);
     }
-
-    /// # Safety
-    /// The arguments must be the four of `rotg` or the five of `rotmg`, and the caller's to write.
-    unsafe fn givens(&self, names: &[&str], all: &[RawVector<'_>]) -> Result<()> {
-        for (name, argument) in names.iter().zip(all) {
-            self.check_owns(&[(name, argument.backend)])?;
-        }
-        let (domain, modified) = (all[0].domain, all.len() == 5);
-        // rotmg reads y1, its fourth argument, before it writes anything.
-        let written = (0..all.len()).filter(|&at| !(modified && at == 3));
-        let outputs = written.map(|at| {
-            (
-                names.get(at).map_or("param", |name| name),
-                all[at].footprint(),
-            )
-        });
-        for (_, output) in outputs.clone() {
-            output.check_apart(outputs.clone())?;
-        }
-        let Some(executor) = self.executor() else {
-            // SAFETY: as the caller promises.
-            unsafe { native::givens(modified, all) };
-            return Ok(());
-        };
-        let mut arguments = executor.arguments(domain)?;
-        for argument in all {
-            arguments.vector(argument);
-        }
-        let wide = executor.target().wide();
-        // SAFETY: as the caller promises.
-        unsafe {
-            executor.launch(
-                GivensKernel {
-                    modified,
-                    domain,
-                    wide,
-                },
-                1,
-                &arguments,
-            )
-        }
-    }
+    // SAFETY: these are the kernel's arguments, and all are outputs.
+    unsafe { arguments.launch(&kernel, 1, 0.0) }
 }

@@ -1,107 +1,86 @@
 //! Copies of matrices, which may transpose, conjugate and scale.
 
+use anycl_core::{
+    Arguments, Complex64, Error, Result, Stream, TensorMut, TensorRef, VectorLayout, VectorRef,
+};
 use anycl_kernels::level1::{Elementwise, OmatcopyKernel};
-use num_complex::Complex64;
 
-use super::{carrier, native};
-use crate::problem::check_batch;
-use crate::raw::{Raw, RawVector};
-use crate::{Backend, Error, Field, Result, VectorLayout, View, ViewMut, widen};
+use super::elementwise;
+use super::lanes::{self, carrier, stream_flag};
+use super::native::{self, Job};
 
-impl Backend {
-    /// Queues B = alpha·A.
-    pub fn omatcopy<T: Field>(
-        &self,
-        alpha: T::Factor,
-        a: View<'_, T>,
-        b: ViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: B is borrowed mutably.
-        unsafe { self.copy_scaled(widen(alpha), a.raw, b.0.raw) }
+/// Queues `to` = alpha·`from`. An alpha of 1 keeps every bit, and one of 0 reads nothing.
+pub fn omatcopy(
+    stream: &Stream,
+    alpha: Complex64,
+    from: TensorRef<'_>,
+    to: TensorMut<'_>,
+) -> Result<()> {
+    assert_eq!(from.element, to.element);
+    from.check_owner("the source", stream)?;
+    to.check("the output", stream)?;
+    let (source, output) = (from.layout, to.layout);
+    if from.shape() != to.shape() {
+        return Err(Error::invalid(format!("cannot copy {source} to {output}")));
     }
-
-    /// As [`omatcopy`](Self::omatcopy). An alpha of 1 keeps every bit, and one of 0 reads nothing.
-    ///
-    /// # Safety
-    /// The views must be of one type. `to` must be the caller's to write, with no element twice or
-    /// in common with `from`.
-    pub(crate) unsafe fn copy_scaled(
-        &self,
-        alpha: Complex64,
-        from: Raw<'_>,
-        to: Raw<'_>,
-    ) -> Result<()> {
-        assert!(from.domain == to.domain);
-        self.check_owns(&[("the source", from.backend), ("the output", to.backend)])?;
-        let (source, output) = (from.layout, to.layout);
-        if (source.rows(), source.cols()) != (output.rows(), output.cols()) {
-            return Err(Error::invalid(format!("cannot copy {source} to {output}")));
-        }
-        check_batch("the source", &source, &output)?;
-        to.check_apart(&[("the source", from)])?;
-        if output.is_empty() {
-            return Ok(());
-        }
-        let (from, to) = match to.layout.col_major {
-            true => (from.t(), to.t()),
-            false => (from, to),
-        };
-        let scaled = alpha != Complex64::ONE;
-        if let (false, Some(vectors)) = (scaled, as_vectors(from, to)) {
-            // SAFETY: these are the same elements.
-            return unsafe { self.elementwise(Elementwise::Copy, &[], &vectors) };
-        }
-        let Some(executor) = self.executor() else {
-            // SAFETY: the shapes agree, and the caller answers for `to`.
-            unsafe { native::omatcopy(alpha, from, to) };
-            return Ok(());
-        };
-        let domain = if scaled {
-            to.domain
-        } else {
-            carrier(to.domain)
-        };
-        let (aligned, transposed) = (
-            from.has_aligned_buffer() && to.has_aligned_buffer(),
-            from.layout.col_major,
-        );
-        let kernel = executor.fit_lanes(domain, aligned, |lanes| OmatcopyKernel {
-            transposed,
-            scaled,
-            lanes,
-        })?;
-        let (rows, cols, count) = (to.layout.rows(), to.layout.cols(), to.layout.count);
-        let flags = i32::from(from.conj) | executor.stream_flag(domain, rows * cols * count);
-        let mut arguments = executor.arguments(domain)?;
-        arguments
-            .index(rows as u64)
-            .index(cols as u64)
-            .int(flags)
-            .factor(alpha);
-        for matrix in [from, to] {
-            let layout = matrix.layout;
-            let stride = if layout.count == 1 { 0 } else { layout.stride };
-            arguments.matrix(&Raw { domain, ..matrix });
-            arguments.index(layout.leading as u64).index(stride as u64);
-        }
-        let [down, across] = kernel.tile().map(|side| side as usize);
-        let groups = rows.div_ceil(down) * cols.div_ceil(across) * count;
-        // SAFETY: these are the kernel's arguments, and it keeps to their common shape.
-        unsafe { executor.launch(kernel, groups, &arguments) }
+    source.check_batch("the source", &output)?;
+    to.check_inputs(&[("the source", from)])?;
+    if output.is_empty() {
+        return Ok(());
     }
+    let (from, to) = if output.col_major {
+        (from.t(), to.t())
+    } else {
+        (from, *to)
+    };
+    let scaled = alpha != Complex64::ONE;
+    if let (false, Some(vectors)) = (scaled, as_vectors(from, to)) {
+        // SAFETY: these are the same elements, and `to` is an output.
+        return unsafe { elementwise::run(stream, Job::new(Elementwise::Copy, &[], vectors)) };
+    }
+    let Some(executor) = stream.executor() else {
+        // SAFETY: the shapes agree, `to` is an output, and the job borrows only these.
+        return unsafe {
+            stream.run(
+                &[from.access(), to.access()],
+                (alpha, from, to),
+                native::omatcopy,
+            )
+        };
+    };
+    let element = if scaled {
+        to.element
+    } else {
+        carrier(to.element)
+    };
+    let aligned = from.has_aligned_buffer() && to.has_aligned_buffer();
+    let transposed = from.layout.col_major;
+    let spec = |lanes| OmatcopyKernel {
+        transposed,
+        scaled,
+        lanes,
+    };
+    let (spec, kernel) = lanes::fit(executor, element, aligned, spec)?;
+    let ([rows, cols], count) = (to.shape(), output.count);
+    let flags = i32::from(from.conj) | stream_flag(executor, element, rows * cols * count);
+    let mut arguments = Arguments::new(executor, element);
+    arguments.indices(&[rows, cols]).int(flags).factor(alpha);
+    for matrix in [from, to] {
+        (arguments.matrix(&matrix)).indices(&[matrix.layout.leading, matrix.layout.batch_stride()]);
+    }
+    let [down, across] = spec.tile().map(|side| side as usize);
+    let groups = rows.div_ceil(down) * cols.div_ceil(across) * count;
+    // SAFETY: these are the kernel's arguments, and it keeps to their common shape.
+    unsafe { arguments.launch(&kernel, groups, 2.0 * (rows * cols * count) as f64) }
 }
 
 /// Two matrices of one shape as vectors, if the same order takes both in even steps.
-fn as_vectors<'a>(from: Raw<'a>, to: Raw<'a>) -> Option<[RawVector<'a>; 2]> {
+fn as_vectors<'a>(from: TensorRef<'a>, to: TensorRef<'a>) -> Option<[VectorRef<'a>; 2]> {
     let sizes = [to.layout.cols(), to.layout.rows(), to.layout.count];
-    let vector = |matrix: Raw<'a>| {
+    let vector = |matrix: TensorRef<'a>| {
         let layout = matrix.layout;
         let (down, across) = layout.strides();
-        let strides = [
-            across,
-            down,
-            if layout.count == 1 { 0 } else { layout.stride },
-        ];
+        let strides = [across, down, layout.batch_stride()];
         let (mut len, mut step) = (1, None);
         for (size, stride) in sizes.into_iter().zip(strides).filter(|&(size, _)| size > 1) {
             if step.get_or_insert(stride).checked_mul(len) != Some(stride) {

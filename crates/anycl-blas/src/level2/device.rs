@@ -1,32 +1,54 @@
 //! Queues the jobs on an OpenCL device.
 
-use anycl_kernels::{Level2Job, Level2Kernel as Kernel};
+use std::sync::Arc;
+
+use anycl_core::{
+    Arguments, ElementType, Executor, Kernel, Lines, MAX_SIZE, Result, Stream, TensorRef,
+    VectorRef, flag,
+};
+use anycl_kernels::{Level2Job, Level2Kernel as Spec};
 use anycl_runtime::{Arg, Mem};
 
 use super::jobs::{Product, Structure, Symmetry, Terms, Update};
 use super::shares::{self, Shares};
-use crate::executor::{Arguments, Executor};
-use crate::plan::MAX_SIZE;
-use crate::raw::{Raw, RawVector};
-use crate::storage::Lines;
-use crate::{Layout, Result};
+
+/// A kernel, with the description that it was built from.
+pub(super) type Built = (Spec, Arc<Kernel>);
+/// Says whether a kernel for products gives right values on this type.
+pub(super) type SelfTest = fn(&Stream, &Spec, ElementType) -> Result<()>;
 
 /// # Safety
 /// The shapes must agree, with no size zero, and y must be the caller's to write.
-pub(super) unsafe fn product(executor: &Executor, product: &Product<'_>) -> Result<()> {
+pub(super) unsafe fn product(
+    executor: &Executor,
+    product: &Product<'_>,
+    test: SelfTest,
+) -> Result<()> {
+    let (terms, target) = (&product.terms, executor.target());
+    let job = |_| shares::product_job(target, terms);
+    let kernel = kernel(executor, &terms.a, &[terms.x, product.y], job, test)?;
+    let shares = shares::product(target, kernel.0.team, terms, product.in_place);
+    // SAFETY: as the caller promises.
+    unsafe { product_with(executor, &kernel, product, shares) }
+}
+
+/// # Safety
+/// As for [`product`], with a kernel that goes along or across the lines as the product does.
+pub(super) unsafe fn product_with(
+    executor: &Executor,
+    kernel: &Built,
+    product: &Product<'_>,
+    shares: Shares,
+) -> Result<()> {
     let (terms, in_place) = (&product.terms, product.in_place);
-    let kernel = kernel(executor, &terms.a, &[terms.x, product.y], |_| {
-        shares::product_job(executor.target(), terms)
-    })?;
-    let shares = shares::product(executor.target(), kernel.team, terms, in_place);
     if shares.slices == 1 && !in_place {
         let none = Parts::none(terms);
         // SAFETY: as the caller promises.
         return unsafe { sum(executor, kernel, product, shares, none, 0) };
     }
-    let workspace = executor.workspace(part_bytes(terms, shares))?;
+    let workspace = terms.x.stream.workspace(part_bytes(terms, shares))?;
     let parts = Parts {
-        mem: workspace.mem(),
+        mem: workspace.bytes().mem(),
         rows: shares.slices,
     };
     let structure = Structure::Zero;
@@ -38,7 +60,7 @@ pub(super) unsafe fn product(executor: &Executor, product: &Product<'_>) -> Resu
         ..*product
     };
     let whole = Shares {
-        tile: shares::gathering_tile(kernel.team, terms.count(), shares.slices),
+        tile: shares::gathering_tile(kernel.0.team, terms.count(), shares.slices),
         slices: 1,
     };
     // SAFETY: as the caller promises, and the workspace has room for the parts.
@@ -54,44 +76,49 @@ pub(super) unsafe fn product(executor: &Executor, product: &Product<'_>) -> Resu
 /// # Safety
 /// The matrix must be square, triangular and not empty, with lines that leave out the diagonal. x
 /// must be as long, and the caller's to write.
-pub(super) unsafe fn solve(executor: &Executor, system: &Terms<'_>, backward: bool) -> Result<()> {
+pub(super) unsafe fn solve(
+    executor: &Executor,
+    system: &Terms<'_>,
+    backward: bool,
+    test: SelfTest,
+) -> Result<()> {
     let (target, n) = (executor.target(), system.count());
     let (a, lines) = (&system.a, system.a.layout);
-    let solver = kernel(executor, a, &[system.x], |items| {
-        Level2Job::Solve(shares::block(target, a.domain, items))
-    })?;
-    let panel = shares::panel(target, &lines);
-    let summer = (n > panel).then(|| {
-        kernel(executor, a, &[system.x], |_| {
-            shares::product_job(target, system)
-        })
+    let job = |items| Level2Job::Solve(shares::block(target, a.element.domain(), items));
+    let (_, solver) = kernel(executor, a, &[system.x], job, |_, _, _| Ok(()))?;
+    let (panel, job) = (shares::panel(target, &lines), |_| {
+        shares::product_job(target, system)
     });
+    let summer = (n > panel).then(|| kernel(executor, a, &[system.x], job, test));
     let summer = summer.transpose()?;
     let steps = (0..n).step_by(panel).map(|done| {
         let solving = |from: usize, to: usize| if backward { n - to..n - from } else { from..to };
         let rows = solving(done, n.min(done + panel));
         let solved = solving(done.saturating_sub(lines.diagonals()), done);
-        let earlier = summer.filter(|_| !solved.is_empty()).map(|summer| {
-            let terms = system.block(rows.clone(), solved, Structure::General);
-            let shares = shares::product(target, summer.team, &terms, true);
-            (summer, terms, shares)
-        });
+        let earlier = summer
+            .as_ref()
+            .filter(|_| !solved.is_empty())
+            .map(|summer| {
+                let terms = system.block(rows.clone(), solved, Structure::General);
+                let shares = shares::product(target, summer.0.team, &terms, true);
+                (summer, terms, shares)
+            });
         (earlier, system.block(rows.clone(), rows, system.structure))
     });
     let needs = (steps.clone().filter_map(|(earlier, _)| earlier))
         .map(|(_, terms, shares)| part_bytes(&terms, shares));
-    let workspace = needs.max().map(|bytes| executor.workspace(bytes));
+    let workspace = needs.max().map(|bytes| a.stream.workspace(bytes));
     let workspace = workspace.transpose()?;
     for (earlier, square) in steps {
         let mut parts = Parts::none(&square);
         if let Some(((summer, terms, shares), workspace)) = earlier.zip(workspace.as_ref()) {
-            (parts.mem, parts.rows) = (workspace.mem(), shares.slices);
+            (parts.mem, parts.rows) = (workspace.bytes().mem(), shares.slices);
             // SAFETY: the block is inside the system, and the workspace has room for its parts.
             unsafe { sum_to_parts(executor, summer, &terms, shares, parts.mem) }?;
         }
-        let arguments = sums(executor, &square, parts, flag(backward, Kernel::BACKWARD))?;
+        let mut arguments = sums(executor, &square, parts, flag(backward, Spec::BACKWARD));
         // SAFETY: the square is on the system's diagonal, and the caller answers for x.
-        unsafe { executor.launch(solver, 1, &arguments) }?;
+        unsafe { arguments.launch(&solver, 1, 0.0) }?;
     }
     Ok(())
 }
@@ -101,18 +128,23 @@ pub(super) unsafe fn solve(executor: &Executor, system: &Terms<'_>, backward: bo
 /// write.
 pub(super) unsafe fn update(executor: &Executor, update: &Update<'_>) -> Result<()> {
     let Update { a, x, y, .. } = update;
-    let kernel = kernel(executor, a, &[*x, *y], |_| Level2Job::Update)?;
-    let [tile, height] = shares::update(executor.target(), &kernel, &a.layout);
+    let (spec, kernel) = kernel(
+        executor,
+        a,
+        &[*x, *y],
+        |_| Level2Job::Update,
+        |_, _, _| Ok(()),
+    )?;
+    let [tile, height] = shares::update(executor.target(), &spec, &a.layout);
     let groups = (a.layout.width.div_ceil(tile)).saturating_mul(a.layout.count.div_ceil(height));
-    let flags = flag(y.conj, Kernel::CONJ_Y)
-        | flag(update.hermitian, Kernel::HERMITIAN)
-        | flag(update.twice, Kernel::TWICE);
-    let mut arguments = operands(executor, a, x, flags)?;
-    (arguments.vector(y).factor(update.alpha))
-        .int(tile as i32)
-        .int(height as i32);
+    let flags = flag(y.conj, Spec::CONJ_Y)
+        | flag(update.hermitian, Spec::HERMITIAN)
+        | flag(update.twice, Spec::TWICE);
+    let mut arguments = operands(executor, a, x, flags);
+    (arguments.vector(y).factor(update.alpha)).ints(&[tile, height]);
+    let elements = 2.0 * a.layout.count as f64 * a.layout.width as f64;
     // SAFETY: as the caller promises.
-    unsafe { executor.launch(kernel, groups, &arguments) }
+    unsafe { arguments.launch(&kernel, groups, elements) }
 }
 
 /// Sums that wait between two launches.
@@ -132,77 +164,73 @@ impl<'a> Parts<'a> {
 }
 
 fn part_bytes(terms: &Terms<'_>, shares: Shares) -> usize {
-    let row = shares.slices * terms.a.domain.sum().bytes() as usize;
+    let row = shares.slices * terms.a.element.sum().bytes();
     row.saturating_mul(terms.count())
 }
 
 /// Builds the kernel for a job on these operands. `job` is given the size of a work-group.
 fn kernel(
     executor: &Executor,
-    a: &Raw<'_, Lines>,
-    vectors: &[RawVector<'_>],
+    a: &TensorRef<'_, Lines>,
+    vectors: &[VectorRef<'_>],
     job: impl Fn(u32) -> Level2Job,
-) -> Result<Kernel> {
-    let (target, domain) = (executor.target(), a.domain);
-    executor.check_has(domain.scalar)?;
-    if a.layout.count.max(a.layout.width) as u64 > MAX_SIZE {
+    test: SelfTest,
+) -> Result<Built> {
+    let (target, domain) = (executor.target(), a.element.domain());
+    executor.check_has(a.element)?;
+    if a.layout.count.max(a.layout.width) > MAX_SIZE {
         return Err(executor.unsupported(&format!("takes no side longer than {MAX_SIZE}")));
     }
-    let aligned = a.has_aligned_buffer() && vectors.iter().all(Raw::has_aligned_buffer);
-    executor.fit(shares::most_items(target, domain), |items| Kernel {
+    let aligned = a.has_aligned_buffer() && vectors.iter().all(VectorRef::has_aligned_buffer);
+    let spec = |items| Spec {
         job: job(items),
         team: shares::team(target, domain, items, aligned),
         domain,
         wide: target.wide(),
+    };
+    executor.fit(shares::most_items(target, domain), spec, |spec| {
+        test(a.stream, spec, a.element)
     })
-}
-
-fn flag(wanted: bool, bit: i32) -> i32 {
-    i32::from(wanted) * bit
 }
 
 /// An `OPERANDS_ARGUMENT`.
 fn operands<'a>(
-    executor: &Executor,
-    a: &Raw<'a, Lines>,
-    x: &RawVector<'a>,
+    executor: &'a Executor,
+    a: &TensorRef<'a, Lines>,
+    x: &VectorRef<'a>,
     flags: i32,
-) -> Result<Arguments<'a>> {
+) -> Arguments<'a> {
     let lines = a.layout;
-    let span = Layout::row_major(1, lines.end - lines.origin).offset(lines.origin);
-    let mut arguments = executor.arguments(a.domain)?;
-    (arguments.matrix(&a.with(span)).index(lines.leading as u64))
+    let mut arguments = Arguments::new(executor, a.element);
+    (arguments.place(a, lines.origin).indices(&[lines.leading]))
         .int(lines.curve as i32)
-        .int(lines.count as i32)
-        .int(lines.width as i32)
+        .ints(&[lines.count, lines.width])
         .int(lines.below as i32)
         .int(lines.above as i32)
         .vector(x)
-        .int(flags | flag(x.conj, Kernel::CONJ_X));
-    Ok(arguments)
+        .int(flags | flag(x.conj, Spec::CONJ_X));
+    arguments
 }
 
 /// What the kernels for products and solves both take first.
 fn sums<'a>(
-    executor: &Executor,
+    executor: &'a Executor,
     terms: &Terms<'a>,
     parts: Parts<'a>,
     flags: i32,
-) -> Result<Arguments<'a>> {
+) -> Arguments<'a> {
     let way = |way: Option<bool>, bit, conj_bit| way.map_or(0, |conj| bit | flag(conj, conj_bit));
     let structure = match terms.structure {
         Structure::Zero | Structure::General => 0,
-        Structure::Unit => Kernel::UNIT,
-        Structure::Mirrored(Symmetry::Symmetric) => Kernel::SYMMETRIC,
-        Structure::Mirrored(Symmetry::Hermitian) => Kernel::SYMMETRIC | Kernel::HERMITIAN,
+        Structure::Unit => Spec::UNIT,
+        Structure::Mirrored(Symmetry::Symmetric) => Spec::SYMMETRIC,
+        Structure::Mirrored(Symmetry::Hermitian) => Spec::SYMMETRIC | Spec::HERMITIAN,
     };
-    let ways = way(terms.along(), Kernel::ALONG, Kernel::CONJ_ALONG)
-        | way(terms.across(), Kernel::ACROSS, Kernel::CONJ_ACROSS);
-    let mut arguments = operands(executor, &terms.a, &terms.x, flags | structure | ways)?;
-    (arguments.push(Arg::Mem(parts.mem)))
-        .int(terms.count() as i32)
-        .int(parts.rows as i32);
-    Ok(arguments)
+    let ways = way(terms.along(), Spec::ALONG, Spec::CONJ_ALONG)
+        | way(terms.across(), Spec::ACROSS, Spec::CONJ_ACROSS);
+    let mut arguments = operands(executor, &terms.a, &terms.x, flags | structure | ways);
+    (arguments.push(Arg::Mem(parts.mem))).ints(&[terms.count(), parts.rows]);
+    arguments
 }
 
 /// Queues a product, to whose sums the parts are added.
@@ -210,34 +238,34 @@ fn sums<'a>(
 /// # Safety
 /// As for [`product`], and the parts must have so many rows.
 unsafe fn sum<'a>(
-    executor: &Executor,
-    kernel: Kernel,
+    executor: &'a Executor,
+    kernel: &Built,
     product: &Product<'a>,
     Shares { tile, slices }: Shares,
     parts: Parts<'a>,
     flags: i32,
 ) -> Result<()> {
-    let mut arguments = sums(executor, &product.terms, parts, flags)?;
+    let mut arguments = sums(executor, &product.terms, parts, flags);
     (arguments.vector(&product.y))
         .factor(product.alpha)
         .factor(product.beta)
-        .int(tile as i32)
-        .int(slices as i32);
-    let groups = product.terms.count().div_ceil(tile) * slices;
+        .ints(&[tile, slices]);
+    let (count, depth) = (product.terms.count(), product.terms.depth() + parts.rows);
+    let (groups, elements) = (count.div_ceil(tile) * slices, count as f64 * depth as f64);
     // SAFETY: as the caller promises.
-    unsafe { executor.launch(kernel, groups, &arguments) }
+    unsafe { arguments.launch(&kernel.1, groups, elements) }
 }
 
 /// # Safety
 /// The shapes must agree, and `mem` must be the caller's to write, with room for the parts.
 unsafe fn sum_to_parts<'a>(
-    executor: &Executor,
-    kernel: Kernel,
+    executor: &'a Executor,
+    kernel: &Built,
     terms: &Terms<'a>,
     shares: Shares,
     mem: Mem<'a>,
 ) -> Result<()> {
     let (product, parts) = (Product::in_place(*terms), Parts { mem, rows: 0 });
     // SAFETY: as the caller promises. With this flag the kernel leaves y alone.
-    unsafe { sum(executor, kernel, &product, shares, parts, Kernel::TO_PARTS) }
+    unsafe { sum(executor, kernel, &product, shares, parts, Spec::TO_PARTS) }
 }

@@ -1,11 +1,15 @@
-//! What a checked call asks of a back end.
+//! What a checked call asks of a device or of native threads.
 
 use std::ops::Range;
 
-use num_complex::Complex64;
+use anycl_core::{Complex64, Lines, TensorRef, VectorLayout, VectorRef};
 
-use crate::raw::{Raw, RawVector};
-use crate::storage::Lines;
+/// The most terms that one running total takes of a sum of `terms`. Rounding error grows with a
+/// total's length, so a longer sum is cut into blocks, whose totals are then added. No sum has more
+/// blocks than a block has terms.
+pub(super) fn block_len(terms: usize) -> usize {
+    terms.isqrt().next_power_of_two().max(4096)
+}
 
 /// How the half of a matrix that is not stored follows from the half that is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,9 +36,9 @@ pub(super) enum Structure {
 /// The terms of A·x.
 #[derive(Clone, Copy)]
 pub(super) struct Terms<'a> {
-    pub a: Raw<'a, Lines>,
+    pub a: TensorRef<'a, Lines>,
     pub structure: Structure,
-    pub x: RawVector<'a>,
+    pub x: VectorRef<'a>,
 }
 
 impl Terms<'_> {
@@ -71,20 +75,25 @@ impl Terms<'_> {
 
     /// These rows and columns of a square matrix. There must be some of each.
     pub fn block(self, rows: Range<usize>, cols: Range<usize>, structure: Structure) -> Self {
-        let mut x = self.x;
-        x.layout.offset = x.layout.index(cols.start).min(x.layout.index(cols.end - 1));
-        x.layout.len = cols.len();
-        let a = self.a.with(self.a.layout.block(rows, cols));
+        let whole = self.x.layout;
+        let offset = whole.index(cols.start).min(whole.index(cols.end - 1));
+        let x = (self.x).with(
+            VectorLayout::new(cols.len())
+                .offset(offset)
+                .step(whole.step),
+        );
+        let a = self.a.block(rows, cols);
         Self { a, structure, x }
     }
 }
 
 /// y = alpha·A·x + beta·y.
+#[derive(Clone, Copy)]
 pub(super) struct Product<'a> {
     pub terms: Terms<'a>,
     pub alpha: Complex64,
     pub beta: Complex64,
-    pub y: RawVector<'a>,
+    pub y: VectorRef<'a>,
     /// Whether y is x. Otherwise they share no element.
     pub in_place: bool,
 }
@@ -105,10 +114,10 @@ impl<'a> Product<'a> {
 /// A += alpha·x·yᵀ, or alpha·x·yᴴ if `hermitian`, on the elements that the lines store.
 #[derive(Clone, Copy)]
 pub(super) struct Update<'a> {
-    pub a: Raw<'a, Lines>,
+    pub a: TensorRef<'a, Lines>,
     pub alpha: Complex64,
-    pub x: RawVector<'a>,
-    pub y: RawVector<'a>,
+    pub x: VectorRef<'a>,
+    pub y: VectorRef<'a>,
     /// The diagonal is made real, too.
     pub hermitian: bool,
     /// Whether the transpose of that product, or its conjugate transpose, is added as well.
@@ -118,7 +127,8 @@ pub(super) struct Update<'a> {
 impl Update<'_> {
     /// The same update, of a matrix whose lines are its rows.
     pub fn by_rows(mut self) -> Self {
-        if std::mem::take(&mut self.a.layout.col_major) {
+        if self.a.layout.col_major {
+            self.a = self.a.t();
             (self.x, self.y) = match self.hermitian {
                 true => (self.y.conj(), self.x.conj()),
                 false => (self.y, self.x),

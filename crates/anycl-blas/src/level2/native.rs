@@ -4,15 +4,14 @@
 
 use std::ops::Range;
 
-use num_complex::{Complex64, ComplexFloat};
+use anycl_core::{
+    Complex64, Field, Layout, Lines, Result, TensorRef, VectorRef, divide, narrow, scale, widen,
+    with_field,
+};
+use num_complex::ComplexFloat;
 use rayon::prelude::*;
 
-use super::block_len;
-use super::jobs::{Product, Structure, Symmetry, Terms, Update};
-use crate::field::{divide, scale, with_field};
-use crate::raw::{Raw, RawVector};
-use crate::storage::Lines;
-use crate::{Field, Layout, Result, narrow, widen};
+use super::jobs::{Product, Structure, Symmetry, Terms, Update, block_len};
 
 /// The least of a matrix, in elements, that is worth a task of its own.
 const TASK: usize = 1 << 16;
@@ -23,15 +22,15 @@ const LANES: usize = 16;
 /// The shapes must agree, with no size zero, and y must be the caller's to write.
 pub(super) unsafe fn product(product: &Product<'_>) -> Result<()> {
     // SAFETY: as the caller promises, and this is the views' type.
-    with_field!(product.y.domain, T => unsafe { typed_product::<T, _>(product) })
+    with_field!(product.y.element, T => unsafe { typed_product::<T, _>(product) })
 }
 
 /// # Safety
 /// The matrix must be square, triangular and not empty, with lines that leave out the diagonal. x
 /// must be as long, and the caller's to write.
-pub(super) unsafe fn solve(system: &Terms<'_>, backward: bool) -> Result<()> {
+pub(super) unsafe fn solve((system, backward): &(Terms<'_>, bool)) -> Result<()> {
     // SAFETY: as the caller promises, and this is the views' type.
-    with_field!(system.x.domain, T => unsafe { typed_solve::<T, _>(system, backward) })
+    with_field!(system.x.element, T => unsafe { typed_solve::<T, _>(system, *backward) })
 }
 
 /// # Safety
@@ -39,7 +38,7 @@ pub(super) unsafe fn solve(system: &Terms<'_>, backward: bool) -> Result<()> {
 /// write.
 pub(super) unsafe fn update(update: &Update<'_>) -> Result<()> {
     // SAFETY: as the caller promises, and this is the views' type.
-    with_field!(update.a.domain, T => unsafe { typed_update::<T, _>(update) })
+    with_field!(update.a.element, T => unsafe { typed_update::<T, _>(update) })
 }
 
 /// A type that sums are kept in.
@@ -61,7 +60,7 @@ impl<S: Field + ComplexFloat> Sum for S {}
 
 #[inline]
 fn convert<A: Field, B: Field>(value: A) -> B {
-    match A::DOMAIN == B::DOMAIN {
+    match A::TYPE == B::TYPE {
         true => bytemuck::cast(value),
         false => narrow(widen(value)),
     }
@@ -69,13 +68,13 @@ fn convert<A: Field, B: Field>(value: A) -> B {
 
 /// # Safety
 /// The vector must be of `T` and have this element.
-unsafe fn element<T>(vector: &RawVector<'_>, at: usize) -> *mut T {
+unsafe fn element<T>(vector: &VectorRef<'_>, at: usize) -> *mut T {
     // SAFETY: a view lies in its buffer.
     unsafe { vector.host::<T>().add(vector.layout.index(at)) }
 }
 
 /// Elements of a line, which may be followed as far as the matrix stores them.
-fn line<T>(a: &Raw<'_, Lines>, line: usize, elements: &Range<usize>) -> *mut [T] {
+fn line<T>(a: &TensorRef<'_, Lines>, line: usize, elements: &Range<usize>) -> *mut [T] {
     let start = match elements.is_empty() {
         true => 0,
         false => a.layout.start(line) + elements.start,
@@ -88,15 +87,13 @@ fn line<T>(a: &Raw<'_, Lines>, line: usize, elements: &Range<usize>) -> *mut [T]
 /// # Safety
 /// `x` must be of `T` and have `len` elements or more.
 unsafe fn gathered<T: Field, S: Sum>(
-    x: &RawVector<'_>,
+    x: &VectorRef<'_>,
     [len, more]: [usize; 2],
     job: impl FnOnce(&mut [S], &mut [S]),
 ) -> Result<()> {
     let all = len.saturating_add(more);
-    let workspace = x.backend.workspace(all.saturating_mul(size_of::<S>()))?;
-    let start = workspace
-        .matrix(S::DOMAIN, Layout::row_major(1, all))
-        .host();
+    let workspace = x.stream.workspace(all.saturating_mul(size_of::<S>()))?;
+    let start = workspace.tensor(S::TYPE, Layout::row_major(1, all)).host();
     // SAFETY: the workspace is this call's, is aligned for any type, and holds so many elements.
     let (values, rest) = unsafe { std::slice::from_raw_parts_mut(start, all) }.split_at_mut(len);
     for (at, value) in values.iter_mut().enumerate() {
@@ -250,7 +247,7 @@ unsafe fn typed_update<T: Field<Factor = S>, S: Sum>(update: &Update<'_>) -> Res
     let Update { a, x, y, .. } = update;
     let (lines, hermitian) = (a.layout, update.hermitian);
     // SAFETY: x is as long as a column, and so is y when it is used in that way.
-    let get = |v: &RawVector<'_>, i| convert::<T, S>(unsafe { *element(v, i) }).conj_if(v.conj);
+    let get = |v: &VectorRef<'_>, i| convert::<T, S>(unsafe { *element(v, i) }).conj_if(v.conj);
     let task = |of_y: &[S], of_x: &[S], i: usize| {
         let elements = lines.stored(i..i + 1);
         // SAFETY: the caller answers for A, and no other task has this line.

@@ -1,12 +1,9 @@
 //! How the work of a job is shared out among work-groups. All of it is pure.
 
+use anycl_core::{Lines, Style, Target};
 use anycl_kernels::{Domain, Level2Job, Level2Kernel, Level2Team, Scalar};
 
-use super::block_len;
-use super::jobs::Terms;
-use crate::Target;
-use crate::plan::Style;
-use crate::storage::Lines;
+use super::jobs::{Terms, block_len};
 
 /// The least of a matrix, in bytes, that is worth a task of its own on a CPU.
 const TASK_BYTES: usize = 128 << 10;
@@ -104,7 +101,7 @@ pub(super) fn gathering_tile(team: Level2Team, count: usize, slices: usize) -> u
 }
 
 fn solo_product(target: &Target, width: usize, terms: &Terms<'_>, wait: bool) -> Shares {
-    let (count, depth, domain) = (terms.count(), terms.depth(), terms.a.domain);
+    let (count, depth, domain) = (terms.count(), terms.depth(), terms.a.element.domain());
     let (size, run) = (domain.bytes() as usize, width / domain.parts() as usize);
     let bytes = count.saturating_mul(depth).saturating_mul(size);
     let (tasks, units) = (tasks(target, bytes), target.units() as usize);
@@ -159,7 +156,7 @@ fn group_product(target: &Target, items: usize, terms: &Terms<'_>, wait: bool) -
         true => wanted.min(each / 32).max(1),
         false => 1,
     };
-    // Half of a driver's limit leaves room for the loops around the main one.
+    // StoredTriangle of a driver's limit leaves room for the loops around the main one.
     let longest = (target.quirks.loop_limit).map_or(usize::MAX, |rounds| rounds as usize / 2);
     let slices = slices.max(each.div_ceil(longest.min(block_len(depth))));
     Shares { tile, slices }

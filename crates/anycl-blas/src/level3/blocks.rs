@@ -5,8 +5,7 @@
 
 use std::ops::Range;
 
-use crate::Triangle;
-use crate::raw::Raw;
+use anycl_core::{TensorRef, Triangle};
 
 /// `count` blocks, each `step` below and to the right of the one before.
 #[derive(Clone, Debug)]
@@ -65,24 +64,24 @@ impl Blocks {
     }
 
     /// The blocks of a square matrix.
-    pub fn of<'a>(&self, matrix: Raw<'a>) -> Raw<'a> {
+    pub fn of<'a>(&self, matrix: TensorRef<'a>) -> TensorRef<'a> {
         let (down, across) = matrix.layout.strides();
         let first = matrix.block(self.rows.clone(), self.cols.clone());
         self.batch(first, down.saturating_add(across))
     }
 
     /// The whole rows that they are in.
-    pub fn rows_of<'a>(&self, matrix: Raw<'a>) -> Raw<'a> {
+    pub fn rows_of<'a>(&self, matrix: TensorRef<'a>) -> TensorRef<'a> {
         let first = matrix.block(self.rows.clone(), 0..matrix.layout.cols());
         self.batch(first, matrix.layout.strides().0)
     }
 
     /// The whole columns that they are in.
-    pub fn cols_of<'a>(&self, matrix: Raw<'a>) -> Raw<'a> {
+    pub fn cols_of<'a>(&self, matrix: TensorRef<'a>) -> TensorRef<'a> {
         self.t().rows_of(matrix.t()).t()
     }
 
-    fn batch<'a>(&self, first: Raw<'a>, unit: usize) -> Raw<'a> {
+    fn batch<'a>(&self, first: TensorRef<'a>, unit: usize) -> TensorRef<'a> {
         let stride = if self.count > 1 { self.step * unit } else { 0 };
         first.with(first.layout.batch(self.count, stride))
     }

@@ -1,29 +1,33 @@
 //! What the launches of level 3's kernels share.
 
-use anycl_kernels::{Domain, Level3Kernel, Level3Step};
+use std::sync::Arc;
 
-use crate::Result;
-use crate::executor::Executor;
+use anycl_core::{ElementType, Executor, Kernel, Result};
+use anycl_kernels::{Level3Kernel, Level3Step};
 
 /// The kernel for a step, with work-groups of at most `most` items.
 pub(super) fn fit(
     executor: &Executor,
     step: Level3Step,
-    domain: Domain,
+    element: ElementType,
     most: u32,
-) -> Result<Level3Kernel> {
-    executor.fit(most, |items| kernel(executor, step, domain, items))
+) -> Result<(Level3Kernel, Arc<Kernel>)> {
+    executor.fit(
+        most,
+        |items| kernel(executor, step, element, items),
+        |_| Ok(()),
+    )
 }
 
 pub(super) fn kernel(
     executor: &Executor,
     step: Level3Step,
-    domain: Domain,
+    element: ElementType,
     items: u32,
 ) -> Level3Kernel {
     Level3Kernel {
         step,
-        domain,
+        domain: element.domain(),
         wide: executor.target().wide(),
         items,
     }

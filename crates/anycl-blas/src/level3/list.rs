@@ -5,46 +5,54 @@
 
 use std::ops::Range;
 
-use anycl_kernels::{Domain, Scalar};
-use num_complex::{Complex32, Complex64};
+use anycl_core::layout::{Extent, overlap};
+use anycl_core::{
+    Complex32, Complex64, ElementType, Error, Executor, Layout, Result, TensorRef, cut, narrow,
+};
+use anycl_gemm::Planner;
 use rayon::prelude::*;
 
+use super::arena::Arena;
+use super::jobs::{ONE, ZERO};
 use super::matrix::{Listed, Matrix};
 use super::product::Product;
-use super::room::Room;
-use super::{ZERO, cut};
-use crate::executor::Executor;
-use crate::raw::Raw;
-use crate::{Error, Layout, Method, Result, narrow, overlap};
+use crate::table;
 
 /// The terms for each compute unit from which an item is worth a launch of its own.
 const LARGE: u64 = 1 << 20;
 /// A batch this short takes no more launches item by item.
 const FEW: usize = 2;
-const WORD: Domain = Domain::real(Scalar::F32);
+const WORD: ElementType = ElementType::U32;
 
 /// Matrices of one layout in one buffer, each moved by an offset.
 #[derive(Clone, Copy)]
 pub(super) struct Moved<'a> {
-    pub matrix: Raw<'a>,
+    pub matrix: TensorRef<'a>,
     pub offsets: &'a [usize],
 }
 
 impl<'a> Moved<'a> {
-    /// Fails unless there are `count` matrices, all in a buffer of `len` elements.
-    pub fn check(&self, name: &str, count: usize, len: usize) -> Result<()> {
-        let (layout, offsets) = (self.matrix.layout, self.offsets.len());
+    /// Fails unless there are `count` matrices, all in the buffer.
+    pub fn new(
+        name: &str,
+        count: usize,
+        (buffer, layout, offsets): (TensorRef<'a>, Layout, &'a [usize]),
+    ) -> Result<Self> {
         if layout.count != 1 {
             return Err(Error::invalid(format!(
                 "{name} has offsets, so its layout must be one matrix, not {layout}"
             )));
         }
-        if offsets != count {
+        if offsets.len() != count {
             return Err(Error::invalid(format!(
-                "there are {count} alphas, but {name} has {offsets} offsets"
+                "there are {count} alphas, but {name} has {} offsets",
+                offsets.len()
             )));
         }
-        self.furthest().layout.check(len)
+        let furthest = offsets.iter().copied().max().unwrap_or(0);
+        (layout.offset(layout.offset.saturating_add(furthest))).check(buffer.capacity())?;
+        let matrix = buffer.with(layout);
+        Ok(Self { matrix, offsets })
     }
 
     /// Fails if two matrices share an element. They must lie in their buffer, and not be empty.
@@ -57,17 +65,13 @@ impl<'a> Moved<'a> {
         })
     }
 
-    fn moved(&self, by: usize) -> Raw<'a> {
+    fn moved(&self, by: usize) -> TensorRef<'a> {
         let layout = self.matrix.layout;
         (self.matrix).with(layout.offset(layout.offset.saturating_add(by)))
     }
 
-    fn furthest(&self) -> Raw<'a> {
-        self.moved(self.offsets.iter().copied().max().unwrap_or(0))
-    }
-
     /// These items as a strided batch, if they are evenly spaced.
-    fn strided(&self, items: &Range<usize>) -> Option<Raw<'a>> {
+    fn strided(&self, items: &Range<usize>) -> Option<TensorRef<'a>> {
         let offsets = &self.offsets[items.clone()];
         let stride = offsets
             .get(1)
@@ -80,7 +84,7 @@ impl<'a> Moved<'a> {
 
 /// Checked batches of one size, whose shapes agree and whose outputs are not empty.
 pub(super) struct List<'a> {
-    pub method: Method,
+    pub planner: &'a Planner,
     /// An item's alpha and beta.
     pub factors: &'a (dyn Fn(usize) -> [Complex64; 2] + Sync),
     /// A, B and C.
@@ -98,13 +102,13 @@ impl<'a> List<'a> {
             // SAFETY: as the caller promises.
             return unsafe { self.product(&(0..count), None).queue() };
         }
-        let Some(executor) = self.matrices[2].matrix.backend.executor() else {
-            return (0..count).into_par_iter().try_for_each(alone);
+        let Some(executor) = self.planner.executor() else {
+            // Only this thread's calls are recorded.
+            return match self.planner.is_recording() {
+                true => (0..count).try_for_each(alone),
+                false => (0..count).into_par_iter().try_for_each(alone),
+            };
         };
-        for last in self.matrices.iter().map(Moved::furthest) {
-            executor
-                .check_reach((last.operand().end).saturating_mul(last.domain.parts().into()))?;
-        }
         let sizes = self.product(&(0..1), None).sizes();
         let terms = sizes
             .iter()
@@ -118,7 +122,7 @@ impl<'a> List<'a> {
     }
 
     /// Those of A, B and C that need no list for these items.
-    fn even(&self, items: &Range<usize>) -> [Option<Raw<'a>>; 3] {
+    fn even(&self, items: &Range<usize>) -> [Option<TensorRef<'a>>; 3] {
         let first = (self.factors)(items.start);
         let same = items
             .clone()
@@ -129,7 +133,7 @@ impl<'a> List<'a> {
     }
 
     /// The product of these items. Unless they are all even, it needs their `records`.
-    fn product<'b>(&self, items: &Range<usize>, records: Option<Raw<'b>>) -> Product<'b>
+    fn product<'b>(&self, items: &Range<usize>, records: Option<TensorRef<'b>>) -> Product<'b>
     where
         'a: 'b,
     {
@@ -147,11 +151,11 @@ impl<'a> List<'a> {
             matrix.expect("uneven items have records")
         });
         let [alpha, beta] = match c.listed {
-            Some(_) => [super::ONE, ZERO],
+            Some(_) => [ONE, ZERO],
             None => (self.factors)(items.start),
         };
         Product {
-            method: self.method,
+            planner: self.planner,
             alpha,
             a,
             b,
@@ -164,26 +168,30 @@ impl<'a> List<'a> {
     /// As for [`queue`](Self::queue).
     unsafe fn gather(&self, executor: &Executor) -> Result<()> {
         let (c, count) = (self.matrices[2].matrix, self.matrices[2].offsets.len());
-        let words = 6 + c.domain.sum().bytes() as usize / 2;
-        let most = (c.backend.workspace_limit() / 16 / words).clamp(1, count);
-        let padded = [1, 1, executor.table_room(most * words)];
+        let words = 6 + c.element.sum().bytes() / 2;
+        let most = (c.stream.workspace_limit() / 16 / words).clamp(1, count);
+        let padded = [1, 1, table::room(executor, most * words)];
         // Any matrix stands in for the records here, since only the sizes count.
         let flexible = self.product(&(0..count), Some(c)).need();
-        c.backend
-            .with_room(Room::need(WORD, padded), flexible, |mut room| {
-                let table = room.take(WORD, padded);
-                cut(count, most).try_for_each(|items| {
+        Arena::with(
+            c.stream,
+            Arena::need(WORD, padded),
+            flexible,
+            |mut arena| {
+                let table = arena.take(WORD, padded);
+                cut(0..count, most).try_for_each(|items| {
                     let records = table.with(Layout::row_major(items.len(), words));
                     let all = items
                         .clone()
                         .flat_map(|item| self.record(item).into_iter().take(words));
                     // SAFETY: the table starts its buffer and has whole pages, and the caller answers for the outputs.
                     unsafe {
-                        executor.write_table(table.mem(), all)?;
-                        self.product(&items, Some(records)).run(room)
+                        table::write(executor, table, all)?;
+                        self.product(&items, Some(records)).run(arena)
                     }
                 })
-            })
+            },
+        )
     }
 
     /// An item's record, as in `update.cl`, and then padding.
@@ -194,12 +202,12 @@ impl<'a> List<'a> {
             let offset = moved.offsets[item] as u64;
             words.copy_from_slice(&[offset as u32, (offset >> 32) as u32]);
         }
-        let domain = self.matrices[2].matrix.domain.sum();
-        let words = domain.bytes() as usize / 4;
+        let element = self.matrices[2].matrix.element.sum();
+        let words = element.bytes() / 4;
         for (to, long) in factors.chunks_mut(words).zip((self.factors)(item)) {
             let short = [narrow::<Complex32>(long)];
-            to.copy_from_slice(match domain.scalar {
-                Scalar::F64 => &bytemuck::cast_slice(std::slice::from_ref(&long))[..words],
+            to.copy_from_slice(match element.real() {
+                ElementType::F64 => &bytemuck::cast_slice(std::slice::from_ref(&long))[..words],
                 _ => &bytemuck::cast_slice(&short)[..words],
             });
         }

@@ -2,22 +2,19 @@
 
 use std::ops::Range;
 
-use anycl_kernels::Level3Kernel as Kernel;
-
-use crate::executor::Arguments;
-use crate::raw::Raw;
-use crate::{Layout, Triangle};
+use anycl_core::{Arguments, Layout, TensorRef, Triangle, flag};
+use anycl_kernels::Level3Kernel as Spec;
 
 /// The stored half of a symmetric or Hermitian matrix.
 #[derive(Clone, Copy, Debug)]
-pub struct Half {
+pub struct StoredTriangle {
     /// Which half it is.
     pub triangle: Triangle,
     /// Whether the other is its conjugate, and the diagonal real.
     pub hermitian: bool,
 }
 
-impl Half {
+impl StoredTriangle {
     pub(super) fn lacks(self, row: usize, col: usize) -> bool {
         match self.triangle {
             Triangle::Lower => row < col,
@@ -30,39 +27,43 @@ impl Half {
 #[derive(Clone, Copy)]
 pub(super) struct Listed<'a> {
     /// A row for each matrix, as in `update.cl`.
-    pub records: Raw<'a>,
+    pub records: TensorRef<'a>,
     /// Which of a record's offsets is this batch's.
     pub operand: i32,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Matrix<'a> {
-    pub raw: Raw<'a>,
+    pub tensor: TensorRef<'a>,
     /// In an input the other half is its mirror image. In an output it is left alone.
-    pub half: Option<Half>,
+    pub half: Option<StoredTriangle>,
     /// These are added to the layout's offset. A listed output has listed factors too.
     pub listed: Option<Listed<'a>>,
 }
 
-impl<'a> From<Raw<'a>> for Matrix<'a> {
-    fn from(raw: Raw<'a>) -> Self {
+impl<'a> From<TensorRef<'a>> for Matrix<'a> {
+    fn from(tensor: TensorRef<'a>) -> Self {
         let (half, listed) = (None, None);
-        Self { raw, half, listed }
+        Self {
+            tensor,
+            half,
+            listed,
+        }
     }
 }
 
 impl<'a> Matrix<'a> {
-    pub fn with_half(self, half: Option<Half>) -> Self {
+    pub fn with_half(self, half: Option<StoredTriangle>) -> Self {
         Self { half, ..self }
     }
 
     pub fn t(self) -> Self {
-        let flipped = |half: Half| Half {
+        let flipped = |half: StoredTriangle| StoredTriangle {
             triangle: half.triangle.t(),
             ..half
         };
         Self {
-            raw: self.raw.t(),
+            tensor: self.tensor.t(),
             half: self.half.map(flipped),
             ..self
         }
@@ -79,47 +80,52 @@ impl<'a> Matrix<'a> {
 
     /// Whether one matrix serves for the whole batch.
     pub fn is_shared(&self) -> bool {
-        let Layout { count, stride, .. } = self.raw.layout;
+        let Layout { count, stride, .. } = self.tensor.layout;
         self.listed.is_none() && (count == 1 || stride == 0)
     }
 
     /// These matrices of the batch.
     pub fn items(self, items: Range<usize>) -> Self {
-        let layout = self.raw.layout;
-        let count = if self.is_shared() { 1 } else { items.len() };
-        let cut = |Listed { records, operand }: Listed<'a>| Listed {
+        let layout = self.tensor.layout;
+        let kept = if self.is_shared() {
+            0..1
+        } else {
+            items.clone()
+        };
+        let part = |Listed { records, operand }: Listed<'a>| Listed {
             records: records.block(items.clone(), 0..records.layout.cols()),
             operand,
         };
         Self {
-            raw: (self.raw).with(layout.item(items.start).batch(count, layout.stride)),
-            listed: self.listed.map(cut),
+            tensor: (self.tensor).with(layout.items(kept)),
+            listed: self.listed.map(part),
             ..self
         }
     }
 
     /// A block. If only a half exists, it must lie on the diagonal.
     pub fn block(self, rows: Range<usize>, cols: Range<usize>) -> Self {
-        let raw = self.raw.block(rows, cols);
-        Self { raw, ..self }
+        let tensor = self.tensor.block(rows, cols);
+        Self { tensor, ..self }
     }
 
     /// Adds a `MATRIX_ARGUMENT`, with these flags beside its own.
     pub fn pass(&self, arguments: &mut Arguments<'a>, flags: i32) {
         let half = match self.half.map(|half| half.triangle) {
-            Some(Triangle::Lower) => Kernel::LOWER,
-            Some(Triangle::Upper) => Kernel::UPPER,
+            Some(Triangle::Lower) => Spec::LOWER,
+            Some(Triangle::Upper) => Spec::UPPER,
             None => 0,
         };
         let own = half
-            | flag(self.raw.conj, Kernel::CONJUGATE)
-            | flag(self.is_hermitian(), Kernel::HERMITIAN)
-            | (self.listed).map_or(0, |listed| Kernel::LISTED * (1 + listed.operand));
-        let layout = self.raw.layout;
+            | flag(self.tensor.conj, Spec::CONJUGATE)
+            | flag(self.is_hermitian(), Spec::HERMITIAN)
+            | (self.listed).map_or(0, |listed| Spec::LISTED * (1 + listed.operand));
+        let layout = self.tensor.layout;
         let (down, across) = layout.strides();
-        let step = if self.is_shared() { 0 } else { layout.stride };
-        arguments.matrix(&self.raw).index(down as u64);
-        (arguments.index(across as u64).index(step as u64)).int(own | flags);
+        (arguments
+            .matrix(&self.tensor)
+            .indices(&[down, across, layout.batch_stride()]))
+        .int(own | flags);
     }
 }
 
@@ -127,12 +133,8 @@ impl<'a> Matrix<'a> {
 pub(super) fn pass_all<'a>(arguments: &mut Arguments<'a>, matrices: &[Matrix<'a>], flags: i32) {
     // With no list, the kernel never follows its pointer.
     let listed = matrices.iter().find_map(|matrix| matrix.listed);
-    arguments.matrix(&listed.map_or(matrices[0].raw, |listed| listed.records));
+    arguments.matrix(&listed.map_or(matrices[0].tensor, |listed| listed.records));
     for (at, matrix) in matrices.iter().enumerate() {
         matrix.pass(arguments, flag(at + 1 == matrices.len(), flags));
     }
-}
-
-pub(super) fn flag(wanted: bool, flag: i32) -> i32 {
-    if wanted { flag } else { 0 }
 }

@@ -1,43 +1,34 @@
 //! Level 3: the checks of its routines. All of them run on the real GEMM.
 
+mod arena;
 mod arrange;
 mod blocks;
 mod diagonal;
 mod direct;
+mod jobs;
 mod launch;
 mod list;
 mod matrix;
 mod native;
 mod product;
 mod rank;
-mod room;
 mod triangular;
 
-use std::ops::Range;
-
-use num_complex::Complex64;
-
-use crate::aliasing::refusal;
-use crate::plan::MAX_SIZE;
-use crate::problem::check_batch;
-use crate::raw::Raw;
-use crate::{
-    Backend, Buffer, Diagonal, Error, Field, Holds, Layout, Method, Result, Side, Triangle, View,
-    ViewMut, widen,
+use anycl_core::{
+    Complex64, Diagonal, Error, Layout, MAX_SIZE, Result, Side, Stream, TensorMut, TensorRef,
+    Triangle, refusal,
 };
+use anycl_gemm::{Epilogue, Planner};
+use jobs::Triangular;
 use list::{List, Moved};
-pub use matrix::Half;
 use matrix::Matrix;
+pub use matrix::StoredTriangle;
 use product::Product;
-use triangular::Triangular;
-
-const ZERO: Complex64 = Complex64::new(0.0, 0.0);
-const ONE: Complex64 = Complex64::new(1.0, 0.0);
 
 /// How a triangular matrix is applied.
 #[derive(Clone, Copy, Debug)]
-pub struct Applied {
-    /// Whether it is its inverse that multiplies.
+pub struct TriangularOp {
+    /// Whether it is its inverse that multiplies, as in `trsm`.
     pub solve: bool,
     /// From which side.
     pub side: Side,
@@ -47,303 +38,249 @@ pub struct Applied {
     pub diagonal: Diagonal,
 }
 
-impl Backend {
-    /// Queues C = alpha·A·B + beta·C, in real or complex types. With `mirrored`, only half of A is
-    /// stored, and it multiplies from that side.
-    pub fn product_of<T: Field, O: Holds<T>>(
-        &self,
-        method: Method,
-        mirrored: Option<(Side, Half)>,
-        [alpha, beta]: [T::Factor; 2],
-        [a, b]: [View<'_, T>; 2],
-        c: ViewMut<'_, O>,
-    ) -> Result<()> {
-        let (factors, matrices) = ([alpha, beta].map(widen), [a.raw, b.raw, c.0.raw]);
-        // SAFETY: C is borrowed mutably, so it shares no element with A or B.
-        unsafe { self.product_of_raw(method, mirrored, factors, matrices) }
+/// Queues C = alpha·A·B + beta·C, in real or complex types. C may have the type of the sums.
+pub fn gemm(
+    planner: &Planner,
+    [alpha, beta]: [Complex64; 2],
+    [a, b]: [TensorRef<'_>; 2],
+    c: TensorMut<'_>,
+) -> Result<()> {
+    if !c.element.is_complex() {
+        return anycl_gemm::multiply(planner, [alpha.re, beta.re], [a, b], Epilogue::default(), c);
     }
-
-    /// # Safety
-    /// As for [`Product::queue`].
-    pub(crate) unsafe fn product_of_raw(
-        &self,
-        method: Method,
-        mirrored: Option<(Side, Half)>,
-        [alpha, beta]: [Complex64; 2],
-        [a, b, c]: [Raw<'_>; 3],
-    ) -> Result<()> {
-        if mirrored.is_none() && !c.domain.complex {
-            // SAFETY: as the caller promises.
-            return unsafe { self.multiply(method, alpha.re, a, b, beta.re, c) };
-        }
-        let [m, n] = shape(&c);
-        let (k, rule) = match mirrored {
-            None => (a.layout.cols(), ""),
-            Some((side, _)) => (side_of(side, &c), "; A must be square, and B of C's shape"),
-        };
-        let wanted = match mirrored {
-            None => [[m, k], [k, n]],
-            Some(_) => [[k, k], [m, n]],
-        };
-        if !self.has_work(&[("A", a), ("B", b), ("C", c)], &wanted, rule)? {
-            return Ok(());
-        }
-        let a = Matrix::from(a).with_half(mirrored.map(|(_, half)| half));
-        let (a, b) = match mirrored {
-            Some((Side::Right, _)) => (b.into(), a),
-            _ => (a, b.into()),
-        };
-        let product = Product {
-            method,
+    let ([m, n], k) = (c.shape(), a.layout.cols());
+    if !has_work(
+        planner,
+        &[("A", a), ("B", b), ("C", *c)],
+        &[[m, k], [k, n]],
+        "",
+    )? {
+        return Ok(());
+    }
+    let [a, b, c] = [a, b, *c].map(Matrix::from);
+    // SAFETY: C is an output.
+    unsafe {
+        Product {
+            planner,
             alpha,
             a,
             b,
             beta,
-            c: c.into(),
-        };
-        // SAFETY: as the caller promises.
-        unsafe { product.queue() }
-    }
-
-    /// Queues a product for each alpha and beta, of the matrices that a layout gives when each
-    /// offset is added to its own. `conjugate` is for A and for B.
-    pub fn gemm_batched<T: Field>(
-        &self,
-        method: Method,
-        conjugate: [bool; 2],
-        [alphas, betas]: [&[T::Factor]; 2],
-        inputs: [(&Buffer<T>, Layout, &[usize]); 2],
-        (c, layout, offsets): (&mut Buffer<T>, Layout, &[usize]),
-    ) -> Result<()> {
-        let lens = [inputs[0].0.len(), inputs[1].0.len(), c.len()];
-        let [a, b] = [0, 1].map(|at| {
-            let (buffer, layout, offsets) = inputs[at];
-            let plain = buffer.erase(layout);
-            let matrix = if conjugate[at] { plain.conj() } else { plain };
-            Moved { matrix, offsets }
-        });
-        let matrix = c.erase_mut(layout);
-        let list = List {
-            method,
-            factors: &|item| [alphas[item], betas[item]].map(widen),
-            matrices: [a, b, Moved { matrix, offsets }],
-        };
-        if !self.list_has_work(&list, [alphas.len(), betas.len()], lens)? {
-            return Ok(());
+            c,
         }
-        // SAFETY: C's buffer is borrowed mutably, and its matrices do not overlap.
-        unsafe { list.queue() }
-    }
-
-    /// Checks a list, whose buffers are this long, and says whether it has anything to write.
-    fn list_has_work(
-        &self,
-        list: &List<'_>,
-        [count, betas]: [usize; 2],
-        lens: [usize; 3],
-    ) -> Result<bool> {
-        if betas != count {
-            return Err(Error::invalid(format!(
-                "there are {count} alphas, but {betas} betas"
-            )));
-        }
-        for ((name, moved), len) in ["A", "B", "C"].into_iter().zip(&list.matrices).zip(lens) {
-            moved.check(name, count, len)?;
-        }
-        let [a, b, c] = list.matrices.map(|moved| moved.matrix);
-        let ([m, n], k) = (shape(&c), a.layout.cols());
-        if !self.check_shapes(&[("A", a), ("B", b), ("C", c)], &[[m, k], [k, n]], "")? || count == 0
-        {
-            return Ok(false);
-        }
-        for (name, input) in ["A", "B"].into_iter().zip(&list.matrices) {
-            let outputs = list.matrices[2].offsets;
-            if (input.matrix.footprint()).any_meet(input.offsets, &c.footprint(), outputs) {
-                return Err(refusal(name));
-            }
-        }
-        list.matrices[2].check_output().map(|()| true)
-    }
-
-    /// Queues half of C = alpha·A·Aᵀ + beta·C, or with a B, of alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C. If C
-    /// is Hermitian, the transposes and the second alpha are conjugates.
-    pub fn rank_k_update<T: Field>(
-        &self,
-        method: Method,
-        half: Half,
-        factors: [Complex64; 2],
-        (a, b): (View<'_, T>, Option<View<'_, T>>),
-        c: ViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: C is borrowed mutably, so it shares no element with A or B.
-        unsafe { self.rank_k_update_raw(method, half, factors, (a.raw, b.map(|b| b.raw)), c.0.raw) }
-    }
-
-    /// # Safety
-    /// As for [`Product::queue`].
-    unsafe fn rank_k_update_raw(
-        &self,
-        method: Method,
-        half: Half,
-        [alpha, beta]: [Complex64; 2],
-        (a, b): (Raw<'_>, Option<Raw<'_>>),
-        c: Raw<'_>,
-    ) -> Result<()> {
-        let (side, each) = (a.layout.rows(), shape(&a));
-        let rule = "; C must be square, with as many rows as each input";
-        let has_work = match b {
-            Some(b) => self.has_work(
-                &[("A", a), ("B", b), ("C", c)],
-                &[each, each, [side; 2]],
-                rule,
-            ),
-            None => self.has_work(&[("A", a), ("C", c)], &[each, [side; 2]], rule),
-        };
-        if !has_work? {
-            return Ok(());
-        }
-        let right = b.unwrap_or(a).t();
-        let right = if half.hermitian { right.conj() } else { right };
-        let routine = if b.is_some() {
-            rank::double
-        } else {
-            rank::single
-        };
-        (0..c.layout.count).try_for_each(|item| {
-            let product = Product {
-                method,
-                alpha,
-                a: a.item(item).into(),
-                b: right.item(item).into(),
-                beta,
-                c: Matrix::from(c.item(item)).with_half(Some(half)),
-            };
-            // SAFETY: as the caller promises.
-            unsafe { routine(product) }
-        })
-    }
-
-    /// Queues B = alpha·B, multiplied by a triangular A or by its inverse.
-    pub fn apply_triangle<T: Field>(
-        &self,
-        method: Method,
-        how: Applied,
-        alpha: T::Factor,
-        a: View<'_, T>,
-        b: ViewMut<'_, T>,
-    ) -> Result<()> {
-        // SAFETY: B is borrowed mutably, so it shares no element with A.
-        unsafe { self.apply_triangle_raw(method, how, widen(alpha), a.raw, b.0.raw) }
-    }
-
-    /// # Safety
-    /// As for [`Triangular::queue`].
-    unsafe fn apply_triangle_raw(
-        &self,
-        method: Method,
-        how: Applied,
-        alpha: Complex64,
-        a: Raw<'_>,
-        b: Raw<'_>,
-    ) -> Result<()> {
-        let rule = match how.side {
-            Side::Left => "; A must be square, with a side for each row of B",
-            Side::Right => "; A must be square, with a side for each column of B",
-        };
-        if !self.has_work(&[("A", a), ("B", b)], &[[side_of(how.side, &b); 2]], rule)? {
-            return Ok(());
-        }
-        let (triangle, a, b) = match how.side {
-            Side::Left => (how.triangle, a, b),
-            Side::Right => (how.triangle.t(), a.t(), b.t()),
-        };
-        (0..b.layout.count).try_for_each(|item| {
-            let job = Triangular {
-                method,
-                solve: how.solve,
-                triangle,
-                diagonal: how.diagonal,
-                alpha,
-                a: a.item(item),
-                b: b.item(item),
-            };
-            // SAFETY: as the caller promises.
-            unsafe { job.queue() }
-        })
-    }
-
-    /// As [`check_shapes`](Self::check_shapes), and refuses an output that overlaps an input.
-    fn has_work(
-        &self,
-        matrices: &[(&str, Raw<'_>)],
-        wanted: &[[usize; 2]],
-        rule: &str,
-    ) -> Result<bool> {
-        let has_work = self.check_shapes(matrices, wanted, rule)?;
-        let (inputs, output) = matrices.split_at(matrices.len() - 1);
-        output[0].1.check_apart(inputs).map(|()| has_work)
-    }
-
-    /// Checks a routine's matrices, and says whether the last, its output, has any elements. The
-    /// first few must have the `wanted` shapes, which `rule` explains.
-    fn check_shapes(
-        &self,
-        matrices: &[(&str, Raw<'_>)],
-        wanted: &[[usize; 2]],
-        rule: &str,
-    ) -> Result<bool> {
-        let (_, output) = matrices[matrices.len() - 1];
-        for (name, matrix) in matrices {
-            self.check_owns(&[(name, matrix.backend)])?;
-        }
-        if matrices
-            .iter()
-            .zip(wanted)
-            .any(|((_, matrix), wanted)| shape(matrix) != *wanted)
-        {
-            let describe = |(name, matrix): &(&str, Raw<'_>)| {
-                format!(
-                    "{name} is {}x{}",
-                    matrix.layout.rows(),
-                    matrix.layout.cols()
-                )
-            };
-            let mut all: Vec<String> = matrices.iter().map(describe).collect();
-            let last = all.pop().unwrap_or_default();
-            return Err(Error::invalid(format!(
-                "the shapes do not agree: {} and {last}{rule}",
-                all.join(", ")
-            )));
-        }
-        for (name, matrix) in matrices {
-            check_batch(name, &matrix.layout, &output.layout)?;
-        }
-        let Some(executor) = self.executor().filter(|_| !output.layout.is_empty()) else {
-            return Ok(!output.layout.is_empty());
-        };
-        // A routine of several launches must not be refused after its first.
-        executor.check_has(output.domain.scalar)?;
-        for (_, matrix) in matrices {
-            let parts = matrix.domain.parts().into();
-            executor.check_reach(matrix.operand().end.saturating_mul(parts))?;
-            if shape(matrix).iter().any(|&side| side as u64 > MAX_SIZE) {
-                return Err(executor.unsupported(&format!("takes no side above {MAX_SIZE}")));
-            }
-        }
-        Ok(true)
+        .queue()
     }
 }
 
-fn shape(matrix: &Raw<'_>) -> [usize; 2] {
-    [matrix.layout.rows(), matrix.layout.cols()]
+/// As [`gemm`], where only half of A is stored, and it multiplies from this side: `symm` and `hemm`.
+pub fn symm(
+    planner: &Planner,
+    (side, half): (Side, StoredTriangle),
+    [alpha, beta]: [Complex64; 2],
+    [a, b]: [TensorRef<'_>; 2],
+    c: TensorMut<'_>,
+) -> Result<()> {
+    let (wanted, rule) = (
+        [[side_of(side, &c); 2], c.shape()],
+        "; A must be square, and B of C's shape",
+    );
+    if !has_work(planner, &[("A", a), ("B", b), ("C", *c)], &wanted, rule)? {
+        return Ok(());
+    }
+    let [a, b, c] = [Matrix::from(a).with_half(Some(half)), b.into(), (*c).into()];
+    let (a, b) = if side == Side::Right { (b, a) } else { (a, b) };
+    // SAFETY: C is an output.
+    unsafe {
+        Product {
+            planner,
+            alpha,
+            a,
+            b,
+            beta,
+            c,
+        }
+        .queue()
+    }
+}
+
+/// Queues a product for each item, whose alpha and beta `factors` gives. A, B and C are each a whole
+/// buffer, the layout of one matrix, and for each item an offset that is added to the layout's.
+pub fn gemm_batched(
+    planner: &Planner,
+    (count, factors): (usize, &(dyn Fn(usize) -> [Complex64; 2] + Sync)),
+    [a, b]: [(TensorRef<'_>, Layout, &[usize]); 2],
+    c: (TensorMut<'_>, Layout, &[usize]),
+) -> Result<()> {
+    let (a, b) = (Moved::new("A", count, a)?, Moved::new("B", count, b)?);
+    let c = Moved::new("C", count, (*c.0, c.1, c.2))?;
+    let ([m, n], k) = (c.matrix.shape(), a.matrix.layout.cols());
+    let named = [("A", a.matrix), ("B", b.matrix), ("C", c.matrix)];
+    if !check_shapes(planner, &named, &[[m, k], [k, n]], "")? || count == 0 {
+        return Ok(());
+    }
+    for (name, input) in [("A", a), ("B", b)] {
+        if input.matrix.any_meet(input.offsets, &c.matrix, c.offsets) {
+            return Err(refusal(name));
+        }
+    }
+    c.check_output()?;
+    let matrices = [a, b, c];
+    // SAFETY: C's buffer is an output, and its matrices do not overlap.
+    unsafe {
+        List {
+            planner,
+            factors,
+            matrices,
+        }
+        .queue()
+    }
+}
+
+/// Queues half of C = alpha·A·Aᵀ + beta·C, or with a B, of alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C: `syrk`
+/// and `syr2k`. If C is Hermitian, the transposes and the second alpha are conjugates: `herk` and
+/// `her2k`.
+pub fn syrk(
+    planner: &Planner,
+    half: StoredTriangle,
+    [alpha, beta]: [Complex64; 2],
+    (a, b): (TensorRef<'_>, Option<TensorRef<'_>>),
+    c: TensorMut<'_>,
+) -> Result<()> {
+    let (square, each) = ([a.layout.rows(); 2], a.shape());
+    let rule = "; C must be square, with as many rows as each input";
+    let has_work = match b {
+        Some(b) => has_work(
+            planner,
+            &[("A", a), ("B", b), ("C", *c)],
+            &[each, each, square],
+            rule,
+        ),
+        None => has_work(planner, &[("A", a), ("C", *c)], &[each, square], rule),
+    };
+    let right = b.unwrap_or(a).t().conj_if(half.hermitian);
+    let routine = if b.is_some() {
+        rank::double
+    } else {
+        rank::single
+    };
+    (0..if has_work? { c.layout.count } else { 0 }).try_for_each(|item| {
+        let [a, b, c] = [a, right, *c].map(|x| Matrix::from(x.item(item)));
+        let c = c.with_half(Some(half));
+        // SAFETY: C is an output.
+        unsafe {
+            routine(Product {
+                planner,
+                alpha,
+                a,
+                b,
+                beta,
+                c,
+            })
+        }
+    })
+}
+
+/// Queues B = alpha·B, multiplied by a triangular A or by its inverse.
+pub fn trmm_or_trsm(
+    planner: &Planner,
+    TriangularOp {
+        solve,
+        side,
+        triangle,
+        diagonal,
+    }: TriangularOp,
+    alpha: Complex64,
+    a: TensorRef<'_>,
+    b: TensorMut<'_>,
+) -> Result<()> {
+    let rule = match side {
+        Side::Left => "; A must be square, with a side for each row of B",
+        Side::Right => "; A must be square, with a side for each column of B",
+    };
+    if !has_work(
+        planner,
+        &[("A", a), ("B", *b)],
+        &[[side_of(side, &b); 2]],
+        rule,
+    )? {
+        return Ok(());
+    }
+    let (triangle, a, b) = match side {
+        Side::Left => (triangle, a, *b),
+        Side::Right => (triangle.t(), a.t(), b.t()),
+    };
+    (0..b.layout.count).try_for_each(|item| {
+        let (a, b) = (a.item(item), b.item(item));
+        // SAFETY: B is an output.
+        unsafe {
+            Triangular {
+                solve,
+                triangle,
+                diagonal,
+                alpha,
+                a,
+                b,
+            }
+            .queue(planner)
+        }
+    })
+}
+
+type Named<'a> = (&'a str, TensorRef<'a>);
+
+/// As [`check_shapes`], and refuses an output that overlaps an input.
+fn has_work(
+    stream: &Stream,
+    matrices: &[Named<'_>],
+    wanted: &[[usize; 2]],
+    rule: &str,
+) -> Result<bool> {
+    let has_work = check_shapes(stream, matrices, wanted, rule)?;
+    let (inputs, output) = matrices.split_at(matrices.len() - 1);
+    output[0].1.check_inputs(inputs).map(|()| has_work)
+}
+
+/// Checks a routine's matrices, and says whether the last, its output, has any elements. The first
+/// few must have the `wanted` shapes, which `rule` explains.
+fn check_shapes(
+    stream: &Stream,
+    matrices: &[Named<'_>],
+    wanted: &[[usize; 2]],
+    rule: &str,
+) -> Result<bool> {
+    let (_, output) = matrices[matrices.len() - 1];
+    for (name, matrix) in matrices {
+        assert_eq!(matrix.element, output.element);
+        matrix.check(name, stream)?;
+    }
+    if (matrices.iter().zip(wanted)).any(|((_, matrix), wanted)| matrix.shape() != *wanted) {
+        let describe =
+            |(name, x): &Named<'_>| format!("{name} is {}x{}", x.shape()[0], x.shape()[1]);
+        let mut all: Vec<String> = matrices.iter().map(describe).collect();
+        let last = all.pop().unwrap_or_default();
+        let all = all.join(", ");
+        return Err(Error::invalid(format!(
+            "the shapes do not agree: {all} and {last}{rule}"
+        )));
+    }
+    for (name, matrix) in matrices {
+        matrix.layout.check_batch(name, &output.layout)?;
+    }
+    if let Some(executor) = stream.executor().filter(|_| !output.layout.is_empty()) {
+        // A routine of several launches must not be refused after its first.
+        executor.check_has(output.element)?;
+        if matrices
+            .iter()
+            .flat_map(|(_, x)| x.shape())
+            .any(|side| side > MAX_SIZE)
+        {
+            return Err(executor.unsupported(&format!("takes no side above {MAX_SIZE}")));
+        }
+    }
+    Ok(!output.layout.is_empty())
 }
 
 /// The side of a square matrix that multiplies this one.
-fn side_of(side: Side, matrix: &Raw<'_>) -> usize {
-    shape(matrix)[usize::from(side == Side::Right)]
-}
-
-/// `0..all`, in pieces of `size`.
-fn cut(all: usize, size: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..all).step_by(size).map(move |at| at..all.min(at + size))
+fn side_of(side: Side, matrix: &TensorRef<'_>) -> usize {
+    matrix.shape()[usize::from(side == Side::Right)]
 }

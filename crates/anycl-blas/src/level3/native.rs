@@ -1,14 +1,12 @@
 //! Level 3's own steps on native threads. They compute in `f64`.
 
-use num_complex::Complex64;
+use anycl_core::{
+    Complex64, Diagonal, Field, Primitive, Result, TensorRef, Triangle, divide, narrow, scale,
+    widen, with_field,
+};
 use rayon::prelude::*;
 
-use super::ZERO;
-use super::arrange::{Arrange, Sign};
-use super::triangular::Triangular;
-use crate::field::{divide, scale, with_field};
-use crate::raw::Raw;
-use crate::{Diagonal, Field, Triangle, narrow, widen};
+use super::jobs::{Arrange, Sign, Triangular, ZERO};
 
 /// The side of a triangular matrix's diagonal blocks.
 pub(super) const SIDE: usize = 32;
@@ -20,7 +18,7 @@ const TILE: usize = 32;
 /// # Safety
 /// The element must exist, and be a `T`.
 #[inline]
-unsafe fn read<T: Field>(matrix: &Raw<'_>, item: usize, row: usize, col: usize) -> Complex64 {
+unsafe fn read<T: Field>(matrix: &TensorRef<'_>, item: usize, row: usize, col: usize) -> Complex64 {
     // SAFETY: as the caller promises.
     let value = widen(unsafe { *matrix.host::<T>().add(matrix.layout.index(item, row, col)) });
     if matrix.conj { value.conj() } else { value }
@@ -28,12 +26,12 @@ unsafe fn read<T: Field>(matrix: &Raw<'_>, item: usize, row: usize, col: usize) 
 
 /// # Safety
 /// As for [`Arrange::run`], with a row-major output.
-pub(super) unsafe fn arrange(job: &Arrange<'_>) {
-    let typed = with_field!(job.to.raw.domain, T => match job.from.raw.domain == T::DOMAIN {
+pub(super) unsafe fn arrange(job: &Arrange<'_>) -> Result<()> {
+    let typed = with_field!(job.to.tensor.element, T => match job.from.tensor.element == T::TYPE {
         true => arrange_tile::<T, T>,
         false => arrange_tile::<<T as Field>::Factor, T>,
     });
-    let to = job.to.raw.layout;
+    let to = job.to.tensor.layout;
     let (down, across) = (to.rows().div_ceil(TILE), to.cols().div_ceil(TILE));
     let tiles = (0..to.count * down * across).into_par_iter();
     tiles.with_min_len(8).for_each(|at| {
@@ -41,6 +39,7 @@ pub(super) unsafe fn arrange(job: &Arrange<'_>) {
         // SAFETY: as the caller promises. These are the types, and each task has its own tile.
         unsafe { typed(job, at / across / down, corner) }
     });
+    Ok(())
 }
 
 /// # Safety
@@ -56,7 +55,7 @@ unsafe fn arrange_tile<F: Field, T: Field>(
         let mirrored = from.half.is_some_and(|half| half.lacks(row, col));
         let (row, col) = if mirrored { (col, row) } else { (row, col) };
         // SAFETY: the block exists, and this is in the stored half.
-        let mut value = unsafe { read::<F>(&from.raw, item, row, col) };
+        let mut value = unsafe { read::<F>(&from.tensor, item, row, col) };
         if from.is_hermitian() && row == col {
             value.im = 0.0;
         } else if from.is_hermitian() && mirrored {
@@ -64,7 +63,7 @@ unsafe fn arrange_tile<F: Field, T: Field>(
         }
         scale(job.alpha, value)
     };
-    let layout = to.raw.layout;
+    let layout = to.tensor.layout;
     for row in top..layout.rows().min(top + TILE) {
         for col in left..layout.cols().min(left + TILE) {
             if to.half.is_some_and(|half| half.lacks(row, col)) {
@@ -78,7 +77,7 @@ unsafe fn arrange_tile<F: Field, T: Field>(
             };
             // SAFETY: the element, and its twin if it has one, is this task's to write.
             unsafe {
-                let element = to.raw.host::<T>().add(layout.index(item, row, col));
+                let element = to.tensor.host::<T>().add(layout.index(item, row, col));
                 if job.beta != ZERO {
                     value += scale(job.beta, widen(*element));
                 }
@@ -98,8 +97,10 @@ unsafe fn arrange_tile<F: Field, T: Field>(
 
 /// # Safety
 /// As for [`Leaves::run`](super::diagonal::Leaves::run).
-pub(super) unsafe fn diagonal(job: &Triangular<'_>, sums: Option<Raw<'_>>) {
-    let typed = with_field!(job.b.domain, T => strip::<T> as unsafe fn(_, _, _));
+pub(super) unsafe fn diagonal(
+    &(ref job, sums): &(Triangular<'_>, Option<TensorRef<'_>>),
+) -> Result<()> {
+    let typed = with_field!(job.b.element, T => strip::<T> as unsafe fn(_, _, _));
     let (m, n) = (job.b.layout.rows(), job.b.layout.cols());
     let across = n.div_ceil(WIDTH);
     let strips = (0..m.div_ceil(SIDE) * across).into_par_iter();
@@ -107,11 +108,16 @@ pub(super) unsafe fn diagonal(job: &Triangular<'_>, sums: Option<Raw<'_>>) {
         // SAFETY: as the caller promises. This is the type, and each task has its own strip.
         unsafe { typed(job, sums, [at / across * SIDE, at % across * WIDTH]) }
     });
+    Ok(())
 }
 
 /// # Safety
 /// As for [`diagonal`], with matrices of `T`.
-unsafe fn strip<T: Field>(job: &Triangular<'_>, sums: Option<Raw<'_>>, [top, left]: [usize; 2]) {
+unsafe fn strip<T: Field>(
+    job: &Triangular<'_>,
+    sums: Option<TensorRef<'_>>,
+    [top, left]: [usize; 2],
+) {
     let layout = job.b.layout;
     let (side, width) = (
         SIDE.min(layout.rows() - top),
@@ -132,7 +138,7 @@ unsafe fn strip<T: Field>(job: &Triangular<'_>, sums: Option<Raw<'_>>, [top, lef
             let factor = factor(before);
             for lane in 0..WIDTH {
                 re[lane] += factor.re * x[lane];
-                if T::DOMAIN.complex {
+                if T::TYPE.is_complex() {
                     re[lane] -= factor.im * y[lane];
                     im[lane] += factor.re * y[lane] + factor.im * x[lane];
                 }

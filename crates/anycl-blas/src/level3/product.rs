@@ -6,15 +6,13 @@
 
 use std::ops::Range;
 
-use anycl_kernels::Domain;
-use num_complex::Complex64;
+use anycl_core::{Complex64, Result, TensorRef, cut};
+use anycl_gemm::{Epilogue, Planner, multiply};
 
-use super::arrange::{Arrange, Sign};
+use super::arena::Arena;
+use super::direct;
+use super::jobs::{Arrange, ONE, Sign, ZERO};
 use super::matrix::Matrix;
-use super::room::Room;
-use super::{ONE, ZERO, cut};
-use crate::raw::Raw;
-use crate::{Layout, Method, Result};
 
 /// The longest side of a panel, which as a real matrix is still one that GEMM takes.
 const MAX_PANEL: usize = 1 << 29;
@@ -22,7 +20,7 @@ const MAX_PANEL: usize = 1 << 29;
 /// C = alpha·A·B + beta·C, with shapes that agree and a C that is not empty.
 #[derive(Clone, Copy)]
 pub(super) struct Product<'a> {
-    pub method: Method,
+    pub planner: &'a Planner,
     pub alpha: Complex64,
     pub a: Matrix<'a>,
     pub b: Matrix<'a>,
@@ -32,17 +30,17 @@ pub(super) struct Product<'a> {
 
 /// Blocks of A and B as GEMM takes them, and what is left of alpha.
 pub(super) struct Staged<'a> {
-    pub method: Method,
+    pub planner: &'a Planner,
     pub alpha: f64,
-    pub a: Raw<'a>,
+    pub a: TensorRef<'a>,
     /// If it is complex, with its twins: it has two rows for each column of A.
-    pub b: Raw<'a>,
+    pub b: TensorRef<'a>,
 }
 
 impl<'a> Product<'a> {
     /// The size of the batch, M, N and K.
     pub fn sizes(&self) -> [usize; 4] {
-        let (a, c) = (self.a.raw.layout, self.c.raw.layout);
+        let (a, c) = (self.a.tensor.layout, self.c.tensor.layout);
         [c.count, c.rows(), c.cols(), a.cols()]
     }
 
@@ -53,7 +51,7 @@ impl<'a> Product<'a> {
 
     /// This product or its transpose: the one whose C is row-major.
     pub fn by_rows(self) -> Self {
-        match self.c.raw.layout.col_major {
+        match self.c.tensor.layout.col_major {
             true => self.t(),
             false => self,
         }
@@ -67,40 +65,56 @@ impl<'a> Product<'a> {
         // SAFETY: as the caller promises.
         unsafe {
             self.shortcut(false).unwrap_or_else(|| {
-                let backend = self.c.raw.backend;
-                backend.with_room(0, self.need(), |room| self.in_panels(room))
+                Arena::with(self.planner, 0, self.need(), |arena| self.in_panels(arena))
             })
         }
     }
 
-    /// Queues the product, within `room`.
+    /// Queues the product, within `arena`.
     ///
     /// # Safety
     /// As for [`queue`](Self::queue).
-    pub unsafe fn run(self, room: Room<'_>) -> Result<()> {
+    pub unsafe fn run(self, arena: Arena<'_>) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe { self.shortcut(false).unwrap_or_else(|| self.in_panels(room)) }
+        unsafe {
+            self.shortcut(false)
+                .unwrap_or_else(|| self.in_panels(arena))
+        }
     }
 
-    /// Queues the product if that takes no workspace. For `folded`, see [`direct`](Self::direct).
+    /// Queues the product if that takes no workspace. For `folded`, see [`direct::run`].
     ///
     /// # Safety
     /// As for [`queue`](Self::queue).
     pub unsafe fn shortcut(&self, folded: bool) -> Option<Result<()>> {
         let Self { a, b, c, .. } = self;
         if !self.is_complex() && a.is_plain() && b.is_plain() && c.is_plain() {
-            let (backend, alpha, beta) = (c.raw.backend, self.alpha.re, self.beta.re);
+            let (factors, inputs) = ([self.alpha.re, self.beta.re], [a.tensor, b.tensor]);
             // SAFETY: as the caller promises.
-            Some(unsafe { backend.multiply(self.method, alpha, a.raw, b.raw, beta, c.raw) })
-        } else if self.alpha == ZERO || a.raw.layout.cols() == 0 {
+            let c = unsafe { c.tensor.into_output() };
+            Some(multiply(
+                self.planner,
+                factors,
+                inputs,
+                Epilogue::default(),
+                c,
+            ))
+        } else if self.alpha == ZERO || a.tensor.layout.cols() == 0 {
             Some(match self.beta == ONE {
                 true => Ok(()),
                 // SAFETY: as the caller promises.
                 false => unsafe { Arrange::scale(self.beta, *c).run() },
             })
         } else {
+            // Neighbouring work-items write along C's lines.
+            let product @ Self { a, b, c, .. } = self.by_rows();
+            let (executor, sizes) = (self.planner.executor()?, product.sizes());
+            let is_direct =
+                direct::suits(executor.target(), sizes) && a.tensor.element == c.tensor.element;
             // SAFETY: as the caller promises.
-            (self.direct_on()).map(|executor| unsafe { self.direct(executor, folded) })
+            is_direct.then(|| unsafe {
+                direct::run(executor, sizes, [self.alpha, self.beta], [a, b, c], folded)
+            })
         }
     }
 
@@ -112,12 +126,12 @@ impl<'a> Product<'a> {
 
     /// The bytes of workspace for a panel of these sizes.
     pub fn need_for(&self, [count, m, n, k]: [usize; 4]) -> usize {
-        let domain = self.a.raw.domain;
+        let element = self.a.tensor.element;
         let count_of = |input: &Matrix<'_>| if input.is_shared() { 1 } else { count };
         let needs = [
-            Room::need(domain, [count_of(&self.a), m, k]),
-            Room::need(domain, [count_of(&self.b), k * domain.parts() as usize, n]),
-            Room::need(domain.sum(), [count, m, n]),
+            Arena::need(element, [count_of(&self.a), m, k]),
+            Arena::need(element, [count_of(&self.b), k * element.parts(), n]),
+            Arena::need(element.sum(), [count, m, n]),
         ];
         let needed = needs.into_iter().zip(self.stages());
         needed.fold(0, |total, (need, staged)| match staged {
@@ -144,17 +158,17 @@ impl<'a> Product<'a> {
     pub fn stage(
         &self,
         [rows, cols, depth]: [&Range<usize>; 3],
-        room: &mut Room<'a>,
+        arena: &mut Arena<'a>,
     ) -> Result<Staged<'a>> {
-        let (domain, [stages_a, stages_b, _]) = (self.a.raw.domain, self.stages());
+        let (element, [stages_a, stages_b, _]) = (self.a.tensor.element, self.stages());
         let mut staged = Staged {
-            method: self.method,
+            planner: self.planner,
             alpha: self.alpha.re,
-            a: self.a.raw.block(rows.clone(), depth.clone()),
-            b: self.b.raw.block(depth.clone(), cols.clone()),
+            a: self.a.tensor.block(rows.clone(), depth.clone()),
+            b: self.b.tensor.block(depth.clone(), cols.clone()),
         };
         if stages_a {
-            staged.a = room.take(domain, [staged.a.layout.count, rows.len(), depth.len()]);
+            staged.a = arena.take(element, [staged.a.layout.count, rows.len(), depth.len()]);
             let copy = Arrange {
                 corner: [rows.start, depth.start],
                 ..Arrange::add(self.a, ZERO, staged.a.into())
@@ -163,9 +177,9 @@ impl<'a> Product<'a> {
             unsafe { copy.run() }?;
         }
         if stages_b {
-            let parts = domain.parts() as usize;
-            staged.b = room.take(
-                domain,
+            let parts = element.parts();
+            staged.b = arena.take(
+                element,
                 [staged.b.layout.count, parts * depth.len(), cols.len()],
             );
             let all = staged.b.layout;
@@ -177,7 +191,7 @@ impl<'a> Product<'a> {
             };
             let mut copy = Arrange {
                 corner: [depth.start, cols.start],
-                twin: domain.complex.then_some(sign),
+                twin: element.is_complex().then_some(sign),
                 ..Arrange::add(self.b, ZERO, staged.b.with(firsts).into())
             };
             if self.alpha.im != 0.0 {
@@ -190,12 +204,12 @@ impl<'a> Product<'a> {
     }
 
     fn is_complex(&self) -> bool {
-        self.c.raw.domain.complex
+        self.c.tensor.element.is_complex()
     }
 
     /// Which of A, B and C go through the workspace.
     fn stages(&self) -> [bool; 3] {
-        let by_columns = |x: &Matrix<'_>| self.is_complex() && x.raw.layout.col_major;
+        let by_columns = |x: &Matrix<'_>| self.is_complex() && x.tensor.layout.col_major;
         [
             !self.a.is_plain() || by_columns(&self.a),
             !self.b.is_plain() || self.is_complex(),
@@ -218,7 +232,7 @@ impl<'a> Product<'a> {
         let mut sizes = self.sizes().map(|size| size.min(MAX_PANEL));
         let [a, b, c] = self.stages().map(usize::from);
         // A 16-bit C would be rounded after each cut of K.
-        let exact = c == 1 || self.c.raw.domain == self.c.raw.domain.sum();
+        let exact = c == 1 || self.c.tensor.element == self.c.tensor.element.sum();
         while self.need_for(sizes) > bytes && sizes != [1; 4] {
             let [count, m, n, k] = sizes;
             let depth = if exact { k / 4 } else { 0 };
@@ -239,27 +253,27 @@ impl<'a> Product<'a> {
 
     /// # Safety
     /// As for [`queue`](Self::queue).
-    unsafe fn in_panels(self, room: Room<'_>) -> Result<()> {
+    unsafe fn in_panels(self, arena: Arena<'_>) -> Result<()> {
         let mut whole = self.oriented();
         let stages_c = whole.stages()[2];
         if !stages_c {
             // SAFETY: as the caller promises.
             whole = unsafe { whole.with_real_beta() }?;
         }
-        let ([count, m, n, k], panel) = (whole.sizes(), whole.panel(room.left()));
-        for items in cut(count, panel[0]) {
+        let ([count, m, n, k], panel) = (whole.sizes(), whole.panel(arena.left()));
+        for items in cut(0..count, panel[0]) {
             let [a, b, c] = [whole.a, whole.b, whole.c].map(|x| x.items(items.clone()));
             let product = Product { a, b, c, ..whole };
-            for rows in cut(m, panel[1]) {
-                for cols in cut(n, panel[2]) {
-                    let (mut room, c) = (room, c.block(rows.clone(), cols.clone()));
+            for rows in cut(0..m, panel[1]) {
+                for cols in cut(0..n, panel[2]) {
+                    let (mut arena, c) = (arena, c.block(rows.clone(), cols.clone()));
                     let sizes = [items.len(), rows.len(), cols.len()];
                     let (to, mut beta) = match stages_c {
-                        true => (room.take(c.raw.domain.sum(), sizes), 0.0),
-                        false => (c.raw, whole.beta.re),
+                        true => (arena.take(c.tensor.element.sum(), sizes), 0.0),
+                        false => (c.tensor, whole.beta.re),
                     };
-                    for depth in cut(k, panel[3]) {
-                        let staged = product.stage([&rows, &cols, &depth], &mut { room })?;
+                    for depth in cut(0..k, panel[3]) {
+                        let staged = product.stage([&rows, &cols, &depth], &mut { arena })?;
                         // SAFETY: `to` is a block of the caller's C, or has room of its own.
                         unsafe { staged.multiply(beta, to) }?;
                         beta = 1.0;
@@ -275,34 +289,21 @@ impl<'a> Product<'a> {
     }
 }
 
-impl Staged<'_> {
+impl<'a> Staged<'a> {
     /// # Safety
     /// As for [`Product::queue`]. A complex C must be row-major.
-    pub unsafe fn multiply(&self, beta: f64, c: Raw<'_>) -> Result<()> {
-        let (a, b, c) = (parts(self.a), parts(self.b), parts(c));
+    pub unsafe fn multiply(&self, beta: f64, c: TensorRef<'a>) -> Result<()> {
+        // The same memory as real matrices, with each element's parts side by side in its line.
+        let real =
+            |x: TensorRef<'a>| x.cast(x.element.real(), x.layout.in_parts(x.element.parts()));
         // SAFETY: as the caller promises.
-        unsafe { c.backend.multiply(self.method, self.alpha, a, b, beta, c) }
+        let (inputs, c) = ([self.a, self.b].map(real), unsafe { real(c).into_output() });
+        multiply(
+            self.planner,
+            [self.alpha, beta],
+            inputs,
+            Epilogue::default(),
+            c,
+        )
     }
-}
-
-/// The same memory as a real matrix, with each element's parts side by side in its line.
-fn parts(matrix: Raw<'_>) -> Raw<'_> {
-    if !matrix.domain.complex {
-        return matrix;
-    }
-    let whole = matrix.layout;
-    // The distances after a lone line or matrix are unchecked, and might overflow.
-    let layout = Layout {
-        length: 2 * whole.length,
-        offset: 2 * whole.offset,
-        leading: 2 * if whole.lines > 1 {
-            whole.leading
-        } else {
-            whole.length
-        },
-        stride: if whole.count > 1 { 2 * whole.stride } else { 0 },
-        ..whole
-    };
-    let domain = Domain::real(matrix.domain.scalar);
-    Raw::new(matrix.backend, matrix.place, domain, layout)
 }

@@ -6,70 +6,86 @@
 
 use std::ops::Range;
 
-use num_complex::Complex64;
+use anycl_core::{Complex64, Result, TensorRef, Triangle, cut};
+use anycl_gemm::Planner;
 
-use super::arrange::Arrange;
+use super::arena::Arena;
 use super::blocks::Blocks;
 use super::diagonal::Leaves;
+use super::jobs::{Arrange, ONE, Triangular, ZERO};
 use super::product::Product;
-use super::room::Room;
-use super::{ONE, ZERO, cut};
-use crate::raw::Raw;
-use crate::{Diagonal, Method, Result, Triangle};
 
-/// B = alpha·A·B, or B = alpha·A⁻¹·B, for one square A and one B that is not empty.
-#[derive(Clone, Copy)]
-pub(super) struct Triangular<'a> {
-    pub method: Method,
-    pub solve: bool,
-    pub triangle: Triangle,
-    pub diagonal: Diagonal,
-    pub alpha: Complex64,
-    pub a: Raw<'a>,
-    pub b: Raw<'a>,
+/// What runs the two kinds of block.
+struct Kernels<'a> {
+    planner: &'a Planner,
+    leaves: Leaves<'a>,
+}
+
+impl<'a> Kernels<'a> {
+    fn product(
+        &self,
+        alpha: Complex64,
+        [a, b]: [TensorRef<'a>; 2],
+        beta: Complex64,
+        c: TensorRef<'a>,
+    ) -> Product<'a> {
+        let ([a, b, c], planner) = ([a, b, c].map(Into::into), self.planner);
+        Product {
+            planner,
+            alpha,
+            a,
+            b,
+            beta,
+            c,
+        }
+    }
 }
 
 impl<'a> Triangular<'a> {
     /// # Safety
     /// B must be the caller's to write, with no element in common with A.
-    pub unsafe fn queue(self) -> Result<()> {
-        let (backend, domain) = (self.b.backend, self.b.domain);
+    pub unsafe fn queue(self, planner: &Planner) -> Result<()> {
+        let (stream, element) = (self.b.stream, self.b.element);
         if self.alpha == ZERO {
             // SAFETY: as the caller promises.
             return unsafe { Arrange::scale(ZERO, self.b.into()).run() };
         }
-        let leaves = Leaves::new(backend, domain, self.solve)?;
+        let leaves = Leaves::new(stream, element, self.solve)?;
         let (m, n) = (self.b.layout.rows(), self.b.layout.cols());
         if m <= leaves.side() {
             // SAFETY: as the caller promises.
             return unsafe { leaves.run(&self, None) };
         }
         // A multiplication needs B until its end, and a 16-bit B is too narrow for partial sums.
-        let keeps_sums = !self.solve || domain != domain.sum();
+        let keeps_sums = !self.solve || element != element.sum();
         let sums_need = |width| match keeps_sums {
-            true => Room::sums_need(&self.b.block(0..m, 0..width)),
+            true => Arena::sums_need(&self.b.block(0..m, 0..width)),
             false => 0,
         };
         let mut width = n;
-        while width > 1 && sums_need(width) > backend.workspace_limit() / 2 {
+        while width > 1 && sums_need(width) > stream.workspace_limit() / 2 {
             width = width.div_ceil(2);
         }
+        let kernels = &Kernels { planner, leaves };
         // No product, or batch of them, is much larger than this one.
         let half = 0..m.div_ceil(2);
         let (a, b) = (
             self.a.block(half.clone(), half.clone()),
             self.b.block(half, 0..width),
         );
-        let flexible = self.product(ONE, a, b, ONE, b).need().saturating_mul(2);
-        backend.with_room(sums_need(width), flexible, |room| {
-            cut(n, width).try_for_each(|cols| {
-                let (mut room, b) = (room, self.b.block(0..m, cols));
-                let (job, sums) = (Self { b, ..self }, keeps_sums.then(|| room.take_sums(&b)));
+        let flexible = kernels
+            .product(ONE, [a, b], ONE, b)
+            .need()
+            .saturating_mul(2);
+        Arena::with(stream, sums_need(width), flexible, |arena| {
+            cut(0..n, width).try_for_each(|cols| {
+                let (mut arena, b) = (arena, self.b.block(0..m, cols));
+                let (job, sums) = (Self { b, ..self }, keeps_sums.then(|| arena.take_sums(&b)));
                 // SAFETY: this is part of the caller's B, and the sums have room of their own.
                 unsafe {
                     match sums.filter(|_| !self.solve) {
-                        Some(sums) => job.multiply(leaves, sums, room),
-                        None => job.substitute(leaves, 0..m, true, sums, room),
+                        Some(sums) => job.multiply(kernels, sums, arena),
+                        None => job.substitute(kernels, 0..m, true, sums, arena),
                     }
                 }
             })
@@ -80,15 +96,23 @@ impl<'a> Triangular<'a> {
     ///
     /// # Safety
     /// As for [`Leaves::run`].
-    unsafe fn multiply(&self, leaves: Leaves<'_>, sums: Raw<'a>, room: Room<'_>) -> Result<()> {
+    unsafe fn multiply(
+        &self,
+        kernels: &Kernels<'_>,
+        sums: TensorRef<'a>,
+        arena: Arena<'_>,
+    ) -> Result<()> {
         let (m, n) = (self.b.layout.rows(), self.b.layout.cols());
-        for (at, blocks) in Blocks::beside_diagonal(m, leaves.side(), self.triangle).enumerate() {
+        for (at, blocks) in
+            Blocks::beside_diagonal(m, kernels.leaves.side(), self.triangle).enumerate()
+        {
             let (a, b) = (blocks.of(self.a), blocks.t().rows_of(self.b));
             let beta = if at == 0 { ZERO } else { ONE };
             // SAFETY: as the caller promises. The blocks of a batch are in distinct rows.
             unsafe {
-                self.product(ONE, a, b, beta, blocks.rows_of(sums))
-                    .run(room)
+                kernels
+                    .product(ONE, [a, b], beta, blocks.rows_of(sums))
+                    .run(arena)
             }?;
             if at == 0 {
                 // The largest block is alone, and its rows are the first or the last.
@@ -101,7 +125,7 @@ impl<'a> Triangular<'a> {
             }
         }
         // SAFETY: as the caller promises.
-        unsafe { leaves.run(self, Some(sums)) }
+        unsafe { kernels.leaves.run(self, Some(sums)) }
     }
 
     /// Solves for these rows. Unless they are `fresh`, what the rows before them give has been
@@ -111,14 +135,15 @@ impl<'a> Triangular<'a> {
     /// As for [`Leaves::run`].
     unsafe fn substitute(
         &self,
-        leaves: Leaves<'_>,
+        kernels: &Kernels<'_>,
         rows: Range<usize>,
         fresh: bool,
-        sums: Option<Raw<'a>>,
-        room: Room<'_>,
+        sums: Option<TensorRef<'a>>,
+        arena: Arena<'_>,
     ) -> Result<()> {
-        let band = |of: Raw<'a>, rows: &Range<usize>| of.block(rows.clone(), 0..of.layout.cols());
-        if rows.len() <= leaves.side() {
+        let band =
+            |of: TensorRef<'a>, rows: &Range<usize>| of.block(rows.clone(), 0..of.layout.cols());
+        if rows.len() <= kernels.leaves.side() {
             let leaf = Self {
                 alpha: if fresh || sums.is_some() {
                     self.alpha
@@ -131,9 +156,9 @@ impl<'a> Triangular<'a> {
             };
             let sums = sums.filter(|_| !fresh).map(|sums| band(sums, &rows));
             // SAFETY: as the caller promises.
-            return unsafe { leaves.run(&leaf, sums) };
+            return unsafe { kernels.leaves.run(&leaf, sums) };
         }
-        let middle = rows.start + (rows.len() / 2).next_multiple_of(leaves.side());
+        let middle = rows.start + (rows.len() / 2).next_multiple_of(kernels.leaves.side());
         let (first, second) = match self.triangle {
             Triangle::Lower => (rows.start..middle, middle..rows.end),
             Triangle::Upper => (middle..rows.end, rows.start..middle),
@@ -147,30 +172,17 @@ impl<'a> Triangular<'a> {
             self.a.block(second.clone(), first.clone()),
             band(self.b, &first),
         );
-        let update = self.product(-ONE, a, known, beta, band(sums.unwrap_or(self.b), &second));
+        let update = kernels.product(
+            -ONE,
+            [a, known],
+            beta,
+            band(sums.unwrap_or(self.b), &second),
+        );
         // SAFETY: as the caller promises, and the update reads other rows than it writes.
         unsafe {
-            self.substitute(leaves, first, fresh, sums, room)?;
-            update.run(room)?;
-            self.substitute(leaves, second, false, sums, room)
-        }
-    }
-
-    fn product(
-        &self,
-        alpha: Complex64,
-        a: Raw<'a>,
-        b: Raw<'a>,
-        beta: Complex64,
-        c: Raw<'a>,
-    ) -> Product<'a> {
-        Product {
-            method: self.method,
-            alpha,
-            a: a.into(),
-            b: b.into(),
-            beta,
-            c: c.into(),
+            self.substitute(kernels, first, fresh, sums, arena)?;
+            update.run(arena)?;
+            self.substitute(kernels, second, false, sums, arena)
         }
     }
 }

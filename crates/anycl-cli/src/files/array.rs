@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use anycl::{Element, ElementType, Field, Number};
+use anycl::{Element, ElementType, Field, Number, Primitive};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::range::{self, Underflow};

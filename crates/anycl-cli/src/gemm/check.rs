@@ -1,6 +1,6 @@
 //! Verifies each product of a batch against f64.
 
-use anycl::{Buffer, Element, F32Mode, Field};
+use anycl::{Buffer, Element, F32Mode, Field, Primitive};
 use anycl_bench::{Arithmetic, HostMatrix, Mismatch, Reference, Shape};
 use anyhow::Result;
 use serde::Serialize;

@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 use anycl::ElementType;
 use anycl_bench::{Shape, Transposes, opencl_device};
-use anycl_blas::tuning::{self, Store, Tuner, Workload};
-use anycl_blas::{Class, Target};
+use anycl_core::Target;
+use anycl_gemm::Class;
+use anycl_gemm::tuning::Store;
+use anycl_tune::{Tuner, Workload};
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -68,7 +70,7 @@ pub struct Case {
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let start = Instant::now();
     let engine = device::open(common, &options.types)?;
-    let device = tuning::tunable(opencl_device(&engine))?;
+    let device = anycl_tune::tunable(opencl_device(&engine))?;
     let cases = options.cases(&Target::new(device.profile()));
     let workloads = cases.iter().map(|case| case.workload(options.f32_mode));
     let workloads = workloads.collect::<Result<Vec<_>, _>>()?;

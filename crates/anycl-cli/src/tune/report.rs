@@ -3,7 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
-use anycl_blas::tuning::{Outcome, Progress, Store, Workload};
+use anycl_gemm::tuning::Store;
+use anycl_tune::{Outcome, Progress, Workload};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anycl_bench::opencl_device;
-use anycl_blas::tuning::{self, Request, Trials, Worker};
 use anycl_runtime::Cache;
+use anycl_tune::{Request, Trials, Worker};
 use anyhow::Result;
 
 use crate::{Common, child, device};
@@ -44,7 +44,7 @@ impl Worker for Child {
 pub fn serve(common: &Common) -> Result<()> {
     let requests = child::requests();
     let engine = device::open(common, &[])?;
-    let device = tuning::tunable(opencl_device(&engine))?;
+    let device = anycl_tune::tunable(opencl_device(&engine))?;
     let mut trials = Trials::new(device, Cache::open_default())?;
     for request in requests {
         child::answer(&trials.ask(&request?, Duration::MAX))?;

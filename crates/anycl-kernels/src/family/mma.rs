@@ -2,7 +2,7 @@
 
 use minijinja::context;
 
-use super::spread::Spread;
+use super::tile_loader::TileLoader;
 use super::{Family, Footprint, Invalid, Requirement, ensure};
 use crate::{Form, Math, Mma, PtxEdit, Scalar, Source, render};
 
@@ -11,11 +11,11 @@ impl Mma {
         32 * self.down * self.across
     }
 
-    fn spreads(&self, form: &Form) -> Result<[Spread; 2], Invalid> {
+    fn spreads(&self, form: &Form) -> Result<[TileLoader; 2], Invalid> {
         let width = self.alignment(form.input);
-        let spread = |access, extent| Spread::new(access, extent, self.k, width, self.items());
+        let spread = |access, extent| TileLoader::new(access, extent, self.k, width, self.items());
         let b = match form.gathered {
-            true => Spread::gathered(self.n, self.k, 4, self.items()),
+            true => TileLoader::gathered(self.n, self.k, 4, self.items()),
             false => spread(form.b, self.n)?,
         };
         Ok([spread(form.a, self.m)?, b])
@@ -24,7 +24,7 @@ impl Mma {
     /// For each step of a stage but the last, the copies that go with it away from the edges, as
     /// an operand, a line and a place. Empty where a loop of its own gains nothing: in narrower
     /// types, and in small tiles, which wait for memory.
-    fn deals(&self, form: &Form, spreads: [Spread; 2]) -> Vec<Vec<[u32; 3]>> {
+    fn deals(&self, form: &Form, spreads: [TileLoader; 2]) -> Vec<Vec<[u32; 3]>> {
         if form.input != Scalar::F64 || form.gathered || self.m * self.n <= 64 * 64 {
             return Vec::new();
         }
@@ -38,7 +38,7 @@ impl Mma {
 
     /// Elements between lines in local memory, padded so that a fragment's loads meet no bank
     /// twice.
-    fn pitch(spread: &Spread, input: Scalar) -> u32 {
+    fn pitch(spread: &TileLoader, input: Scalar) -> u32 {
         spread.length
             + match input {
                 Scalar::F16 | Scalar::Bf16 => 8,

@@ -4,7 +4,7 @@ mod blocked;
 mod gemv;
 mod mma;
 mod packed;
-mod spread;
+mod tile_loader;
 mod tiled;
 mod wgmma;
 

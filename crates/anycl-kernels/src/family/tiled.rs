@@ -2,7 +2,7 @@
 
 use minijinja::context;
 
-use super::spread::Spread;
+use super::tile_loader::TileLoader;
 use super::{Family, Footprint, Invalid, Requirement, ensure};
 use crate::{Form, PtxEdit, Scalar, Source, Tiled, render};
 
@@ -11,14 +11,15 @@ impl Tiled {
         (self.m / self.rows) * (self.n / self.cols)
     }
 
-    fn spreads(&self, form: &Form) -> Result<[Spread; 2], Invalid> {
+    fn spreads(&self, form: &Form) -> Result<[TileLoader; 2], Invalid> {
         ensure(
             self.rows <= self.m && self.cols <= self.n,
             "a work-item's tile must fit in the work-group's",
         )?;
-        let spread = |access, extent| Spread::new(access, extent, self.k, self.width, self.items());
+        let spread =
+            |access, extent| TileLoader::new(access, extent, self.k, self.width, self.items());
         let b = match form.gathered {
-            true => Spread::gathered(self.n, self.k, 2, self.items()),
+            true => TileLoader::gathered(self.n, self.k, 2, self.items()),
             false => spread(form.b, self.n)?,
         };
         Ok([spread(form.a, self.m)?, b])
@@ -26,7 +27,7 @@ impl Tiled {
 
     /// Elements between steps of K in local memory. A tile that is transposed on its way in is
     /// padded, which spreads the stores over the banks.
-    fn pitch(spread: &Spread) -> u32 {
+    fn pitch(spread: &TileLoader) -> u32 {
         spread.extent + if spread.depth_major { 4 } else { 0 }
     }
 

@@ -42,7 +42,7 @@ macro_rules! routines {
 
         impl Elementwise {
             /// The names of the factors that its kernel takes.
-            fn factors(self) -> &'static [&'static str] {
+            pub fn factors(self) -> &'static [&'static str] {
                 match self { $(Self::$name => &[$(stringify!($factor)),*],)* }
             }
 
@@ -70,7 +70,11 @@ routines! {
     ScalReal(alpha; BOTH) "x *= real_part(alpha)";
     /// y = alpha·x + y.
     Axpy(alpha; IN, BOTH) "y += times_##k(alpha, x)";
-    /// The same for each item of a table, which holds its offsets and its alpha.
+    /// As `Axpy`, with alpha times the quotient of two numbers on the device.
+    AxpyBy(alpha; IN, BOTH) "y += times_##k(alpha, x)";
+    /// As `Scal`, with alpha times the quotient of two numbers on the device.
+    ScalBy(alpha; BOTH) "x = times_##k(alpha, x)";
+    /// The same as `Axpy` for each item of a table, which holds its offsets and its alpha.
     AxpyBatched(; IN, BOTH) "y += times_##k(alpha, x)";
     /// z = alpha·x·y + beta·z.
     Had(alpha beta; IN_UNLESS_ALPHA_IS_0, IN_UNLESS_ALPHA_IS_0, output("!is_zero(beta)"))
@@ -87,6 +91,20 @@ impl Elementwise {
         self.vectors().len()
     }
 
+    /// How many of its vectors it writes. They are the last ones.
+    pub fn outputs(self) -> usize {
+        self.vectors().iter().filter(|x| x.written).count()
+    }
+
+    /// The names and lengths of the short vectors that it reads after x, y and z.
+    pub fn parameters(self) -> &'static [(&'static str, usize)] {
+        match self {
+            Self::Rotm => &[("param", 5)],
+            Self::AxpyBy | Self::ScalBy => &[("the factor", 1), ("the divisor", 1)],
+            _ => &[],
+        }
+    }
+
     /// Whether it only moves elements, so that any type of their size will do.
     pub fn moves_bits(self) -> bool {
         matches!(self, Self::Copy | Self::Swap)
@@ -95,8 +113,9 @@ impl Elementwise {
 
 /// The kernel of an element-wise routine.
 ///
-/// Its arguments are the length, the [flags](Self::STREAM), the factors and the vectors. `Rotm`
-/// then takes its numbers, and `AxpyBatched` its table and the groups for each item.
+/// Its arguments are the length, the [flags](Self::STREAM), the factors, the vectors and the
+/// [parameters](Elementwise::parameters). `AxpyBatched` then takes its table and the groups for each
+/// item.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ElementwiseKernel {
     /// The routine.
@@ -108,6 +127,8 @@ pub struct ElementwiseKernel {
 impl ElementwiseKernel {
     /// The flag that lets stores pass the caches by. The bits below it conjugate x, y and z.
     pub const STREAM: i32 = 8;
+    /// The flag that says that a factor on the device has a divisor.
+    pub const DIVIDES: i32 = 16;
 
     /// The runs that each item of a larger work-group takes.
     fn depth(&self) -> u32 {
@@ -137,6 +158,7 @@ impl Generated for ElementwiseKernel {
             chunk => self.chunk(),
             depth => self.depth(),
             stream => Self::STREAM,
+            divides => Self::DIVIDES,
         };
         let template = include_str!("../../templates/level1/elementwise.cl");
         (self.lanes).render(template, "anycl_elementwise", routine.moves_bits(), values)

@@ -30,6 +30,7 @@
       }
 {% endfor %}
 {% endmacro %}
+{% set indirect = routine in ["AxpyBy", "ScalBy"] %}
 {% set run = width // parts %}
 
 #define CHUNK {{ chunk }}
@@ -40,16 +41,22 @@
 typedef struct { index_t x_at, y_at; sum1 alpha_re, alpha_im; } item_t;
 {% endif %}
 
-__kernel void anycl_elementwise(const index_t len, const int flags
+__kernel void anycl_elementwise(GRID_ARGUMENTS, const index_t len, const int flags
 {%- for factor in factors %}, FACTOR_ARGUMENT({{ factor }}){% endfor %}
 {%- for v in names %}, __global in_t *{{ v }}, index_t {{ v }}_at, const index_t {{ v }}_step{% endfor %}
 {%- if routine == "Rotm" %}, VECTOR_ARGUMENT(h){% endif %}
+{%- if indirect %}, VECTOR_ARGUMENT(over), VECTOR_ARGUMENT(under){% endif %}
 {%- if routine == "AxpyBatched" %}, __global const item_t *table, const int groups{% endif %}) {
-  uint group = get_group_id(0);
-{% for factor in factors %}
+  uint group = GROUP_ID;
+{% for factor in factors if not indirect %}
   const value_t {{ factor }} = FACTOR({{ factor }});
 {% endfor %}
-{% if routine == "Rotm" %}
+{% if indirect %}
+  value_t alpha = GET(over, over_at);
+  if (flags & {{ divides }}) alpha = divide(alpha, GET(under, under_at));
+  alpha = scale(FACTOR(alpha), alpha);
+  if (is_zero({{ "alpha" if routine == "AxpyBy" else "alpha - from_real(1)" }})) return;
+{% elif routine == "Rotm" %}
   // The numbers that the first one implies are not read.
   const sum1 form = GET(h, AT(h, 0));
   if (form == -2) return;

@@ -13,7 +13,7 @@ sum1 rescale(sum1 *d) {
   return factor;
 }
 
-__kernel void anycl_givens(VECTOR_ARGUMENT(d1), VECTOR_ARGUMENT(d2), VECTOR_ARGUMENT(x1), VECTOR_ARGUMENT(y1), VECTOR_ARGUMENT(h)) {
+__kernel void anycl_givens(GRID_ARGUMENTS, VECTOR_ARGUMENT(d1), VECTOR_ARGUMENT(d2), VECTOR_ARGUMENT(x1), VECTOR_ARGUMENT(y1), VECTOR_ARGUMENT(h)) {
   sum1 u = GET(d1, d1_at), v = GET(d2, d2_at), x = GET(x1, x1_at);
   const sum1 y = GET(y1, y1_at), p1 = u * x, p2 = v * y, q1 = p1 * x, q2 = p2 * y;
   if (!(u < 0) && p2 == 0) {
@@ -52,7 +52,7 @@ __kernel void anycl_givens(VECTOR_ARGUMENT(d1), VECTOR_ARGUMENT(d2), VECTOR_ARGU
   }
 }
 {% else %}
-__kernel void anycl_givens(VECTOR_ARGUMENT(a), VECTOR_ARGUMENT(b), VECTOR_ARGUMENT(c), VECTOR_ARGUMENT(s)) {
+__kernel void anycl_givens(GRID_ARGUMENTS, VECTOR_ARGUMENT(a), VECTOR_ARGUMENT(b), VECTOR_ARGUMENT(c), VECTOR_ARGUMENT(s)) {
   value_t f = GET(a, a_at), g = GET(b, b_at), r = f, sine = 0;
   sum1 cosine = 1;
   if (!is_zero(g)) {

@@ -25,12 +25,12 @@
 {% endfor %}
 {% endif %}
 
-__kernel void anycl_omatcopy(const index_t all_rows, const index_t all_cols, const int flags, FACTOR_ARGUMENT(alpha),
+__kernel void anycl_omatcopy(GRID_ARGUMENTS, const index_t all_rows, const index_t all_cols, const int flags, FACTOR_ARGUMENT(alpha),
     __global const in_t *restrict from, const index_t from_at, const index_t from_ld, const index_t from_step,
     __global out_t *restrict to, const index_t to_at, const index_t to_ld, const index_t to_step) {
   const value_t alpha = FACTOR(alpha);
   const bool wanted = {{ "!is_zero(alpha)" if scaled else "true" }};
-  const uint across = (all_cols - 1) / ACROSS + 1, down = (all_rows - 1) / DOWN + 1, group = get_group_id(0);
+  const uint across = (all_cols - 1) / ACROSS + 1, down = (all_rows - 1) / DOWN + 1, group = GROUP_ID;
   const index_t top = (index_t)(group / across % down) * DOWN, left = (index_t)(group % across) * ACROSS;
   const int rows = all_rows - top < DOWN ? (int)(all_rows - top) : DOWN;
   const int cols = all_cols - left < ACROSS ? (int)(all_cols - left) : ACROSS;

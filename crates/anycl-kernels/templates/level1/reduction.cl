@@ -112,11 +112,11 @@ sum1 norm(state_t sums) {
 {% endif %}
 {% endmacro %}
 
-__kernel void anycl_reduction(const index_t len, const int chunk, const int partial_count, const int flags
+__kernel void anycl_reduction(GRID_ARGUMENTS, const index_t len, const int chunk, const int partial_count, const int flags
 {%- for v in names %}, __global in_t *{{ v }}, index_t {{ v }}_at, const index_t {{ v }}_step{% endfor %},
     __global state_t *partials, __global {{ "uint" if search else "out_t" }} *result, const index_t result_at) {
   const int item = {{ "0" if solo else "get_local_id(0)" }};
-  const index_t first = (index_t)get_group_id(0) * chunk;
+  const index_t first = (index_t)GROUP_ID * chunk;
   const int count = partial_count ? 0 : len - first < chunk ? (int)(len - first) : chunk;
   const int in_runs = {% for v in names %}{{ "" if loop.first else " && " }}IS_DENSE({{ v }}){% endfor %} ? count - count % RUN : 0;
 {% for v in names %}
@@ -157,8 +157,8 @@ __kernel void anycl_reduction(const index_t len, const int chunk, const int part
   for (int i = 1; i < {{ leaders }}; ++i) total = merge(total, shared[i]);
 {% endif %}
 
-  if (get_num_groups(0) > 1) {
-    partials[get_group_id(0)] = total;
+  if (all_groups > 1) {
+    partials[GROUP_ID] = total;
     return;
   }
 {% if search %}

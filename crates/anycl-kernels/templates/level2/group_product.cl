@@ -1,8 +1,8 @@
-KERNEL anycl_product(OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting,
+KERNEL anycl_product(GRID_ARGUMENTS, OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting,
                      VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), FACTOR_ARGUMENT(beta),
                      const int tile, const int slices) {
   __local value_t shares[ITEMS];
-  const uint group = get_group_id(0), tiles = (uint)get_num_groups(0) / slices;
+  const uint group = GROUP_ID, tiles = all_groups / slices;
   const int slice = group / tiles, top = group % tiles * tile, k = get_local_id(0);
   value_t total = sum_tile(OPERANDS, parts, count, waiting, top, count, 31 - clz(tile), 0, INT_MAX, slice, slices, shares);
   if (k < tile && top + k < count) {

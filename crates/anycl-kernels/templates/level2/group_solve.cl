@@ -3,7 +3,7 @@
 // Substitution, in place. The lines leave out the diagonal, and the parts hold what the unknowns of
 // earlier launches contribute. For each block the whole group sums what the unknowns so far
 // contribute, and then each unknown has a work-item.
-KERNEL anycl_solve(OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting) {
+KERNEL anycl_solve(GRID_ARGUMENTS, OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting) {
   __local value_t shares[ITEMS], square[BLOCK][BLOCK + 1], solved[BLOCK];
   const int id = get_local_id(0), conj = flags & (CONJ_ALONG | CONJ_ACROSS);
   for (int done = 0; done < count; done += BLOCK) {

@@ -1,7 +1,7 @@
 // A group takes `tile` neighbouring elements of several lines. Each work-item loads all of its
 // elements before it stores one, so that the loads overlap.
-KERNEL anycl_update(OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), const int tile, const int height) {
-  const uint group = get_group_id(0), tiles = (uint)(width + tile - 1) / tile;
+KERNEL anycl_update(GRID_ARGUMENTS, OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), const int tile, const int height) {
+  const uint group = GROUP_ID, tiles = (uint)(width + tile - 1) / tile;
   const int id = get_local_id(0), shift = 31 - clz(tile), apart = ITEMS >> shift;
   const int j = group % tiles * tile + (id & (tile - 1)), top = group / tiles * height + (id >> shift);
   if (j >= width) return;

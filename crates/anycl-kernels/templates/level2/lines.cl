@@ -1,4 +1,4 @@
-{# The storage accessor, which mirrors `Lines` in anycl-blas. #}
+{# The storage accessor, which mirrors `Lines` in anycl-core. #}
 {% include "field.cl" %}
 {% if complex and aligned %}
 #undef GET

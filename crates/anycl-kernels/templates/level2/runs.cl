@@ -28,8 +28,4 @@ run_t mul_run(const run_t v, const int conj, const value_t factor) {
 
 // This work-group's task. Drivers hand neighbouring groups to one thread, so these take tasks from
 // the two ends in turn, and the long and short lines of a triangle even out.
-uint task(void) {
-  const uint group = get_group_id(0);
-  return group % 2 ? (uint)get_num_groups(0) - 1 - group / 2 : group / 2;
-}
-
+#define TASK (GROUP_ID % 2 ? all_groups - 1 - GROUP_ID / 2 : GROUP_ID / 2)

@@ -2,7 +2,7 @@
 
 // Substitution, in place. The lines leave out the diagonal, and the parts hold what the unknowns of
 // earlier launches contribute.
-KERNEL anycl_solve(OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting) {
+KERNEL anycl_solve(GRID_ARGUMENTS, OPERANDS_ARGUMENT, __global sum1 *parts, const int count, const int waiting) {
   value_t sums[BLOCK] __attribute__((aligned(64)));
   for (int done = 0; done < count; done += BLOCK) {
     const int size = min(BLOCK, count - done), top = flags & BACKWARD ? count - done - size : done;

@@ -1,8 +1,8 @@
 // A work-item takes `tile` neighbouring elements of `height` lines.
-KERNEL anycl_update(OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), const int tile, const int height) {
+KERNEL anycl_update(GRID_ARGUMENTS, OPERANDS_ARGUMENT, VECTOR_ARGUMENT(y), FACTOR_ARGUMENT(alpha), const int tile, const int height) {
   const uint tiles = ((uint)width + tile - 1) / tile;
-  const int left = task() % tiles * tile, right = left + min(tile, width - left);
-  const int top = task() / tiles * height, bottom = top + min(height, lines - top);
+  const int left = TASK % tiles * tile, right = left + min(tile, width - left);
+  const int top = TASK / tiles * height, bottom = top + min(height, lines - top);
   const int conj_x = !(flags & CONJ_X) != !(flags & HERMITIAN), conj_y = !(flags & CONJ_Y) != !(flags & HERMITIAN);
   for (int i = top; i < bottom; ++i) {
     __global in_t *line = a + PARTS * LINE(i);

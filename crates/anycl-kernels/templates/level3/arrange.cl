@@ -18,11 +18,11 @@ void put(__global out_t *c, index_t at, index_t twin, int is, bool diagonal, val
 #define COL_OF(slot) (((slot) & ((1u << bits) - 1)) | ((slot) / TILE >> bits << bits))
 
 // Sets a row-major C to alpha times the block of A at (top, left), plus beta times C.
-__kernel void anycl_arrange(const uint rows, const uint cols, const index_t tiles,
+__kernel void anycl_arrange(GRID_ARGUMENTS, const uint rows, const uint cols, const index_t tiles,
     const uint top, const uint left, FACTOR_ARGUMENT(alpha), FACTOR_ARGUMENT(beta), LIST_ARGUMENT,
     MATRIX_ARGUMENT(const {{ "sum1" if merges else "in_t" }}, a), MATRIX_ARGUMENT(out_t, c)) {
   const uint down = (rows + TILE - 1) / TILE, across = (cols + TILE - 1) / TILE;
-  for (index_t tile = get_group_id(0); tile < tiles; tile += get_num_groups(0)) {
+  for (index_t tile = GROUP_ID; tile < tiles; tile += all_groups) {
     const index_t band = tile / across, item = band / down;
     const uint row = (band - item * down) * TILE, col = (tile - band * across) * TILE;
     if (MISSING(c_is, row, col)) continue;

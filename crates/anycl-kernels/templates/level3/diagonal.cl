@@ -10,8 +10,8 @@
 
 // A work-group has `share` columns of one block. An upper block is walked backwards, as a lower one.
 #define LOCATE \
-  const uint groups = (n + share - 1) / share, top = get_group_id(0) / groups * SIDE; \
-  const uint left = get_group_id(0) % groups * share, side = min(m - top, (uint)SIDE); \
+  const uint groups = (n + share - 1) / share, top = GROUP_ID / groups * SIDE; \
+  const uint left = GROUP_ID % groups * share, side = min(m - top, (uint)SIDE); \
   const uint first = t_is & UPPER ? top + side - 1 : top; \
   const int forwards = t_is & UPPER ? -1 : 1; \
   const value_t alpha = FACTOR(alpha)

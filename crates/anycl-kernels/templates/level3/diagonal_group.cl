@@ -56,7 +56,7 @@ value_t quotient(value_t x, __local const divisor_t *d) {
 // A work-group keeps the block of T in local memory, and takes strips of B through it. A work-item
 // sums R rows of a strip's columns.
 __kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-void anycl_diagonal(DIAGONAL_ARGUMENTS) {
+void anycl_diagonal(GRID_ARGUMENTS, DIAGONAL_ARGUMENTS) {
   __local value_t packed[SIDE / R * (SIDE / R + 1) / 2 * (R * R + 4)] __attribute__((aligned(16)));
   __local value_t known[SIDE][WIDTH + 1];
 {% if solve %}

@@ -68,7 +68,7 @@ void transpose(__local row_t *square, const int before, const int after) {
 
 // One work-item packs the block of T, R rows at a time, and takes strips of B through it.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void anycl_diagonal(DIAGONAL_ARGUMENTS) {
+void anycl_diagonal(GRID_ARGUMENTS, DIAGONAL_ARGUMENTS) {
   __local value_t packed[SIDE * (SIDE + R) / 2];
   __local row_t known[SIDE], results[SIDE];
   LOCATE;

@@ -2,10 +2,10 @@
 #define TERM(p) mul(ELEMENT(GET, a, of_a, i, p), ELEMENT(GET, b, of_b, p, j))
 
 // A small product in one launch, with a work-item for each element of C.
-__kernel void anycl_direct(const uint m, const uint n, const uint k, const uint elements,
+__kernel void anycl_direct(GRID_ARGUMENTS, const uint m, const uint n, const uint k, const uint elements,
     FACTOR_ARGUMENT(alpha), FACTOR_ARGUMENT(beta), LIST_ARGUMENT,
     MATRIX_ARGUMENT(const in_t, a), MATRIX_ARGUMENT(const in_t, b), MATRIX_ARGUMENT(out_t, c)) {
-  const uint id = get_global_id(0), line = id / n, item = line / m, row = line - item * m, col = id - line * n;
+  const uint id = GLOBAL_ID, line = id / n, item = line / m, row = line - item * m, col = id - line * n;
   if (id >= elements || MISSING(c_is, row, col)) return;
   const index_t of_a = ORIGIN(a, item), of_b = ORIGIN(b, item);
   FACTORS(item);

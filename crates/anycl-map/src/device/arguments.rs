@@ -1,7 +1,9 @@
 //! A job's arguments on a device.
 
-use anycl_blas::{Backend, Result};
-use anycl_runtime::{Arg, Buffer, Mem, Queue};
+use std::sync::Arc;
+
+use anycl_core::{Buffer, Result, Stream};
+use anycl_runtime::{Arg, Mem};
 
 use super::source::passed_as;
 use crate::call::{Argument, Data, Job};
@@ -19,26 +21,25 @@ enum Place<'a> {
 }
 
 impl<'a> Slices<'a> {
-    /// Copies to the queue's device whatever is not there. `owner` is the back end of the job's
-    /// buffers, if the queue is its own.
-    pub fn new(job: &'a dyn Job, queue: &Queue, owner: Option<&Backend>) -> Result<Self> {
+    /// Copies to the stream's device whatever is not there.
+    ///
+    /// # Safety
+    /// Nothing may write the job's buffers meanwhile.
+    pub unsafe fn new(job: &'a Job<'a>, stream: &Arc<Stream>) -> Result<Self> {
         let place = |argument: &'a Argument<'a>| {
-            let own = match (argument.data, owner) {
-                (Data::Value(_), _) => return Ok((argument, Place::None)),
-                _ if argument.number() == 0 => return Ok((argument, Place::None)),
-                (Data::Buffer(buffer), Some(owner)) => buffer.mem(owner, "an input")?,
-                _ => None,
+            let place = match argument.data {
+                Data::Slice(slice) if slice.capacity() > 0 => {
+                    match std::ptr::eq(slice.stream, &**stream) {
+                        true => Place::Own(slice.mem()),
+                        // SAFETY: as the caller promises.
+                        false => Place::Copy(stream.constant(unsafe { slice.map() }?.slice())?),
+                    }
+                }
+                _ => Place::None,
             };
-            if let Some(mem) = own {
-                return Ok((argument, Place::Own(mem)));
-            }
-            let held = argument.on_host()?;
-            let bytes: &[u8] = held.slice();
-            let copy = Buffer::new(queue.context(), bytes.len())?;
-            queue.write(&copy, 0, bytes)?;
-            Ok((argument, Place::Copy(copy)))
+            Ok((argument, place))
         };
-        let places: Result<_> = job.arguments().iter().map(place).collect();
+        let places: Result<_> = job.arguments.iter().map(place).collect();
         places.map(Self)
     }
 
@@ -52,7 +53,7 @@ impl<'a> Slices<'a> {
                     list.push(Arg::Mem(match place {
                         Place::None => spare,
                         Place::Own(mem) => *mem,
-                        Place::Copy(copy) => copy.mem(),
+                        Place::Copy(copy) => copy.whole().mem(),
                     }));
                     Type::of::<usize>()
                 }
@@ -73,9 +74,9 @@ pub(super) fn scalar(held: Type, bits: u64) -> Arg<'static> {
 }
 
 /// The width of a job's rows, and the multiplier and shift that divide any narrow index by it.
-pub(super) fn rows(job: &dyn Job, width: Option<Origin>) -> [Arg<'static>; 3] {
+pub(super) fn rows(job: &Job<'_>, width: Option<Origin>) -> [Arg<'static>; 3] {
     let width = match width {
-        Some(Origin::Parameter(position)) => job.arguments()[position - 1].number(),
+        Some(Origin::Parameter(position)) => job.arguments[position - 1].number(),
         Some(Origin::Constant(bits)) => bits,
         None => 1,
     };
@@ -86,10 +87,10 @@ pub(super) fn rows(job: &dyn Job, width: Option<Origin>) -> [Arg<'static>; 3] {
 }
 
 /// Whether a narrow program can hold every length, `usize` and `isize` of a job.
-pub(super) fn fit_narrow(job: &dyn Job) -> bool {
+pub(super) fn fit_narrow(job: &Job<'_>) -> bool {
     let fits = |argument: &Argument<'_>| match argument.kind() {
         Kind::Value(ty) => !ty.is_size() || ty.fits_narrow(argument.number()),
         Kind::Slice(_) => Type::of::<usize>().fits_narrow(argument.number()),
     };
-    job.arguments().iter().all(fits)
+    job.arguments.iter().all(fits)
 }

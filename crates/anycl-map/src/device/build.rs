@@ -1,15 +1,17 @@
-//! Builds a kernel, or loads it from the cache on disk.
+//! Builds a traced program, unless the device would run it wrongly.
 
-use anycl_blas::{Error, ErrorKind, error};
-use anycl_runtime::{Cache, Kernel, Key, Program, Queue, Quirks, Status, Version};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
-use super::probe;
-use super::source::{ENTRY, Source};
+use anycl_core::{Error, ErrorKind, Kernel, ProgramSource, Result, Stream};
+use anycl_runtime::Version;
+
+use super::probe::{self, cannot_build};
+use super::source::{ENTRY, Source, Style};
+use crate::reduction::LANES;
 use crate::trace::Origin;
 use crate::types::Kind;
 
-/// Warnings about generated code help nobody, and some drivers print them.
-const QUIET: &str = "-w";
 /// Makes `/` and `sqrt` of `f32` agree with the host. A driver that cannot do so refuses it.
 const EXACT: &str = "-w -cl-fp32-correctly-rounded-divide-sqrt";
 const UNOPTIMISED: &str = "-w -cl-opt-disable";
@@ -22,88 +24,64 @@ pub(super) struct Built {
     pub parameters: Vec<Kind>,
     /// The width of the rows into which it divides its index.
     pub width: Option<Origin>,
-    /// Whether it has yet to be launched.
-    pub fresh: bool,
-    /// A program that the cache does not have yet.
-    unsaved: Option<(Key, Program)>,
+    /// The statements in its text, and whether any of them is a loop.
+    pub statements: usize,
+    pub loops: bool,
+    /// The bits of an `f32`: the time of its last run, as a share of the estimate.
+    pub share: AtomicU32,
 }
 
 impl Built {
     /// The error completes "the device ...".
-    pub fn new(queue: &Queue, cache: &Cache, source: Source) -> Result<Self, Error> {
-        let context = queue.context();
-        let profile = context.device().profile();
-        let lacks = |what| Err(error(ErrorKind::Unsupported, format!("has no {what}")));
+    pub fn new(stream: &Arc<Stream>, name: &str, source: Source, style: Style) -> Result<Self> {
+        let executor = stream.executor().expect("a build is for a device");
+        let (target, text) = (executor.target(), &source.program.text);
+        let (profile, quirks) = (&target.profile, target.quirks);
+        let refuse = |why| Err(Error::new(ErrorKind::Unsupported, why));
         if source.program.fp64 && !profile.fp64 {
-            return lacks("f64");
+            return refuse("has no f64");
         }
         if source.program.int64 && !profile.int64 {
-            return lacks("64-bit integers");
+            return refuse("has no 64-bit integers");
         }
-        let quirks = Quirks::of(profile);
         // The driver's compiler has been seen to make two levels of each.
         if (quirks.nesting_limit).is_some_and(|limit| 2 * source.depth + SPARE_LEVELS > limit) {
-            let why = "cannot nest so many conditions, loops and early returns";
-            return Err(error(ErrorKind::Unsupported, why));
+            return refuse("cannot nest so many conditions, loops and early returns");
         }
-        probe::check(queue, cache, &source.program.operations)?;
+        probe::check(stream, &source.program.operations)?;
         let choices: &[&str] = match profile.c_version >= Version::new(1, 2) {
             _ if quirks.misreads_optimised_code => &[UNOPTIMISED],
-            true => &[EXACT, QUIET],
-            false => &[QUIET],
+            true => &[EXACT, ProgramSource::QUIET],
+            false => &[ProgramSource::QUIET],
         };
-        let text = &source.program.text;
-        let key = |options| Key::new(profile, &["binary", options, text]);
-        let load = |options: &&'static str| {
-            let program = Program::kept(context, cache, &key(*options), options)?;
-            program.kernel(ENTRY).ok()
+        let build = |options| -> Result<_> {
+            tracing::debug!("kernel `{name}` has the options {options:?} and this text:\n{text}");
+            let source = ProgramSource::new(text, options);
+            Ok((executor.kernels()).build(source, &name, |program| program.kernel(ENTRY))?)
         };
-        let build = |options: &'static str| {
-            tracing::debug!("building with {options:?}:\n{text}");
-            let program = Program::build(context, text, options)?;
-            let worthwhile = cache.folder().is_some() && !quirks.slow_binaries;
-            Ok((
-                program.kernel(ENTRY)?,
-                worthwhile.then(|| (key(options), program)),
-            ))
-        };
-        let (kernel, unsaved) = match choices.iter().find_map(load) {
-            Some(kernel) => (kernel, None),
-            None => (choices[1..].iter())
-                .fold(build(choices[0]), |built, next| match built {
-                    // A shortage is no reason for less exact options, which would then be cached.
-                    Err(why) if !is_shortage(&why) => build(next),
-                    built => built,
-                })
-                .map_err(cannot_build)?,
+        let (program, handle) = (choices[1..].iter())
+            .fold(build(choices[0]), |built, next| match built {
+                // A shortage is no reason for less exact options.
+                Err(why) if !why.is_shortage() => build(next),
+                built => built,
+            })
+            .map_err(cannot_build)?;
+        program.save();
+        let items = match style {
+            Style::Parallel => {
+                1 << (handle.max_work_group().min(target.max_items()))
+                    .clamp(1, LANES)
+                    .ilog2()
+            }
+            Style::Serial => 1,
         };
         Ok(Self {
-            kernel,
+            kernel: Kernel::new(program, handle, items),
             parameters: source.parameters,
             width: source.program.width,
-            fresh: true,
-            unsaved,
+            statements: source.statements,
+            loops: source.loops,
+            share: AtomicU32::new(1f32.to_bits()),
         })
     }
-
-    /// Notes a launch, and caches the binary.
-    pub fn launched(&mut self, cache: &Cache) {
-        self.fresh = false;
-        if let Some((key, program)) = self.unsaved.take() {
-            program.keep(cache, &key);
-        }
-    }
-}
-
-/// The error completes "the device ...".
-pub(super) fn cannot_build(why: anycl_runtime::Error) -> Error {
-    let kind = match is_shortage(&why) {
-        true => ErrorKind::OutOfMemory,
-        false => ErrorKind::Driver,
-    };
-    error(kind, format!("cannot build it: {why}"))
-}
-
-fn is_shortage(error: &anycl_runtime::Error) -> bool {
-    error.status().is_some_and(Status::is_shortage)
 }

@@ -1,3 +1,6 @@
+// Long work is cut into launches, each of which starts at `first_group`.
+#define GROUP_ID (first_group + (uint)get_group_id(0))
+
 // Computes `count` elements from index `start` on. Each work-group takes `part` of them, and stores
 // either all of them or, in a reduction, their total.
 //
@@ -6,11 +9,12 @@
 //
 // status[0] falls to the position of the first part with a fault, or without atomics to 0.
 // status[1] is set if the driver cut a loop short.
-__kernel void anycl_kernel(__global total_t *restrict out, const size_type offset,
+__kernel void anycl_kernel(const uint first_group, const uint all_groups,
+                           __global total_t *restrict out, const size_type offset,
                            volatile __global uint *restrict status, const size_type start,
                            const uint count, const uint part, const uint width, const uint magic,
                            const uint shift PARAMETERS) {
-  const uint first = (uint)get_group_id(0) * part, end = first + min(part, count - first);
+  const uint first = GROUP_ID * part, end = first + min(part, count - first);
   const uint item = get_local_id(0), items = get_local_size(0);
   int failed = 0, flag = 0, *const bad = &flag;
   uint row = 0, column = 0;
@@ -48,7 +52,7 @@ __kernel void anycl_kernel(__global total_t *restrict out, const size_type offse
   for (uint left = LANES / 2; left > 0; left /= 2)
     for (uint lane = 0; lane < left; lane++)
       lanes[lane] = COMBINE(bad, lanes[lane], lanes[lane + left]);
-  out[get_group_id(0)] = lanes[0];
+  out[GROUP_ID] = lanes[0];
 #else
   __local total_t lanes[LANES];
   for (uint lane = item; lane < LANES; lane += items) {
@@ -66,7 +70,7 @@ __kernel void anycl_kernel(__global total_t *restrict out, const size_type offse
     lanes[lane] = COMBINE(bad, lanes[lane], lanes[lane + left]);
   FOLD(128) FOLD(64) FOLD(32) FOLD(16) FOLD(8) FOLD(4) FOLD(2)
   barrier(CLK_LOCAL_MEM_FENCE);
-  if (item == 0) out[get_group_id(0)] = COMBINE(bad, lanes[0], lanes[1]);
+  if (item == 0) out[GROUP_ID] = COMBINE(bad, lanes[0], lanes[1]);
 #endif
 
 #if ATOMICS

@@ -5,20 +5,26 @@ mod build;
 mod probe;
 mod source;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-use anycl_blas::{Backend, Error, ErrorKind, error};
-use anycl_runtime::{Arg, Buffer, Cache, DeviceKind, Mem, Profile, Queue, Quirks};
+use anycl_core::{
+    ElementType, Error, ErrorKind, Executor, FaultCheck, Result, Stream, TensorRef, lock,
+};
+use anycl_runtime::{Arg, Buffer, DeviceKind, Mem};
 
 use crate::call::Job;
 use crate::host::Host;
-use crate::reduction::{LANES, Reduction, block_len, total_type};
+use crate::reduction::{Reduction, block_len, total_type};
 use crate::trace::Dialect;
 use crate::types::{Type, word};
 use arguments::{Slices, fit_narrow, rows, scalar};
 use build::Built;
+pub use source::Style;
+use source::Variant;
 
 /// The status of a launch in which all went well; see `entry.cl`. The last is the length of the
 /// loop that finds out whether the driver still runs loops, and is more than any compiler unrolls.
@@ -30,26 +36,8 @@ const GROUPS_PER_UNIT: usize = 64;
 const MAX_SERIAL_RUN: usize = 1 << 14;
 /// The same on a GPU, where a few share the cost of starting a work-item.
 const MAX_GPU_RUN: usize = 4;
-const POCL: &str = "Portable Computing Language";
-
-/// How a launch shares its elements out.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Style {
-    /// Neighbouring work-items take neighbouring elements.
-    Parallel,
-    /// Each work-group is one work-item, which loops over its elements. PoCL vectorises that loop,
-    /// checks and all, since the atomic function that reports a fault comes after it.
-    Serial,
-}
-
-impl Style {
-    fn of(profile: &Profile) -> Self {
-        match profile.kind == DeviceKind::Cpu && profile.platform_name == POCL {
-            true => Self::Serial,
-            false => Self::Parallel,
-        }
-    }
-}
+/// The arithmetic operations that a statement is taken to cost.
+const STATEMENT_COST: f64 = 4.0;
 
 /// Why a device gave no result.
 pub(crate) enum Stop {
@@ -64,17 +52,9 @@ impl<E: Into<Error>> From<E> for Stop {
     }
 }
 
-/// One of the programs that a function gives.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Variant {
-    function: (usize, Type),
-    reduction: Option<Reduction>,
-    narrow: bool,
-}
-
-/// One launch.
-struct Task<'a> {
-    job: &'a dyn Job,
+/// The work of one launch.
+pub(crate) struct Task<'a> {
+    job: &'a Job<'a>,
     /// Not empty, and at most a span.
     span: Range<usize>,
     reduction: Option<Reduction>,
@@ -83,265 +63,316 @@ struct Task<'a> {
     offset: usize,
 }
 
-/// An OpenCL device, with the kernels that it has built.
-pub(crate) struct Device {
-    backend: Backend,
-    /// Whether the buffers of jobs are this back end's.
-    owner: bool,
-    style: Style,
-    quirks: Quirks,
-    state: Mutex<State>,
+impl<'a> Task<'a> {
+    /// Sets a row of device memory to the elements of a span.
+    pub fn map(job: &'a Job<'a>, span: Range<usize>, row: &TensorRef<'a>) -> Self {
+        let bytes = row.layout.cols() * row.element.bytes();
+        assert_eq!(bytes, span.len() * job.result().bytes());
+        let (reduction, out, offset) = (None, row.mem(), row.layout.offset);
+        Self {
+            job,
+            span,
+            reduction,
+            out,
+            offset,
+        }
+    }
+
+    /// Whether a program whose sizes are 32 bits wide can hold its arguments.
+    fn may_be_narrow(&self) -> bool {
+        let ends = [self.span.end, self.offset + self.span.len()];
+        usize::BITS > 32
+            && ends.iter().all(|&end| i32::try_from(end).is_ok())
+            && fit_narrow(self.job)
+    }
 }
 
-struct State {
-    status: Buffer<u32>,
-    /// Whether `status` holds [`ALL_WELL`].
-    clean: bool,
+/// An OpenCL device that runs Rust kernels.
+pub(crate) struct Device {
+    stream: Arc<Stream>,
+    /// Whether the buffers of jobs are this stream's.
+    owner: bool,
+    style: Style,
     /// Stands in for empty slices.
-    spare: Buffer<u64>,
-    kernels: HashMap<Variant, Result<Built, Error>>,
+    spare: anycl_core::Buffer<u64>,
+    /// Status buffers that hold [`ALL_WELL`], and that no launch is using.
+    statuses: Mutex<Vec<Buffer<u32>>>,
     /// The functions that have needed `usize` or `isize` in 64 bits.
-    wide: HashSet<(usize, Type)>,
+    wide: Mutex<HashSet<(usize, Type)>>,
+}
+
+/// A launch that has been queued or recorded.
+struct Queued {
+    built: Arc<Built>,
+    status: Buffer<u32>,
+    /// The time that it would take by the estimate, before what was learnt of the kernel's speed.
+    estimate: f64,
+    suspects: Suspects,
+}
+
+/// What is needed to read a launch's status.
+#[derive(Clone)]
+struct Suspects {
+    span: Range<usize>,
+    /// The elements among which a fault is known to lie.
+    part: usize,
+    /// Whether the fault may be only that a size outgrew 32 bits.
+    narrow: bool,
+    loop_limit: Option<u32>,
+}
+
+impl Suspects {
+    /// The first elements among which one had a fault. It fails if the driver cut a loop short.
+    fn find(&self, [first, cut_short, _]: [u32; 3]) -> Result<Option<Range<usize>>> {
+        if let (Some(limit), 1..) = (self.loop_limit, cut_short) {
+            let why = format!("ends a work-item's loops after {limit} rounds");
+            return Err(Error::new(ErrorKind::Unsupported, why));
+        }
+        let (first, Range { start, end }) = (first as usize, self.span.clone());
+        Ok((first < end - start).then(|| start + first..end.min(start + first + self.part)))
+    }
 }
 
 impl Device {
-    /// `backend` must be an OpenCL one.
-    pub fn new(backend: Backend, owner: bool, style: Option<Style>) -> Result<Self, Error> {
-        let (queue, _) = opencl(&backend);
-        let profile = queue.context().device().profile();
-        let state = State {
-            status: Buffer::new(queue.context(), ALL_WELL.len())?,
-            clean: false,
-            spare: Buffer::new(queue.context(), 1)?,
-            kernels: HashMap::new(),
-            wide: HashSet::new(),
-        };
-        queue.write(&state.spare, 0, &[0])?;
+    /// `stream` must be an OpenCL one.
+    pub fn new(stream: Arc<Stream>, owner: bool, style: Option<Style>) -> Result<Self> {
+        let profile = stream.device().expect("it has a device").profile();
         Ok(Self {
             owner,
             style: style.unwrap_or_else(|| Style::of(profile)),
-            quirks: Quirks::of(profile),
-            state: Mutex::new(state),
-            backend,
+            spare: stream.constant(&[0])?,
+            statuses: Mutex::default(),
+            wide: Mutex::default(),
+            stream,
         })
     }
 
-    pub fn queue(&self) -> &Queue {
-        opencl(&self.backend).0
+    pub fn stream(&self) -> &Arc<Stream> {
+        &self.stream
+    }
+
+    pub fn executor(&self) -> &Executor {
+        self.stream.executor().expect("it has a device")
     }
 
     pub fn is_owner(&self) -> bool {
         self.owner
     }
 
-    /// Has the kernels that a shortage kept from being built tried again.
-    pub fn forget_shortages(&self) {
-        let is_shortage = |why: &Error| why.kind() == ErrorKind::OutOfMemory;
-        (self.lock().kernels).retain(|_, built| !built.as_ref().is_err_and(is_shortage));
-    }
-
-    /// Sets `out`, from `offset` on, to the elements of a span.
-    pub fn map<T: anycl_blas::Number>(
-        &self,
-        job: &dyn Job,
-        span: Range<usize>,
-        out: &mut Buffer<T>,
-        offset: usize,
-    ) -> Result<(), Stop> {
-        let fits = offset
-            .checked_add(span.len())
-            .is_some_and(|end| end <= out.len());
-        assert!(fits && job.result() == Type::of::<T>());
-        let out = out.mem().written(true);
-        self.run(&Task {
-            job,
-            span,
-            reduction: None,
-            out,
-            offset,
-        })
-    }
-
     /// The total of each block of a span.
-    pub fn totals(
+    ///
+    /// # Safety
+    /// Nothing may write the job's buffers meanwhile.
+    pub unsafe fn totals(
         &self,
-        job: &dyn Job,
-        reduction: Reduction,
+        job: &Job<'_>,
+        by: Reduction,
         span: Range<usize>,
     ) -> Result<Vec<u64>, Stop> {
         let size = total_type(job.result()).bytes();
-        let mut bytes = vec![0; size * span.len().div_ceil(block_len(span.len()))];
-        let totals = Buffer::<u8>::new(self.queue().context(), bytes.len())?;
-        let (reduction, out) = (Some(reduction), totals.mem());
-        self.run(&Task {
-            job,
-            span,
-            reduction,
-            out,
-            offset: 0,
-        })?;
-        self.queue().read(&totals, 0, &mut bytes)?;
-        Ok(bytes.chunks(size).map(word).collect())
+        let totals =
+            (self.stream).unwritten::<u8>(size * span.len().div_ceil(block_len(span.len())))?;
+        let (reduction, out, offset) = (Some(by), totals.whole().mem(), 0);
+        // SAFETY: as the caller promises, and the output is new.
+        unsafe {
+            self.run(&Task {
+                job,
+                span,
+                reduction,
+                out,
+                offset,
+            })
+        }?;
+        Ok(totals.to_vec()?.chunks(size).map(word).collect())
     }
 
-    /// Runs a task, first with narrow sizes if they may do. The host explains any fault.
-    fn run(&self, task: &Task<'_>) -> Result<(), Stop> {
-        let job = task.job;
-        let ends = [task.span.end, task.offset + task.span.len()];
-        let mut try_narrow = usize::BITS > 32
-            && ends.iter().all(|&end| i32::try_from(end).is_ok())
-            && fit_narrow(job);
+    /// Runs a task and waits for it, first with narrow sizes if they may do. The host explains any
+    /// fault.
+    ///
+    /// # Safety
+    /// The task's output must be the caller's to write, and no input. Nothing may write those.
+    pub unsafe fn run(&self, task: &Task<'_>) -> Result<(), Stop> {
+        let (job, executor, mut narrow) = (task.job, self.executor(), task.may_be_narrow());
         loop {
-            let Some(Suspect { elements, narrow }) = self.launch(task, try_narrow)? else {
+            // SAFETY: as the caller promises.
+            let Queued {
+                built,
+                status,
+                estimate,
+                suspects,
+            } = unsafe { self.launch(task, narrow) }?;
+            let (start, mut words) = (Instant::now(), ALL_WELL);
+            executor.wait(|queue| queue.read(&status, 0, &mut words))?;
+            // The wait may include earlier work, which only makes later estimates more cautious.
+            let share = (4.0 * start.elapsed().as_secs_f64() / estimate).min(1.0);
+            built.share.store((share as f32).to_bits(), Relaxed);
+            let Some(elements) = suspects.find(words).map_err(Stop::Unfit)? else {
+                lock(&self.statuses).push(status);
                 return Ok(());
             };
-            Host::new(job)?.check(elements.clone())?;
-            if !narrow {
+            // SAFETY: as the caller promises.
+            unsafe { Host::new(job) }?.check(elements.clone())?;
+            let profile = &executor.target().profile;
+            if !suspects.narrow {
                 let message = format!(
                     "kernel `{}` failed on {} for an element in {elements:?}, where the host, \
                      whose floats may differ, finds no fault",
-                    job.name(),
-                    self.profile().name,
+                    job.name, profile.name,
                 );
-                return Err(error(ErrorKind::Fault, message).into());
+                return Err(Error::new(ErrorKind::Fault, message).into());
             }
-            tracing::debug!("kernel `{}` needs sizes of 64 bits", job.name());
-            try_narrow = false;
+            tracing::debug!("kernel `{}` needs sizes of 64 bits", job.name);
+            narrow = false;
             // A device that has only narrow sizes may still do for other arguments.
-            if self.profile().int64 {
-                self.lock().wide.insert(job.identity());
+            if profile.int64 {
+                lock(&self.wide).insert(job.identity);
             }
         }
     }
 
-    /// Launches a task and waits for it. Gives the first elements among which one had a fault.
-    fn launch(&self, task: &Task<'_>, narrow: bool) -> Result<Option<Suspect>, Stop> {
-        let (queue, cache) = opencl(&self.backend);
-        let state = &mut *self.lock();
-        let variant = self.prepare(state, task, narrow);
-        let built = state.kernels.get_mut(&variant).expect("it was prepared");
-        let built = built.as_mut().map_err(|why| Stop::Unfit(why.clone()))?;
-        let kinds = task.job.arguments().iter().map(|argument| argument.kind());
+    /// Records a task. A replay cannot be tried again, so its sizes are wide if the device allows.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    pub unsafe fn record(&self, task: &Task<'_>) -> Result<(), Stop> {
+        let narrow = !self.executor().target().profile.int64 && task.may_be_narrow();
+        // SAFETY: as the caller promises.
+        let Queued {
+            status, suspects, ..
+        } = unsafe { self.launch(task, narrow) }?;
+        let name = task.job.name;
+        let explain = Box::new(move |words| match suspects.find(words) {
+            Err(why) => (why.clone()).reworded(format!(
+                "kernel `{name}` failed in a replay: the device {why}"
+            )),
+            Ok(elements) => Error::new(
+                ErrorKind::Fault,
+                format!(
+                    "kernel `{name}` failed in a replay for an element in {:?}; outside a recording, \
+                     the same call names the cause",
+                    elements.unwrap_or(suspects.span.clone())
+                ),
+            ),
+        });
+        let all_well = ALL_WELL;
+        self.executor().record_check(FaultCheck {
+            status,
+            all_well,
+            explain,
+        });
+        Ok(())
+    }
+
+    /// # Safety
+    /// As for [`run`](Self::run).
+    unsafe fn launch(&self, task: &Task<'_>, narrow: bool) -> Result<Queued, Stop> {
+        let (job, executor, len) = (task.job, self.executor(), task.span.len());
+        let (built, narrow) = self.built(task, narrow).map_err(Stop::Unfit)?;
+        let kinds = job.arguments.iter().map(|argument| argument.kind());
         assert!(
             kinds.eq(built.parameters.iter().copied()),
             "the arguments of a call do not match its function"
         );
-
-        let len = task.span.len();
-        let (part, local) = self.geometry(task, built.kernel.max_work_group());
-        let global = len.div_ceil(part) * local;
-        let dialect = self.dialect(variant.narrow);
+        let (part, dialect) = (self.part(task, built.kernel.items), self.dialect(narrow));
         let size = |number: usize| scalar(dialect.held(Type::of::<usize>()), number as u64);
-        let slices = Slices::new(task.job, queue, self.owner.then_some(&self.backend))?;
-        let mut list = vec![
+        // SAFETY: as the caller promises.
+        let (slices, status) = (unsafe { Slices::new(job, &self.stream) }?, self.status()?);
+        let mut list = vec![Arg::U32(0); 2];
+        list.extend([
             Arg::Mem(task.out),
             size(task.offset),
-            Arg::Mem(state.status.mem()),
+            Arg::Mem(status.mem()),
+        ]);
+        list.extend([
             size(task.span.start),
             Arg::U32(len as u32),
             Arg::U32(part as u32),
-        ];
-        list.extend(rows(task.job, built.width));
-        slices.append(&mut list, dialect, state.spare.mem());
+        ]);
+        list.extend(rows(job, built.width));
+        slices.append(&mut list, dialect, self.spare.whole().mem());
 
-        if !std::mem::take(&mut state.clean) {
-            queue.write(&state.status, 0, &ALL_WELL)?;
-        }
-        let _alone = built.fresh.then(|| self.quirks.lock_first_calls());
+        // Until a run has been timed, a loop is taken to go over all of the longest slice.
+        let longest = job
+            .slices()
+            .map(TensorRef::capacity)
+            .max()
+            .filter(|_| built.loops);
+        let statements = len as f64 * built.statements as f64 * longest.unwrap_or(1).max(1) as f64;
+        let estimate = (executor.target()).seconds(STATEMENT_COST * statements, ElementType::F32);
+        let seconds = estimate * f64::from(f32::from_bits(built.share.load(Relaxed)));
         // SAFETY: the list matches the entry point and the traced parameters. A traced function
         // reads only below the lengths that come with its slices, or their element 0, which exists.
-        // The entry point writes only the task's part of `out`, which the caller has borrowed
-        // mutably, so it is no input and is not mapped. Only this queue uses these buffers.
-        unsafe { queue.launch(&mut built.kernel, &list, &[global], Some(&[local])) }?;
-        let mut status = ALL_WELL;
-        queue.read(&state.status, 0, &mut status)?;
-        built.launched(cache);
-        state.clean = status == ALL_WELL;
-
-        if let (Some(limit), 1..) = (self.quirks.loop_limit, status[1]) {
-            let why = format!("ends a work-item's loops after {limit} rounds");
-            return Err(Stop::Unfit(error(ErrorKind::Unsupported, why)));
-        }
-        let (first, part) = (status[0] as usize, if dialect.atomics { part } else { len });
-        Ok((first < len).then(|| Suspect {
-            elements: task.span.start + first..task.span.start + len.min(first + part),
-            narrow: variant.narrow,
-        }))
+        // The entry point writes only the task's part of `out`, for which the caller answers.
+        unsafe { executor.launch(&built.kernel, len.div_ceil(part), seconds, &mut list) }?;
+        let suspects = Suspects {
+            span: task.span.clone(),
+            part: if dialect.atomics { part } else { len },
+            narrow,
+            loop_limit: executor.target().quirks.loop_limit,
+        };
+        Ok(Queued {
+            built,
+            status,
+            estimate,
+            suspects,
+        })
     }
 
-    /// Chooses a task's program, and tries to build it unless that has been tried.
-    fn prepare(&self, state: &mut State, task: &Task<'_>, narrow: bool) -> Variant {
-        let function = task.job.identity();
+    fn status(&self) -> Result<Buffer<u32>> {
+        if let Some(status) = lock(&self.statuses).pop() {
+            return Ok(status);
+        }
+        let queue = self.executor().queue();
+        let status = Buffer::new(queue.context(), ALL_WELL.len())?;
+        queue.write(&status, 0, &ALL_WELL)?;
+        Ok(status)
+    }
+
+    /// A task's program, which is built if it is new, and whether its sizes are narrow.
+    fn built(&self, task: &Task<'_>, narrow: bool) -> Result<(Arc<Built>, bool)> {
+        let (job, style) = (task.job, self.style);
+        let narrow = narrow && !lock(&self.wide).contains(&job.identity);
         let variant = Variant {
-            function,
+            function: job.identity,
             reduction: task.reduction,
-            narrow: narrow && !state.wide.contains(&function),
+            narrow,
+            style,
         };
-        if state.kernels.contains_key(&variant) {
-            return variant;
-        }
-        let source = source::write(task.job, variant, self.style, self.dialect(variant.narrow));
-        if variant.narrow && source.program.needs_wide {
-            state.wide.insert(function);
-            return self.prepare(state, task, false);
-        }
-        let (queue, cache) = opencl(&self.backend);
-        let _alone = self.quirks.lock_first_calls();
-        let built = Built::new(queue, cache, source);
-        state.kernels.insert(variant, built);
-        variant
+        let built = self.executor().kernels().once(variant, || {
+            let source = source::write(job, variant, self.dialect(narrow));
+            let suits = !(narrow && source.program.needs_wide);
+            suits
+                .then(|| Built::new(&self.stream, job.name, source, style).map(Arc::new))
+                .transpose()
+        })?;
+        built.map_or_else(|| self.built(task, false), |built| Ok((built, narrow)))
     }
 
-    /// The elements in a part, and the work-items in the group that takes one.
-    fn geometry(&self, task: &Task<'_>, allowed: usize) -> (usize, usize) {
-        let (len, profile) = (task.span.len(), self.profile());
-        let units = profile.compute_units.max(1) as usize;
-        let along = profile.max_work_items.first().copied().unwrap_or(1);
-        let group = match self.style {
-            Style::Parallel => 1 << allowed.min(along).clamp(1, LANES).ilog2(),
-            Style::Serial => 1,
-        };
-        let most = match (self.style, profile.kind) {
-            _ if task.reduction.is_some() => return (block_len(len), group),
+    /// The elements that one work-group of this many work-items takes.
+    fn part(&self, task: &Task<'_>, group: usize) -> usize {
+        let (len, target) = (task.span.len(), self.executor().target());
+        let most = match (self.style, target.profile.kind) {
+            _ if task.reduction.is_some() => return block_len(len),
             (Style::Serial, _) => MAX_SERIAL_RUN,
             (Style::Parallel, DeviceKind::Gpu) => MAX_GPU_RUN,
             (Style::Parallel, _) => 1,
         };
-        let run = len / (group * units * GROUPS_PER_UNIT);
-        (group * run.clamp(1, most), group)
+        group * (len / (group * target.units() as usize * GROUPS_PER_UNIT)).clamp(1, most)
     }
 
     fn dialect(&self, narrow: bool) -> Dialect {
-        let serial = self.style == Style::Serial;
+        let (serial, target) = (self.style == Style::Serial, self.executor().target());
+        let quirks = &target.quirks;
         Dialect {
             narrow,
             masked_reads: serial,
-            wide_vectors: serial && self.profile().float_vector_width >= 16,
-            opaque_indices: self.quirks.loop_limit.is_some(),
-            opaque_widening: self.quirks.misreads_widened_integers,
-            opaque_floats: self.quirks.folds_float_zeros,
-            opaque_extremes: self.quirks.misfolds_extreme_floats,
-            own_halves: serial || self.quirks.aborts_on_vload,
-            atomics: !self.quirks.aborts_on_atomics,
+            wide_vectors: serial && target.profile.float_vector_width >= 16,
+            opaque_indices: quirks.loop_limit.is_some(),
+            opaque_widening: quirks.misreads_widened_integers,
+            opaque_floats: quirks.folds_float_zeros,
+            opaque_extremes: quirks.misfolds_extreme_floats,
+            own_halves: serial || quirks.aborts_on_vload,
+            atomics: !quirks.aborts_on_atomics,
         }
     }
-
-    fn profile(&self) -> &Profile {
-        self.queue().context().device().profile()
-    }
-
-    fn lock(&self) -> std::sync::MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Elements among which a device found a fault.
-struct Suspect {
-    elements: Range<usize>,
-    /// The fault may be only that a size outgrew 32 bits.
-    narrow: bool,
-}
-
-fn opencl(backend: &Backend) -> (&Queue, &Cache) {
-    backend.opencl().expect("a device has an OpenCL back end")
 }

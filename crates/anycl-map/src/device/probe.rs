@@ -3,10 +3,10 @@
 //! A function is run on the device once, on awkward operands, and compared with the host's. The
 //! verdict is cached. So a driver that is mended is used again, and none has to be named here.
 
-use anycl_blas::{Error, ErrorKind, error};
-use anycl_runtime::{Arg, Buffer, Cache, Key, Program, Queue};
+use std::sync::Arc;
 
-use super::build::cannot_build;
+use anycl_core::{ElementType, Error, ErrorKind, Kernel, Launch, ProgramSource, Stream};
+use anycl_runtime::{Arg, Key, Queue};
 
 /// The units in the last place by which an approximate function may differ from the host's.
 const APPROXIMATE: u64 = 18;
@@ -51,8 +51,9 @@ probes! {
 
 /// Fails if the device gets one of these operations wrong. Each comes with its type's name. The
 /// error completes "the device ...".
-pub(super) fn check(queue: &Queue, cache: &Cache, used: &[(String, &str)]) -> Result<(), Error> {
-    let profile = queue.context().device().profile();
+pub(super) fn check(stream: &Arc<Stream>, used: &[(String, &str)]) -> Result<(), Error> {
+    let executor = stream.executor().expect("a probe is for a device");
+    let (profile, cache) = (&executor.target().profile, executor.kernels().disk());
     for probe in PROBES {
         let uses =
             |(name, ty): &&(String, &str)| *ty == probe.ty && probe.operations.contains(&&**name);
@@ -64,14 +65,14 @@ pub(super) fn check(queue: &Queue, cache: &Cache, used: &[(String, &str)]) -> Re
         let flaw = match cache.get(&key) {
             Some(known) => String::from_utf8_lossy(&known).into_owned(),
             None => {
-                let flaw = probe.run(queue, &cases).map_err(cannot_build)?;
+                let flaw = probe.run(stream, &cases).map_err(cannot_build)?;
                 cache.put(&key, flaw.as_bytes());
                 flaw
             }
         };
         if !flaw.is_empty() {
             let why = format!("computes `{name}` of {ty} wrongly: {flaw}");
-            return Err(error(ErrorKind::Unsupported, why));
+            return Err(Error::new(ErrorKind::Unsupported, why));
         }
     }
     Ok(())
@@ -124,18 +125,8 @@ impl Probe {
     }
 
     /// Describes the first wrong result. The text is empty if there is none.
-    fn run(&self, queue: &Queue, cases: &[[f64; 3]]) -> anycl_runtime::Result<String> {
-        let operands = cases.as_flattened();
-        let results = match self.is_single() {
-            true => {
-                let narrow = operands.iter().map(|&x| x as f32).collect();
-                self.launch(queue, narrow)?
-                    .into_iter()
-                    .map(f64::from)
-                    .collect()
-            }
-            false => self.launch(queue, operands.to_vec())?,
-        };
+    fn run(&self, stream: &Stream, cases: &[[f64; 3]]) -> Result<String, Error> {
+        let results = self.launch(stream, cases.as_flattened())?;
         let flaw = cases
             .iter()
             .zip(results.chunks(3))
@@ -155,18 +146,43 @@ impl Probe {
     }
 
     /// Replaces the first of each three operands with their result.
-    fn launch<T: anycl_blas::Number>(
-        &self,
-        queue: &Queue,
-        mut all: Vec<T>,
-    ) -> anycl_runtime::Result<Vec<T>> {
-        let program = Program::build(queue.context(), &self.source(), "-w")?;
-        let buffer = Buffer::new(queue.context(), all.len())?;
-        queue.write(&buffer, 0, &all)?;
-        let (mut kernel, list) = (program.kernel("anycl_probe")?, [Arg::Mem(buffer.mem())]);
+    fn launch(&self, stream: &Stream, operands: &[f64]) -> Result<Vec<f64>, Error> {
+        // A stream of its own, because the caller's may be recording.
+        let context = stream
+            .executor()
+            .expect("a probe is for a device")
+            .queue()
+            .context();
+        let (stream, text) = (stream.beside(Queue::new(context)?), self.source());
+        let executor = stream.executor().expect("so is this stream");
+        let source = ProgramSource::new(&text, ProgramSource::QUIET);
+        let (program, handle) =
+            (executor.kernels()).build(source, &"a probe", |it| it.kernel("anycl_probe"))?;
+        let element = if self.is_single() {
+            ElementType::F32
+        } else {
+            ElementType::F64
+        };
+        let buffer = stream.constant(&element.encode(operands))?;
+        let launch = Launch {
+            kernel: &Kernel::new(program, handle, 1),
+            global: &[operands.len() / 3],
+            local: &[1],
+            arguments: &[Arg::Mem(buffer.whole().mem())],
+        };
+        let _alone = executor.target().quirks.lock_first_calls();
         // SAFETY: each work-item has three elements of a buffer that nothing else uses.
-        unsafe { queue.launch(&mut kernel, &list, &[all.len() / 3], None) }?;
-        queue.read(&buffer, 0, &mut all)?;
-        Ok(all)
+        unsafe { executor.submit(launch, false) }?;
+        Ok(element.decode(&buffer.to_vec()?))
     }
+}
+
+/// The error completes "the device ...".
+pub(super) fn cannot_build(why: Error) -> Error {
+    let kind = if why.is_shortage() {
+        ErrorKind::OutOfMemory
+    } else {
+        ErrorKind::Driver
+    };
+    Error::new(kind, format!("cannot build it: {why}"))
 }

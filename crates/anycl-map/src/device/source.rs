@@ -2,14 +2,45 @@
 
 use std::fmt::Write;
 
-use super::{Style, Variant};
+use anycl_runtime::{DeviceKind, Profile};
+
 use crate::call::Job;
-use crate::reduction::{LANES, total_type};
+use crate::reduction::{LANES, Reduction, total_type};
 use crate::trace::{Dialect, Program, Tracer};
 use crate::types::{Kind, Type};
 
 /// The name of the kernel in `entry.cl`.
 pub(super) const ENTRY: &str = "anycl_kernel";
+
+const POCL: &str = "Portable Computing Language";
+
+/// How a launch shares its elements out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Style {
+    /// Neighbouring work-items take neighbouring elements.
+    Parallel,
+    /// Each work-group is one work-item, which loops over its elements. PoCL vectorises that loop,
+    /// checks and all, since the atomic function that reports a fault comes after it.
+    Serial,
+}
+
+impl Style {
+    pub(super) fn of(profile: &Profile) -> Self {
+        match profile.kind == DeviceKind::Cpu && profile.platform_name == POCL {
+            true => Self::Serial,
+            false => Self::Parallel,
+        }
+    }
+}
+
+/// One of the programs that a function gives.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Variant {
+    pub function: (usize, Type),
+    pub reduction: Option<Reduction>,
+    pub narrow: bool,
+    pub style: Style,
+}
 
 pub(super) struct Source {
     pub program: Program,
@@ -17,6 +48,9 @@ pub(super) struct Source {
     pub parameters: Vec<Kind>,
     /// How deep its conditions and loops may nest.
     pub depth: u32,
+    /// The statements in the traced functions, and whether any of them is a loop.
+    pub statements: usize,
+    pub loops: bool,
 }
 
 /// The type in which a scalar is passed. A kernel cannot take a `bool`.
@@ -27,9 +61,9 @@ pub(super) fn passed_as(held: Type) -> Type {
     }
 }
 
-pub(super) fn write(job: &dyn Job, variant: Variant, style: Style, dialect: Dialect) -> Source {
+pub(super) fn write(job: &Job<'_>, variant: Variant, dialect: Dialect) -> Source {
     let tracer = Tracer::new(dialect);
-    let function = job.define(&tracer);
+    let function = (job.define)(&tracer);
     let Some((&index, parameters)) = function.parameters.split_first() else {
         panic!("a kernel takes its index first");
     };
@@ -70,6 +104,10 @@ pub(super) fn write(job: &dyn Job, variant: Variant, style: Style, dialect: Dial
         ]);
     }
     let mut program = tracer.into_program();
+    let (statements, loops) = (
+        program.text.matches(';').count(),
+        program.text.contains("for ("),
+    );
     // A stencil is bound by its checks. Elsewhere the compiler knows better what pays.
     let is_stencil =
         program.width.is_some() && !(program.intricate || program.int64 || program.fp64);
@@ -78,7 +116,10 @@ pub(super) fn write(job: &dyn Job, variant: Variant, style: Style, dialect: Dial
         ("size_type", dialect.held(size).c().to_owned()),
         ("PARAMETERS", declared),
         ("ELEMENT(i)", element),
-        ("SERIAL", u8::from(style == Style::Serial).to_string()),
+        (
+            "SERIAL",
+            u8::from(variant.style == Style::Serial).to_string(),
+        ),
         ("ROWS", u8::from(program.width.is_some()).to_string()),
         (
             "WIDEST_VECTORS",
@@ -100,5 +141,7 @@ pub(super) fn write(job: &dyn Job, variant: Variant, style: Style, dialect: Dial
         program,
         parameters: parameters.to_vec(),
         depth: function.depth,
+        statements,
+        loops,
     }
 }

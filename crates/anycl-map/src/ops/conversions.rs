@@ -1,6 +1,6 @@
 //! Conversions. [`Tracer::convert`] writes them all.
 
-use anycl_blas::Element;
+use anycl_core::Element;
 
 use super::{Primitive, Tracer, Val, add};
 

@@ -15,7 +15,7 @@
 //! | `$BITS`, `$MIN`, `$MAX` | An integer type's width and limits |
 #![allow(non_camel_case_types, missing_docs)]
 
-use anycl_blas::Primitive;
+use anycl_core::Primitive;
 
 use crate::fault::{Cause, Fault};
 use crate::trace::{Tracer, Val};

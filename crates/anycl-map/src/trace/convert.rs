@@ -1,6 +1,6 @@
 //! Conversions between types, as `as` defines them.
 
-use anycl_blas::Primitive;
+use anycl_core::Primitive;
 
 use super::program::{Dialect, Writer};
 use super::{Tracer, Val, opaque};

@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use anycl_blas::Primitive;
+use anycl_core::Primitive;
 
 use super::{Tracer, Val};
 use crate::ops;

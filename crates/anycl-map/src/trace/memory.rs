@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use anycl_blas::{Number, Primitive};
+use anycl_core::{Number, Primitive};
 
 use super::program::Writer;
 use super::{Operand, Slice, Tracer, Val, opaque};

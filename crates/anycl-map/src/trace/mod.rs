@@ -17,7 +17,7 @@ mod program;
 use std::cell::RefCell;
 use std::marker::PhantomData;
 
-use anycl_blas::Primitive;
+use anycl_core::Primitive;
 
 use crate::types::{Class, Kind, Type, bits_of};
 pub use flow::Loop;

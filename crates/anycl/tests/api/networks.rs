@@ -40,7 +40,11 @@ fn views_and_terms_that_do_not_fit_are_refused_with_nothing_written() {
         for (weights, input, cause) in [
             (Layout::row_major(6, 35), input, "the weights to be like"),
             (weights, channels_last, "the input to be like"),
-            (weights, input.batch(3, 100), "the output to be like"),
+            (
+                weights,
+                Layout::row_major(4, 25).batch(3, 100),
+                "the output to be like",
+            ),
         ] {
             let to = output.view_mut(of_output).unwrap();
             let result = engine.convolve(&layer, view(weights), view(input), plain, to);

@@ -252,7 +252,12 @@ fn shapes_that_do_not_agree_are_refused_with_nothing_written() {
     for (convolution, image, columns, cause) in [
         (convolution, image.t(), columns, "the image is"),
         (convolution, image, columns.t(), "needs 27x35"),
-        (convolution, image, columns.batch(1, 0), "in a batch of 2"),
+        (
+            convolution,
+            image,
+            Layout::row_major(27, 35),
+            "in a batch of 2",
+        ),
         (convolution.stride([0, 1]), image, columns, "stride"),
     ] {
         let (input, output) = (from.view(image).unwrap(), to.view_mut(columns).unwrap());

@@ -1,10 +1,9 @@
 //! Where inputs come from and outputs go.
 
 use anycl::{Engine, ErrorKind, Layout};
-use anycl_blas::Backend;
-use anycl_blas::tuning::Tuning;
+use anycl_core::Stream;
 use anycl_map::{Mapper, Reduction, Style};
-use anycl_runtime::{Cache, Context};
+use anycl_runtime::{Cache, Context, Queue};
 use anycl_testkit::{Driver, Faulty};
 
 use crate::faults::misbehave;
@@ -151,17 +150,17 @@ fn builds_once_and_keeps_the_binary() {
 /// Runs the style that only PoCL gets on the one device there is.
 pub fn check_serial() {
     let context = Context::new(&anycl_runtime::discover().devices[0]).unwrap();
-    let backend = Backend::open(&context, Cache::disabled(), Tuning::default()).unwrap();
-    let mapper = Mapper::new(backend, None).with_style(Style::Serial);
+    let stream = Stream::open(Queue::new(&context).unwrap(), Cache::disabled());
+    let mapper = std::sync::Arc::new(Mapper::new(stream, None).with_style(Style::Serial));
     let expected = Vec::from_iter((3..700).map(|i| place(i, 7, 2)));
-    let results = mapper.map(3..700, &place::with(7, 2)).unwrap();
+    let results = mapper.map(3..700, place::with(7, 2)).unwrap();
     assert_eq!(results.to_vec().unwrap(), expected);
-    let max = mapper.reduce(Reduction::Max, 3..700, &place::with(7, 2));
+    let max = mapper.reduce(Reduction::Max, 3..700, place::with(7, 2));
     assert_eq!(max.unwrap(), expected.into_iter().max());
     for wrong in 0..6 {
         let call = misbehave::with(&[7; 40], &[], wrong, 33);
         assert_eq!(
-            mapper.map(0..60, &call).unwrap_err().kind(),
+            mapper.map(0..60, call).unwrap_err().kind(),
             ErrorKind::Fault
         );
     }

@@ -6,10 +6,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anycl::{ElementType, Engine, F32Mode, Layout, Result};
-use anycl_blas::tuning::{Progress, Request, Store, Trials, Tuner, Tuning, Worker, Workload};
-use anycl_blas::{Backend, Method, Problem, Target, candidates};
-use anycl_runtime::{Cache, Needs, Settings};
+use anycl_core::{Stream, Target};
+use anycl_gemm::tuning::{Store, Tuning};
+use anycl_gemm::{Epilogue, Planner, Problem, candidates};
+use anycl_runtime::{Cache, Needs, Queue, Settings};
 use anycl_testkit::{Failing, Faulty, Held, Outage, stress};
+use anycl_tune::{Progress, Request, Trials, Tuner, Worker, Workload};
 
 use crate::jobs::{self, JOBS, Job, SIZES};
 
@@ -169,14 +171,18 @@ fn discovery(failing: &Failing) {
         let anycl_runtime::Target::OpenCl(context) = chosen.target else {
             unreachable!("a device was asked for");
         };
-        let backend = Backend::open(&context, cache, Tuning::default())?;
+        let planner = Planner::new(
+            Stream::open(Queue::new(&context)?, cache),
+            Tuning::default(),
+        );
         let (ones, mut c) = (
-            backend.upload(&[1.0f32; 1600])?,
-            backend.zeros::<f32>(1600)?,
+            planner.upload(&[1.0f32; 1600])?,
+            planner.zeros::<f32>(1600)?,
         );
         let square = Layout::row_major(40, 40);
         let ones = ones.view(square)?;
-        backend.gemm(Method::default(), 1.0, ones, ones, 0.0, c.view_mut(square)?)?;
+        let (inputs, to) = ([ones.into(); 2], c.view_mut(square)?.into());
+        anycl_gemm::multiply(&planner, [1.0, 0.0], inputs, Epilogue::default(), to)?;
         assert_eq!(c.to_vec()?, [40.0; 1600]);
         Ok(())
     };
@@ -190,7 +196,7 @@ const LEFT_OUT: &str = "it is left out";
 
 /// Tries the first two settings for real, and says that the second is the faster. That makes a
 /// search short, and the same every time.
-struct Rigged(Trials, [anycl_blas::Candidate; 2]);
+struct Rigged(Trials, [anycl_gemm::Candidate; 2]);
 
 impl Worker for Rigged {
     fn ask(&mut self, request: &Request, limit: Duration) -> Result<f64, String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use anycl_blas::tuning::{Entry, Store};
+use anycl_gemm::tuning::{Entry, Store};
 use anycl_runtime::{Cache, Key, Profile};
 use anycl_testkit::{Disk, assert_passed, is_child, rerun, stress};
 use rustix::process::{Signal, getpid, kill_process};

@@ -1,6 +1,6 @@
 //! Routines on batches.
 
-use anycl_blas::{Complex64, Field, Method};
+use anycl_core::{Complex64, Field, widen};
 
 use super::level3::{Dense, product};
 use crate::arguments::{Matrices, Matrix, Order, Strided, Transpose, Vectors};
@@ -18,9 +18,10 @@ pub fn axpy_batched<T: Field>(
 ) -> Result {
     let (x, mut y) = (call.vectors::<T>(X, n, xs)?, call.vectors(Y, n, ys)?);
     let x = x.saved_from(call, &y)?;
-    let x = (&x.all.buffer, x.all.layout, &*x.offsets);
-    let y = (&mut y.all.buffer, y.all.layout, ys.offsets);
-    Ok(call.start()?.axpy_batched(alphas, x, y)?)
+    let x = (x.all.buffer.whole(), x.all.layout, &*x.offsets);
+    let y = (y.all.buffer.whole_mut(), y.all.layout, ys.offsets);
+    let alphas = (alphas.len(), &(|item: usize| widen(alphas[item])) as _);
+    Ok(anycl_blas::axpy_batched(call.start()?, alphas, x, y)?)
 }
 
 pub fn gemm_batched<T: Field>(
@@ -46,12 +47,21 @@ pub fn gemm_batched<T: Field>(
         left.saved_from(call, &output)?,
         right.saved_from(call, &output)?,
     );
-    Ok(call.start()?.gemm_batched(
-        Method::default(),
-        [of_a, of_b].map(|transpose| transpose == Transpose::Conjugate),
-        [alphas, betas],
-        [&left, &right].map(|it| (&it.all.buffer, it.all.layout, &*it.offsets)),
-        (&mut output.all.buffer, output.all.layout, c.offsets),
+    let inputs = [(&left, of_a), (&right, of_b)].map(|(it, transpose)| {
+        let buffer = it
+            .all
+            .buffer
+            .whole()
+            .conj_if(transpose == Transpose::Conjugate);
+        (buffer, it.all.layout, &*it.offsets)
+    });
+    let factors = |item: usize| [alphas[item], betas[item]].map(widen);
+    let output = (output.all.buffer.whole_mut(), output.all.layout, c.offsets);
+    Ok(anycl_blas::gemm_batched(
+        call.start()?,
+        (alphas.len(), &factors),
+        inputs,
+        output,
     )?)
 }
 

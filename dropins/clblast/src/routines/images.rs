@@ -1,6 +1,8 @@
 //! Routines on images, which lie in their buffers with no gaps.
 
-use anycl_blas::{Complex64, Convolution, Element, Field, Layout, Method, OutputStage, narrow};
+use anycl_core::{Complex64, Element, Field, Layout};
+use anycl_gemm::Epilogue;
+use anycl_nn::Convolution;
 
 use crate::arguments::{KernelMode, Place, Window};
 use crate::call::Call;
@@ -40,7 +42,12 @@ pub fn im2col<T: Field>(call: &Call, window: Window, image: Place, columns: Plac
     let image = dense::<T>(call, A, shapes.input_layout(1)?, image)?;
     let mut columns = dense(call, B, shapes.columns_layout(1)?, columns)?;
     let image = image.saved_from(call, &columns)?;
-    Ok((call.start()?).im2col(&shapes, image.view()?, columns.view_mut()?)?)
+    Ok(anycl_nn::im2col(
+        call.start()?,
+        &shapes,
+        image.view()?,
+        columns.view_mut()?,
+    )?)
 }
 
 /// It adds to the image, as CLBlast's does.
@@ -48,8 +55,14 @@ pub fn col2im<T: Field>(call: &Call, window: Window, columns: Place, image: Plac
     let shapes = window.convolution(1)?;
     let columns = dense::<T>(call, A, shapes.columns_layout(1)?, columns)?;
     let mut image = dense(call, B, shapes.input_layout(1)?, image)?;
-    let (columns, beta) = (columns.saved_from(call, &image)?, narrow(Complex64::ONE));
-    Ok((call.start()?).col2im(&shapes, columns.view()?, beta, image.view_mut()?)?)
+    let (columns, beta) = (columns.saved_from(call, &image)?, Complex64::ONE);
+    Ok(anycl_nn::col2im(
+        call.start()?,
+        &shapes,
+        columns.view()?,
+        beta,
+        image.view_mut()?,
+    )?)
 }
 
 pub fn convgemm<T: Element>(
@@ -70,7 +83,12 @@ pub fn convgemm<T: Element>(
     let mut results = dense::<T>(call, C, shapes.output_layout(batch)?, results)?;
     let images = images.saved_from(call, &results)?;
     let weights = weights.saved_from(call, &results)?;
-    let (images, weights, results) = (images.view()?, weights.view()?, results.view_mut()?);
-    let (method, stage) = (Method::default(), OutputStage::new());
-    Ok((call.start()?).convolve(method, &shapes, weights, images, stage, results)?)
+    let (inputs, results) = ([weights.view()?, images.view()?], results.view_mut()?);
+    Ok(anycl_nn::convolve(
+        call.start()?,
+        &shapes,
+        inputs,
+        Epilogue::default(),
+        results,
+    )?)
 }

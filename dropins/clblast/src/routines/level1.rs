@@ -1,6 +1,7 @@
 //! Routines on vectors.
 
-use anycl_blas::{Complex64, Element, Extreme, Field, VectorLayout, narrow};
+use anycl_blas::{Elementwise, Extreme, Reduction, givens, reduce};
+use anycl_core::{Complex64, Element, Field, VectorLayout, VectorMut, VectorRef};
 
 use crate::arguments::{Library, Place, Vector};
 use crate::call::Call;
@@ -11,6 +12,22 @@ type Line<T> = Operand<T, VectorLayout>;
 
 fn two<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result<(Line<T>, Line<T>)> {
     Ok((call.vector(X, n, x)?, call.vector(Y, n, y)?))
+}
+
+fn elementwise<const N: usize>(
+    call: &Call,
+    routine: Elementwise,
+    factors: &[Complex64],
+    inputs: &[VectorRef<'_>],
+    outputs: [VectorMut<'_>; N],
+) -> Result {
+    Ok(anycl_blas::elementwise(
+        call.start()?,
+        routine,
+        factors,
+        inputs,
+        outputs,
+    )?)
 }
 
 fn overlapping() -> Status {
@@ -27,15 +44,18 @@ fn outputs<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result<(Lin
 }
 
 pub fn rotg<T: Field>(call: &Call, a: Place, b: Place, c: Place, s: Place) -> Result {
-    let (mut a, mut b) = (call.place::<T>(X, 1, a)?, call.place(Y, 1, b)?);
-    let (mut c, mut s) = (call.place(X, 1, c)?, call.place(Y, 1, s)?);
+    let (mut a, mut b) = (call.place::<T>(X, 1, a)?, call.place::<T>(Y, 1, b)?);
+    let (mut c, mut s) = (
+        call.place::<T::Magnitude>(X, 1, c)?,
+        call.place::<T>(Y, 1, s)?,
+    );
     let (a, b, c, s) = (
         a.scalar_mut()?,
         b.scalar_mut()?,
         c.scalar_mut()?,
         s.scalar_mut()?,
     );
-    Ok(call.start()?.rotg(a, b, c, s)?)
+    Ok(givens(call.start()?, [a, b, c, s], None)?)
 }
 
 pub fn rotmg<T: Element>(
@@ -46,12 +66,16 @@ pub fn rotmg<T: Element>(
     y1: Place,
     param: Place,
 ) -> Result {
-    let (mut d1, mut d2) = (call.place::<T>(X, 1, d1)?, call.place(Y, 1, d2)?);
-    let (mut x1, mut y1) = (call.place(X, 1, x1)?, call.place(Y, 1, y1)?);
-    let mut param = call.place(SCALAR, 5, param)?;
+    let (mut d1, mut d2) = (call.place::<T>(X, 1, d1)?, call.place::<T>(Y, 1, d2)?);
+    let (mut x1, mut y1) = (call.place::<T>(X, 1, x1)?, call.place::<T>(Y, 1, y1)?);
+    let mut param = call.place::<T>(SCALAR, 5, param)?;
     let (d1, d2) = (d1.scalar_mut()?, d2.scalar_mut()?);
     let (x1, y1) = (x1.scalar_mut()?, y1.scalar_mut()?);
-    Ok(call.start()?.rotmg(d1, d2, x1, y1, param.view_mut()?)?)
+    Ok(givens(
+        call.start()?,
+        [d1, d2, x1, y1],
+        Some(param.view_mut()?),
+    )?)
 }
 
 pub fn rot<T: Field>(
@@ -64,15 +88,15 @@ pub fn rot<T: Field>(
 ) -> Result {
     let (mut x, mut y) = outputs::<T>(call, n, x, y)?;
     let (x, y) = (x.view_mut()?, y.view_mut()?);
-    Ok(call.start()?.rot(narrow(cos), narrow(sin), x, y)?)
+    elementwise(call, Elementwise::Rot, &[cos, sin], &[], [x, y])
 }
 
 pub fn rotm<T: Element>(call: &Call, n: usize, x: Vector, y: Vector, param: Place) -> Result {
     let (mut x, mut y) = outputs::<T>(call, n, x, y)?;
-    let param = call.place(SCALAR, 5, param)?;
+    let param = call.place::<T>(SCALAR, 5, param)?;
     let param = param.saved_from(call, &x)?.saved_from(call, &y)?;
     let (x, y) = (x.view_mut()?, y.view_mut()?);
-    Ok(call.start()?.rotm(param.view()?, x, y)?)
+    elementwise(call, Elementwise::Rotm, &[], &[param.view()?], [x, y])
 }
 
 pub fn swap<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result {
@@ -84,31 +108,41 @@ pub fn swap<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result {
     if x.overlaps(&y) {
         return Err(overlapping());
     }
-    Ok(call.start()?.swap(x.view_mut()?, y.view_mut()?)?)
+    elementwise(
+        call,
+        Elementwise::Swap,
+        &[],
+        &[],
+        [x.view_mut()?, y.view_mut()?],
+    )
 }
 
 pub fn scal<T: Field>(call: &Call, n: usize, alpha: Complex64, x: Vector) -> Result {
     let mut x = call.vector::<T>(X, n, x)?;
-    Ok(call.start()?.scal(narrow(alpha), x.view_mut()?)?)
+    elementwise(call, Elementwise::Scal, &[alpha], &[], [x.view_mut()?])
 }
 
 pub fn scal_real<T: Field>(call: &Call, n: usize, alpha: Complex64, x: Vector) -> Result {
     let mut x = call.vector::<T>(X, n, x)?;
-    Ok(call.start()?.scal_real(narrow(alpha), x.view_mut()?)?)
+    elementwise(call, Elementwise::ScalReal, &[alpha], &[], [x.view_mut()?])
 }
 
 pub fn copy<T: Field>(call: &Call, n: usize, x: Vector, y: Vector) -> Result {
     let (x, mut y) = two::<T>(call, n, x, y)?;
     let x = x.in_step_with(call, &y)?;
-    Ok(call.start()?.copy_vector(x.view()?, y.view_mut()?)?)
+    elementwise(call, Elementwise::Copy, &[], &[x.view()?], [y.view_mut()?])
 }
 
 pub fn axpy<T: Field>(call: &Call, n: usize, alpha: Complex64, x: Vector, y: Vector) -> Result {
     let (x, mut y) = two::<T>(call, n, x, y)?;
     let x = x.in_step_with(call, &y)?;
-    Ok(call
-        .start()?
-        .axpy(narrow(alpha), x.view()?, y.view_mut()?)?)
+    elementwise(
+        call,
+        Elementwise::Axpy,
+        &[alpha],
+        &[x.view()?],
+        [y.view_mut()?],
+    )
 }
 
 pub fn had<T: Field>(
@@ -123,15 +157,20 @@ pub fn had<T: Field>(
     let ((x, y), mut z) = (two::<T>(call, n, x, y)?, call.vector(Z, n, z)?);
     let (x, y) = (x.in_step_with(call, &z)?, y.in_step_with(call, &z)?);
     let (x, y, z) = (x.view()?, y.view()?, z.view_mut()?);
-    Ok(call.start()?.had(narrow(alpha), x, y, narrow(beta), z)?)
+    elementwise(call, Elementwise::Had, &[alpha, beta], &[x, y], [z])
 }
 
 // A reduction writes its result once it has read everything, so the result may lie in an input.
 
 fn dot_with<T: Field>(call: &Call, n: usize, to: Place, [x, y]: [Vector; 2], conj: bool) -> Result {
-    let ((x, y), mut to) = (two::<T>(call, n, x, y)?, call.place(SCALAR, 1, to)?);
-    let x = if conj { x.view()?.conj() } else { x.view()? };
-    Ok(call.start()?.dot(x, y.view()?, to.scalar_mut()?)?)
+    let ((x, y), mut to) = (two::<T>(call, n, x, y)?, call.place::<T>(SCALAR, 1, to)?);
+    let x = x.view()?.conj_if(conj);
+    Ok(reduce(
+        call.start()?,
+        Reduction::Dot,
+        &[x, y.view()?],
+        to.scalar_mut()?,
+    )?)
 }
 
 pub fn dot<T: Field>(call: &Call, n: usize, to: Place, x: Vector, y: Vector) -> Result {
@@ -143,13 +182,18 @@ pub fn dotc<T: Field>(call: &Call, n: usize, to: Place, x: Vector, y: Vector) ->
 }
 
 pub fn sum<T: Field>(call: &Call, n: usize, to: Place, x: Vector) -> Result {
-    let (x, mut to) = (call.vector::<T>(X, n, x)?, call.place(SCALAR, 1, to)?);
-    Ok(call.start()?.sum_vector(x.view()?, to.scalar_mut()?)?)
+    let (x, mut to) = (call.vector::<T>(X, n, x)?, call.place::<T>(SCALAR, 1, to)?);
+    Ok(reduce(
+        call.start()?,
+        Reduction::Sum,
+        &[x.view()?],
+        to.scalar_mut()?,
+    )?)
 }
 
 /// The place of a norm. CLBlast counts its offset in complex elements, and writes the real part.
 fn norm<T: Field>(call: &Call, mut to: Place) -> Result<Line<T::Magnitude>> {
-    if T::DOMAIN.complex && call.library == Library::Clblast {
+    if T::TYPE.is_complex() && call.library == Library::Clblast {
         to.offset = to.offset.saturating_mul(2);
     }
     call.place(SCALAR, 1, to)
@@ -157,7 +201,12 @@ fn norm<T: Field>(call: &Call, mut to: Place) -> Result<Line<T::Magnitude>> {
 
 pub fn asum<T: Field>(call: &Call, n: usize, to: Place, x: Vector) -> Result {
     let (x, mut to) = (call.vector::<T>(X, n, x)?, norm::<T>(call, to)?);
-    Ok(call.start()?.asum(x.view()?, to.scalar_mut()?)?)
+    Ok(reduce(
+        call.start()?,
+        Reduction::Asum,
+        &[x.view()?],
+        to.scalar_mut()?,
+    )?)
 }
 
 pub fn nrm2<T: Field>(call: &Call, n: usize, to: Place, x: Vector) -> Result {
@@ -167,14 +216,28 @@ pub fn nrm2<T: Field>(call: &Call, n: usize, to: Place, x: Vector) -> Result {
     if backwards {
         x.layout = VectorLayout::new(0);
     }
-    Ok(call.start()?.nrm2(x.view()?, to.scalar_mut()?)?)
+    Ok(reduce(
+        call.start()?,
+        Reduction::Nrm2,
+        &[x.view()?],
+        to.scalar_mut()?,
+    )?)
 }
 
 fn search<T: Field>(call: &Call, extreme: Extreme, n: usize, to: Place, x: Vector) -> Result {
-    let (x, mut indices) = (call.vector::<T>(X, n, x)?, call.buffer(SCALAR, to.mem)?);
+    let (x, mut indices) = (
+        call.vector::<T>(X, n, x)?,
+        call.buffer::<u32>(SCALAR, to.mem)?,
+    );
     let index = (indices.scalar_mut(to.offset)).map_err(|error| SCALAR.short.because(error))?;
     let from_one = call.library == Library::Clblas;
-    Ok(call.start()?.search(extreme, from_one, x.view()?, index)?)
+    Ok(anycl_blas::search(
+        call.start()?,
+        extreme,
+        from_one,
+        x.view()?,
+        index.into(),
+    )?)
 }
 
 /// As [`search`], by the real parts of a complex vector, as in CLBlast.
@@ -186,8 +249,8 @@ fn search_signed<T: Field>(
     x: Vector,
 ) -> Result {
     call.vector::<T>(X, n, x)?;
-    let (parts, mem) = (T::DOMAIN.parts(), x.mem);
-    let (offset, inc) = (x.offset * parts as usize, x.inc * i128::from(parts));
+    let (parts, mem) = (T::TYPE.parts(), x.mem);
+    let (offset, inc) = (x.offset * parts, x.inc * parts as i128);
     search::<T::Magnitude>(call, extreme, n, to, Vector { mem, offset, inc })
 }
 

@@ -1,6 +1,7 @@
 //! A matrix times a vector, and triangular solves.
 
-use anycl_blas::{Complex64, Diagonal, Field, Symmetry, Triangle, narrow};
+use anycl_blas::Symmetry;
+use anycl_core::{Complex64, Diagonal, Field, Stored as _, Triangle};
 
 use super::storage::{
     Storage, Stored, band, dense, half_band, hermitian, packed, square, with_view,
@@ -21,10 +22,10 @@ fn product<T: Field>(
         Transpose::No => (rows, cols),
         _ => (cols, rows),
     };
-    let (x, mut y) = (call.vector(X, cols, x)?, call.vector(Y, rows, y)?);
+    let (x, mut y) = (call.vector::<T>(X, cols, x)?, call.vector(Y, rows, y)?);
     let (a, x) = (a.saved_from(call, &y)?, x.saved_from(call, &y)?);
-    let (factors, x, y) = (factors.map(narrow), x.view()?, y.view_mut()?);
-    with_view!(a, transpose => call.start()?.gemv(half, factors, a, x, y))
+    let (x, y) = (x.view()?, y.view_mut()?);
+    with_view!(a, transpose => anycl_blas::gemv(call.start()?, half, factors, a.lines(), x, y))
 }
 
 pub fn gemv<T: Field>(
@@ -106,7 +107,7 @@ macro_rules! triangular {
             let mut x = call.vector(X, n, x)?;
             let (a, x) = (a.saved_from(call, &x)?, x.view_mut()?);
             let triangle = transpose.of(triangle);
-            with_view!(a, transpose => call.start()?.$method(triangle, diagonal, a, x))
+            with_view!(a, transpose => anycl_blas::$method(call.start()?, (triangle, diagonal), a.lines(), x))
         }
     )*};
 }

@@ -2,9 +2,8 @@
 //!
 //! A transposed operand is taken as it lies once transposed: in the other order.
 
-use anycl_blas::{
-    Applied, Complex64, Diagonal, Field, Half, Layout, Method, Side, Triangle, View, narrow,
-};
+use anycl_blas::{StoredTriangle, TriangularOp};
+use anycl_core::{Complex64, Diagonal, Field, Layout, Side, Triangle};
 
 use crate::arguments::{Matrix, Order, Transpose};
 use crate::call::Call;
@@ -13,15 +12,10 @@ use crate::status::{A, B, C, Result};
 
 pub type Dense<T> = Operand<T, Layout>;
 
-fn conjugated<T: Field>(matrix: &Dense<T>, conjugate: bool) -> Result<View<'_, T>> {
-    let view = matrix.view()?;
-    Ok(if conjugate { view.conj() } else { view })
-}
-
 /// C = alpha·A·B + beta·C, with A as `mirrored` describes it.
 pub(super) fn product<T: Field>(
     call: &Call,
-    mirrored: Option<(Side, Half)>,
+    mirrored: Option<(Side, StoredTriangle)>,
     transposes: [Transpose; 2],
     factors: [Complex64; 2],
     [a, b, mut c]: [Dense<T>; 3],
@@ -29,11 +23,13 @@ pub(super) fn product<T: Field>(
     let (a, b) = (a.saved_from(call, &c)?, b.saved_from(call, &c)?);
     let [of_a, of_b] = transposes.map(|transpose| transpose == Transpose::Conjugate);
     let (inputs, c) = (
-        [conjugated(&a, of_a)?, conjugated(&b, of_b)?],
+        [a.view()?.conj_if(of_a), b.view()?.conj_if(of_b)],
         c.view_mut()?,
     );
-    let (method, factors) = (Method::default(), factors.map(narrow));
-    Ok((call.start()?).product_of::<T, T>(method, mirrored, factors, inputs, c)?)
+    Ok(match mirrored {
+        Some(mirrored) => anycl_blas::symm(call.start()?, mirrored, factors, inputs, c),
+        None => anycl_blas::gemm(call.start()?, factors, inputs, c),
+    }?)
 }
 
 pub fn gemm<T: Field>(
@@ -87,7 +83,7 @@ macro_rules! mirrored {
         ) -> Result {
             let a = square::<T>(call, order, side, [m, n], a)?;
             let (b, c) = (call.matrix(B, order, [m, n], b)?, call.matrix(C, order, [m, n], c)?);
-            let half = Half { triangle, hermitian: $hermitian };
+            let half = StoredTriangle { triangle, hermitian: $hermitian };
             product(call, Some((side, half)), [Transpose::No; 2], [alpha, beta], [a, b, c])
         }
     )*};
@@ -101,7 +97,7 @@ mirrored! {
 /// Either transpose means the one that suits C: plain if it is symmetric, and else conjugate.
 fn update<T: Field>(
     call: &Call,
-    (order, half, transpose): (Order, Half, Transpose),
+    (order, half, transpose): (Order, StoredTriangle, Transpose),
     shape @ [n, _]: [usize; 2],
     factors: [Complex64; 2],
     (a, b, c): (Matrix, Option<Matrix>, Matrix),
@@ -111,9 +107,16 @@ fn update<T: Field>(
     let mut c = call.matrix(C, order, [n, n], c)?;
     let a = a.saved_from(call, &c)?;
     let b = b.map(|b| b.saved_from(call, &c)).transpose()?;
-    let view = |matrix| conjugated(matrix, half.hermitian && transpose != Transpose::No);
-    let inputs = (view(&a)?, b.as_ref().map(view).transpose()?);
-    Ok((call.start()?).rank_k_update(Method::default(), half, factors, inputs, c.view_mut()?)?)
+    let conj = half.hermitian && transpose != Transpose::No;
+    let (a, b) = (a.view()?, b.as_ref().map(Dense::view).transpose()?);
+    let inputs = (a.conj_if(conj), b.map(|b| b.conj_if(conj)));
+    Ok(anycl_blas::syrk(
+        call.start()?,
+        half,
+        factors,
+        inputs,
+        c.view_mut()?,
+    )?)
 }
 
 /// Defines the update of one half of C, by one matrix or by two.
@@ -132,7 +135,7 @@ macro_rules! updates {
             beta: Complex64,
             c: Matrix,
         ) -> Result {
-            let (half, b) = (Half { triangle, hermitian: $hermitian }, None$(.or(Some($b)))?);
+            let (half, b) = (StoredTriangle { triangle, hermitian: $hermitian }, None$(.or(Some($b)))?);
             update::<T>(call, (order, half, transpose), [n, k], [alpha, beta], (a, b, c))
         }
     )*};
@@ -164,9 +167,9 @@ macro_rules! triangular {
             let a = square::<T>(call, order.after(transpose), side, [m, n], a)?;
             let mut b = call.matrix(B, order, [m, n], b)?;
             let (a, triangle) = (a.saved_from(call, &b)?, transpose.of(triangle));
-            let (a, b) = (conjugated(&a, transpose == Transpose::Conjugate)?, b.view_mut()?);
-            let how = Applied { solve: $solve, side, triangle, diagonal };
-            Ok(call.start()?.apply_triangle(Method::default(), how, narrow(alpha), a, b)?)
+            let (a, b) = (a.view()?.conj_if(transpose == Transpose::Conjugate), b.view_mut()?);
+            let how = TriangularOp { solve: $solve, side, triangle, diagonal };
+            Ok(anycl_blas::trmm_or_trsm(call.start()?, how, alpha, a, b)?)
         }
     )*};
 }
@@ -196,8 +199,8 @@ pub fn omatcopy<T: Field>(
     let mut b = call.matrix(B, order, shape, b)?;
     let a = a.saved_from(call, &b)?;
     let (a, b) = (
-        conjugated(&a, transpose == Transpose::Conjugate)?,
+        a.view()?.conj_if(transpose == Transpose::Conjugate),
         b.view_mut()?,
     );
-    Ok(call.start()?.omatcopy(narrow(alpha), a, b)?)
+    Ok(anycl_blas::omatcopy(call.start()?, alpha, a, b)?)
 }

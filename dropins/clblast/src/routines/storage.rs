@@ -1,6 +1,7 @@
 //! Dense, banded and packed matrices in the caller's buffers.
 
-use anycl_blas::{BandLayout, Field, Layout, PackedLayout, Symmetry, Triangle};
+use anycl_blas::Symmetry;
+use anycl_core::{BandLayout, Field, Layout, PackedLayout, Triangle};
 
 use crate::arguments::{Matrix, Order, Place};
 use crate::call::Call;

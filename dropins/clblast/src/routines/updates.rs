@@ -1,6 +1,7 @@
 //! Updates of a matrix by outer products.
 
-use anycl_blas::{Complex64, Field, Symmetry, Triangle};
+use anycl_blas::{Symmetry, rank_update};
+use anycl_core::{Complex64, Field, StoredMut, Triangle};
 
 use super::storage::{Storage, Stored, dense, hermitian, packed, square};
 use crate::arguments::{Matrix, Order, Place, Vector};
@@ -23,10 +24,18 @@ fn update<T: Field>(
     let x = x.saved_from(call, &a)?;
     let y = y.map(|y| y.saved_from(call, &a)).transpose()?;
     let (x, y) = (x.view()?, y.as_ref().map(|y| y.view()).transpose()?);
-    let (y, on) = (y.map(|y| if conj { y.conj() } else { y }), call.start()?);
+    let (vectors, on) = ((x, y.map(|y| y.conj_if(conj))), call.start()?);
     Ok(match a.layout {
-        Storage::Dense(layout) => on.rank_update(half, alpha, x, y, a.buffer.view_mut(layout)?),
-        Storage::Packed(layout) => on.rank_update(half, alpha, x, y, a.buffer.packed_mut(layout)?),
+        Storage::Dense(at) => {
+            rank_update(on, half, alpha, vectors, a.buffer.view_mut(at)?.lines_mut())
+        }
+        Storage::Packed(at) => rank_update(
+            on,
+            half,
+            alpha,
+            vectors,
+            a.buffer.packed_mut(at)?.lines_mut(),
+        ),
         Storage::Band(_) => unreachable!("BLAS updates no band"),
     }?)
 }

@@ -2,36 +2,69 @@
 
 use std::ops::Range;
 
+use anycl_core::{
+    Complex64, Field, Result, TensorRef, VectorRef, divide, narrow, scale, widen, with_field,
+};
 use anycl_kernels::level1::Elementwise;
-use num_complex::Complex64;
 
-use super::{CHUNK, Host, conjugate, mul, split};
-use crate::field::{scale, with_field};
-use crate::raw::{Raw, RawVector};
-use crate::{Field, narrow, widen};
+use super::vector::{CHUNK, Host, conjugate, mul, split};
 
 /// The side of the squares in which a matrix is copied, so that a transpose uses whole cache lines.
 const SIDE: usize = 32;
 
+/// An element-wise routine with its arguments.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub routine: Elementwise,
+    pub factors: [Complex64; 2],
+    /// Its vectors and then its parameters. The last one fills the places after `count`.
+    pub vectors: [VectorRef<'a>; 4],
+    pub count: usize,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        routine: Elementwise,
+        factors: &[Complex64],
+        all: impl IntoIterator<Item = VectorRef<'a>>,
+    ) -> Self {
+        let mut all = all.into_iter();
+        let (mut vectors, mut count) = ([all.next().expect("a routine has an x"); 4], 1);
+        for vector in all {
+            vectors[count..].fill(vector);
+            count += 1;
+        }
+        let least = routine.operands() + routine.parameters().len().min(1);
+        assert!(factors.len() == routine.factors().len() && count >= least);
+        let factors = [0, 1].map(|at| factors.get(at).copied().unwrap_or_default());
+        Self {
+            routine,
+            factors,
+            vectors,
+            count,
+        }
+    }
+
+    /// Whether its factor on the device has a divisor.
+    pub fn divides(&self) -> bool {
+        self.count == self.routine.operands() + 2
+    }
+}
+
 /// # Safety
-/// As for [`Backend::elementwise`](crate::Backend::elementwise), and the lengths must agree.
-pub unsafe fn elementwise(routine: Elementwise, factors: &[Complex64], vectors: &[RawVector<'_>]) {
-    let all = 0..vectors[0].layout.len;
+/// The lengths must agree, and the vectors that the routine writes must be the caller's to write.
+pub unsafe fn elementwise(job: &Job<'_>) -> Result<()> {
     // SAFETY: as the caller promises; this is the vectors' type, and each task has its own range.
-    let leaf = |range| with_field!(vectors[0].domain, T => unsafe { update::<T>(routine, factors, vectors, range) });
-    split(all, CHUNK, &leaf, |(), ()| ());
+    let leaf = |range| with_field!(job.vectors[0].element, T => unsafe { update::<T>(job, range) });
+    split(0..job.vectors[0].layout.len, CHUNK, &leaf, |(), ()| ());
+    Ok(())
 }
 
 /// # Safety
 /// As for [`elementwise`], with vectors of `T` in which `range` is this thread's.
-unsafe fn update<T: Field>(
-    routine: Elementwise,
-    factors: &[Complex64],
-    vectors: &[RawVector<'_>],
-    range: Range<usize>,
-) {
-    let [x, y, z] = [0, 1, 2].map(|at| Host::<T>::of(vectors.get(at).unwrap_or(&vectors[0])));
-    let [alpha, beta] = [0, 1].map(|at| factors.get(at).copied().unwrap_or_default());
+unsafe fn update<T: Field>(job: &Job<'_>, range: Range<usize>) {
+    let vectors @ [x, y, z, _] = job.vectors.each_ref().map(Host::<T>::of);
+    let (routine, [mut alpha, beta]) = (job.routine, job.factors);
     // SAFETY: as the caller promises. Each arm reaches only what its routine takes.
     unsafe {
         let turn = |range: Range<usize>, [h11, h21, h12, h22]: [f64; 4]| {
@@ -41,12 +74,27 @@ unsafe fn update<T: Field>(
                 y.set(at, u * h21 + v * h22);
             }
         };
+        if matches!(routine, Elementwise::AxpyBy | Elementwise::ScalBy) {
+            let [over, under] = [0, 1].map(|at| vectors[routine.operands() + at].get(0));
+            let quotient = if job.divides() {
+                divide(over, under)
+            } else {
+                over
+            };
+            // It is rounded as the same factor from the host would be.
+            let round = |factor| widen(narrow::<T::Factor>(factor));
+            alpha = round(scale(alpha, round(quotient)));
+        }
         match routine {
+            Elementwise::AxpyBy if alpha == Complex64::ZERO => {}
+            Elementwise::ScalBy if alpha == Complex64::ONE => {}
             Elementwise::Copy => range.for_each(|at| *y.place(at) = x.stored(at)),
             Elementwise::Swap => range.for_each(|at| x.place(at).swap(y.place(at))),
-            Elementwise::Scal => range.for_each(|at| x.set(at, mul::<T>(alpha, x.get(at)))),
+            Elementwise::Scal | Elementwise::ScalBy => {
+                range.for_each(|at| x.set(at, mul::<T>(alpha, x.get(at))))
+            }
             Elementwise::ScalReal => range.for_each(|at| x.set(at, x.get(at) * alpha.re)),
-            Elementwise::Axpy | Elementwise::AxpyBatched => {
+            Elementwise::Axpy | Elementwise::AxpyBy | Elementwise::AxpyBatched => {
                 range.for_each(|at| y.set(at, y.get(at) + mul::<T>(alpha, x.get(at))));
             }
             Elementwise::Had => range.for_each(|at| {
@@ -73,7 +121,9 @@ unsafe fn update<T: Field>(
 /// # Safety
 /// The views must be of one type and shape, and not empty. `to` must be row-major, and the caller's
 /// to write.
-pub unsafe fn omatcopy(alpha: Complex64, from: Raw<'_>, to: Raw<'_>) {
+pub unsafe fn omatcopy(
+    &(alpha, from, to): &(Complex64, TensorRef<'_>, TensorRef<'_>),
+) -> Result<()> {
     let bands = to.layout.rows().div_ceil(SIDE);
     let leaf = |range: Range<usize>| {
         for at in range {
@@ -83,16 +133,22 @@ pub unsafe fn omatcopy(alpha: Complex64, from: Raw<'_>, to: Raw<'_>) {
                 at % bands * SIDE,
             );
             // SAFETY: as the caller promises; this is the views' type, and each task has its bands.
-            with_field!(to.domain, T => unsafe { copy_band::<T>(alpha, from, to, top) });
+            with_field!(to.element, T => unsafe { copy_band::<T>(alpha, from, to, top) });
         }
     };
     let chunk = (CHUNK / SIDE).div_ceil(to.layout.cols());
     split(0..to.layout.count * bands, chunk, &leaf, |(), ()| ());
+    Ok(())
 }
 
 /// # Safety
 /// As for [`omatcopy`], with single matrices of `T` whose rows from `top` on are this thread's.
-unsafe fn copy_band<T: Field>(alpha: Complex64, from: Raw<'_>, to: Raw<'_>, top: usize) {
+unsafe fn copy_band<T: Field>(
+    alpha: Complex64,
+    from: TensorRef<'_>,
+    to: TensorRef<'_>,
+    top: usize,
+) {
     let (rows, cols) = (to.layout.rows(), to.layout.cols());
     let (source, target) = (from.host::<T>(), to.host::<T>());
     for left in (0..cols).step_by(SIDE) {

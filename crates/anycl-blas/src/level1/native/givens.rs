@@ -1,25 +1,23 @@
 //! The making of rotations.
 
-use num_complex::Complex64;
+use anycl_core::{Complex64, Field, Result, VectorRef, with_field};
 
-use super::Host;
-use crate::Field;
-use crate::field::with_field;
-use crate::raw::RawVector;
+use super::vector::Host;
 
 /// A modified rotation keeps its weights within a factor of this, squared, of 1.
 const GAMMA: f64 = 4096.0;
 
 /// # Safety
 /// The arguments must be those of `rotg`, or of `rotmg` if `modified`, and the caller's to write.
-pub unsafe fn givens(modified: bool, all: &[RawVector<'_>]) {
+pub unsafe fn givens(&(modified, ref all): &(bool, [VectorRef<'_>; 5])) -> Result<()> {
     // SAFETY: as the caller promises, and this is the arguments' type.
-    with_field!(all[0].domain, T => unsafe { typed::<T>(modified, all) })
+    with_field!(all[0].element, T => unsafe { typed::<T>(modified, all) });
+    Ok(())
 }
 
 /// # Safety
 /// As for [`givens`], with arguments of `T`.
-unsafe fn typed<T: Field>(modified: bool, all: &[RawVector<'_>]) {
+unsafe fn typed<T: Field>(modified: bool, all: &[VectorRef<'_>]) {
     let of = |at: usize| Host::<T>::of(&all[at]);
     // SAFETY: as the caller promises. Only the cosine is of another type.
     unsafe {
@@ -32,9 +30,9 @@ unsafe fn typed<T: Field>(modified: bool, all: &[RawVector<'_>]) {
                 value.inspect(|value| of(4).set(at, value.into()));
             }
         } else {
-            let [r, z, c, s] = rotg(of(0).get(0), of(1).get(0), T::DOMAIN.complex);
+            let [r, z, c, s] = rotg(of(0).get(0), of(1).get(0), T::TYPE.is_complex());
             of(0).set(0, r);
-            if !T::DOMAIN.complex {
+            if !T::TYPE.is_complex() {
                 of(1).set(0, z);
             }
             Host::<T::Magnitude>::of(&all[2]).set(0, c);

@@ -2,13 +2,10 @@
 
 use std::ops::Range;
 
+use anycl_core::{Complex64, Element, Field, Result, VectorRef, with_field};
 use anycl_kernels::level1::{Reduction, ReductionKernel};
-use num_complex::Complex64;
 
-use super::{CHUNK, Host, mul, split};
-use crate::field::with_field;
-use crate::raw::RawVector;
-use crate::{Element, Field};
+use super::vector::{CHUNK, Host, mul, split};
 
 /// Sums that are kept apart, so that an addition need not wait for the one before.
 const LANES: usize = 4;
@@ -17,15 +14,13 @@ const LIMIT: f64 = f64::from_bits((1023 + 400) << 52);
 const SCALE: f64 = f64::from_bits((1023 + 600) << 52);
 
 /// # Safety
-/// As for `Backend::reduce`, and the lengths must agree.
-pub unsafe fn reduce(
-    routine: Reduction,
-    flags: i32,
-    inputs: &[RawVector<'_>],
-    result: RawVector<'_>,
-) {
+/// The lengths must agree. The result must be one element of the type that the routine writes, and
+/// the caller's to write.
+pub unsafe fn reduce(job: &(Reduction, i32, [VectorRef<'_>; 2], VectorRef<'_>)) -> Result<()> {
+    let (routine, flags, inputs, result) = *job;
     // SAFETY: as the caller promises, and this is the inputs' type.
-    with_field!(inputs[0].domain, T => unsafe { typed::<T>(routine, flags, inputs, result) })
+    with_field!(inputs[0].element, T => unsafe { typed::<T>(routine, flags, &inputs, result) });
+    Ok(())
 }
 
 /// # Safety
@@ -33,8 +28,8 @@ pub unsafe fn reduce(
 unsafe fn typed<T: Field>(
     routine: Reduction,
     flags: i32,
-    inputs: &[RawVector<'_>],
-    result: RawVector<'_>,
+    inputs: &[VectorRef<'_>],
+    result: VectorRef<'_>,
 ) {
     let len = inputs[0].layout.len;
     let [x, y] = [0, inputs.len() - 1].map(|at| Host::<T>::of(&inputs[at]));
@@ -87,7 +82,7 @@ fn squares<T: Field>(value: Complex64) -> [f64; 3] {
         size if size > LIMIT => [0.0, 0.0, (size / SCALE).powi(2)],
         size => [0.0, size * size, 0.0],
     };
-    match T::DOMAIN.complex {
+    match T::TYPE.is_complex() {
         true => add(square(value.re), square(value.im)),
         false => square(value.re),
     }
@@ -106,7 +101,7 @@ fn norm([small, medium, large]: [f64; 3]) -> f64 {
 /// It is rounded as a kernel would round it, so that the same elements tie.
 #[inline]
 fn key<T: Field>(value: Complex64, flags: i32) -> f64 {
-    let key = match T::DOMAIN.complex || flags & ReductionKernel::ABSOLUTE != 0 {
+    let key = match T::TYPE.is_complex() || flags & ReductionKernel::ABSOLUTE != 0 {
         true => T::RealFactor::from_f64(value.l1_norm()).to_f64(),
         false => value.re,
     };

@@ -1,6 +1,6 @@
 //! Seeded numbers and places.
 
-use anycl::{Complex, Element, ElementType, Field, Layout, VectorLayout};
+use anycl::{Complex, ElementType, Field, Layout, Primitive, VectorLayout};
 use fastrand::Rng;
 
 use super::{Placement, narrow, widen};

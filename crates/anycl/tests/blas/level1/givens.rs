@@ -1,6 +1,6 @@
 //! The making of rotations.
 
-use anycl::{Element, ElementType, Engine, Field};
+use anycl::{Element, ElementType, Engine, Field, Primitive};
 
 use super::Operand;
 use crate::common::{Guarded, Vector, Wide, bound, is_complex};

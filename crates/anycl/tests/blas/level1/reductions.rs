@@ -1,6 +1,6 @@
 //! Routines that reduce vectors to one number.
 
-use anycl::{Element, ElementType, Engine, Field, Result, ScalarMut, VectorView};
+use anycl::{Element, ElementType, Engine, Field, Primitive, Result, ScalarMut, VectorView};
 use fastrand::Rng;
 
 use super::{Operand, places};

@@ -1,0 +1,306 @@
+//! An owned tensor of any rank, whose element type is a value.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::layout::overlap;
+use crate::{
+    Axis, Buffer, ElementType, Error, Field, Layout, Number, Primitive, Result, Stream,
+    TensorLayout, TensorRef, View, ViewMut, display, host_zeros, strided_copy,
+};
+
+/// An array of any rank and [element type](ElementType), where an engine computes.
+///
+/// A tensor is a buffer, an offset, and a size and a stride for each axis. So clones, slices,
+/// transposes and broadcasts move nothing, and share the buffer. It can be written only while no
+/// other tensor shares it. Reading, writing and printing wait for the engine's queued work.
+#[derive(Clone)]
+pub struct Tensor {
+    buffer: Arc<Buffer<u8>>,
+    element: ElementType,
+    /// It lies inside the buffer, and its number of elements fits an `isize`.
+    layout: TensorLayout,
+}
+
+fn contiguous(shape: &[usize]) -> Result<TensorLayout> {
+    let too_large = || {
+        Error::invalid(format!(
+            "a tensor of shape {shape:?} is too large to address"
+        ))
+    };
+    TensorLayout::contiguous(shape).ok_or_else(too_large)
+}
+
+impl Stream {
+    /// A row-major tensor of zeros.
+    pub fn zero_tensor(self: &Arc<Self>, element: ElementType, shape: &[usize]) -> Result<Tensor> {
+        let layout = contiguous(shape)?;
+        Ok(Tensor::over(
+            self.zero_bytes(layout.len(), element)?,
+            element,
+            layout,
+        ))
+    }
+
+    /// A row-major tensor whose every element the caller will write.
+    pub fn unwritten_tensor(self: &Arc<Self>, of: ElementType, shape: &[usize]) -> Result<Tensor> {
+        let layout = contiguous(shape)?;
+        Ok(Tensor::over(self.allocate(layout.len(), of)?, of, layout))
+    }
+}
+
+/// The elements as a tensor of one axis. Nothing is copied.
+impl<T: Number> From<Buffer<T>> for Tensor {
+    fn from(buffer: Buffer<T>) -> Self {
+        let (offset, axes) = (0, vec![Axis::new(buffer.len(), 1)]);
+        Self::over(buffer.cast(), T::TYPE, TensorLayout { offset, axes })
+    }
+}
+
+impl Tensor {
+    fn over(buffer: Buffer<u8>, element: ElementType, layout: TensorLayout) -> Self {
+        let buffer = Arc::new(buffer);
+        Self {
+            buffer,
+            element,
+            layout,
+        }
+    }
+
+    fn with(&self, layout: TensorLayout) -> Self {
+        let (buffer, element) = (Arc::clone(&self.buffer), self.element);
+        Self {
+            buffer,
+            element,
+            layout,
+        }
+    }
+
+    /// The type of its elements.
+    pub fn element_type(&self) -> ElementType {
+        self.element
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.layout.axes.len()
+    }
+
+    /// The size of each axis.
+    pub fn shape(&self) -> Vec<usize> {
+        self.layout.shape()
+    }
+
+    /// The distance, in elements, between neighbours along each axis. It is 0 along an axis that is
+    /// broadcast or has one position.
+    pub fn strides(&self) -> Vec<isize> {
+        self.layout.axes.iter().map(|axis| axis.stride).collect()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.layout.is_empty()
+    }
+
+    /// Whether the elements lie in row-major order with no gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.layout.is_contiguous()
+    }
+
+    /// The same elements in row-major order with no gaps. A copy is queued unless they lie so.
+    pub fn contiguous(&self) -> Result<Self> {
+        if self.is_contiguous() {
+            return Ok(self.clone());
+        }
+        let copy = (self.buffer.stream).unwritten_tensor(self.element, &self.shape())?;
+        // SAFETY: the copy is new, and has the same stream, type and shape.
+        unsafe { strided_copy::copy([self.borrow(), *copy.borrow().into_output()]) }?;
+        Ok(copy)
+    }
+
+    /// The same elements, in row-major order, in another shape. It is a copy unless the tensor is
+    /// [contiguous](Self::is_contiguous).
+    pub fn reshape(&self, shape: &[usize]) -> Result<Self> {
+        let layout = contiguous(shape)?;
+        if layout.len() != self.len() {
+            return Err(self.refuse(format_args!("cannot take the shape {shape:?}")));
+        }
+        let source = self.contiguous()?;
+        Ok(source.with(source.layout.with(layout.axes)))
+    }
+
+    /// The tensor whose axis i is this one's axis `order[i]`.
+    pub fn permute(&self, order: &[usize]) -> Result<Self> {
+        if order.len() != self.rank() || !(0..self.rank()).all(|axis| order.contains(&axis)) {
+            return Err(self.refuse(format_args!("cannot put its axes in the order {order:?}")));
+        }
+        let axes = order.iter().map(|&axis| self.layout.axes[axis]).collect();
+        Ok(self.with(self.layout.with(axes)))
+    }
+
+    /// The transpose of each matrix: the last two axes change places, if there are two.
+    #[must_use]
+    pub fn t(&self) -> Self {
+        let mut layout = self.layout.clone();
+        if let [.., rows, cols] = &mut layout.axes[..] {
+            std::mem::swap(rows, cols);
+        }
+        self.with(layout)
+    }
+
+    /// These positions along one axis.
+    pub fn slice(&self, axis: usize, range: Range<usize>) -> Result<Self> {
+        if range.start > range.end || range.end > self.axis(axis)?.size {
+            return Err(self.refuse(format_args!("has no range {range:?} along axis {axis}")));
+        }
+        Ok(self.with(self.layout.clone().narrow(axis, range)))
+    }
+
+    /// Every `step`th position along one axis. A negative step starts from the last one.
+    pub fn step(&self, axis: usize, step: isize) -> Result<Self> {
+        let Axis { size, stride } = self.axis(axis)?;
+        if step == 0 {
+            return Err(self.refuse(format_args!("cannot be walked in steps of 0")));
+        }
+        let first = if step < 0 { size.saturating_sub(1) } else { 0 };
+        let mut layout = self.layout.clone().narrow(axis, first..size);
+        layout.axes[axis] = Axis::new(
+            size.div_ceil(step.unsigned_abs()),
+            stride.wrapping_mul(step),
+        );
+        Ok(self.with(layout))
+    }
+
+    /// The tensor repeated to fill a shape, by NumPy's rules: axes are matched from the last, and
+    /// each has the wanted size or a size of 1.
+    pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
+        let mut own = self.layout.axes.iter().rev();
+        let mut layout = self.layout.with(contiguous(shape)?.axes);
+        let fits = layout.axes.iter_mut().rev().all(|axis| {
+            let own = own.next().unwrap_or(&Axis::ONE);
+            axis.stride = own.stride;
+            own.size == axis.size || own.size == 1
+        });
+        match fits && self.rank() <= shape.len() {
+            true => Ok(self.with(layout)),
+            false => Err(self.refuse(format_args!("cannot be broadcast to {shape:?}"))),
+        }
+    }
+
+    /// A copy of the elements, in row-major order. `T` must be their type.
+    pub fn to_vec<T: Primitive>(&self) -> Result<Vec<T>> {
+        self.check_type::<T>()?;
+        let bytes = self.bytes()?;
+        let values = bytes.chunks(size_of::<T>());
+        let values = values.map(bytemuck::checked::try_pod_read_unaligned);
+        (values.collect::<Result<_, _>>())
+            .map_err(|_| self.refuse(format_args!("holds a byte that is not a bool")))
+    }
+
+    /// Sets the elements, in row-major order. `T` must be their type.
+    pub fn write<T: Primitive>(&mut self, values: &[T]) -> Result<()> {
+        self.check_type::<T>()?;
+        if values.len() != self.len() {
+            let (len, given) = (self.len(), values.len());
+            return Err(self.refuse(format_args!("has {len} elements, not {given}")));
+        }
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        let (start, is_contiguous) = (self.layout.offset * size_of::<T>(), self.is_contiguous());
+        let buffer = self.unshared()?;
+        if is_contiguous {
+            return buffer.write(start, bytes);
+        }
+        let source = buffer.stream.constant(bytes)?;
+        let source = Self::over(source, self.element, contiguous(&self.shape())?);
+        // SAFETY: no other tensor has this buffer, and no element is in this one twice.
+        unsafe { strided_copy::copy([source.borrow(), *self.borrow().into_output()]) }
+    }
+
+    /// The tensor as a matrix or a batch of them, for BLAS. `T` must be its type.
+    ///
+    /// It must have at most three axes, of which one of the last two has no gaps; see
+    /// [`contiguous`](Self::contiguous). One axis counts as a row.
+    pub fn view<T: Field>(&self) -> Result<View<'_, T>> {
+        self.check_type::<T>()?;
+        Ok(View::new(self.borrow().with(self.matrices()?)))
+    }
+
+    /// As [`view`](Self::view), to write.
+    pub fn view_mut<T: Field>(&mut self) -> Result<ViewMut<'_, T>> {
+        self.unshared()?;
+        overlap::check_output(&self.matrices()?)?;
+        self.view().map(ViewMut)
+    }
+
+    #[doc(hidden)]
+    pub fn borrow(&self) -> TensorRef<'_, TensorLayout<&[Axis]>> {
+        (self.buffer.whole()).cast(self.element, self.layout.with(&self.layout.axes[..]))
+    }
+
+    fn matrices(&self) -> Result<Layout> {
+        self.layout.as_matrices().ok_or_else(|| {
+            let strides = self.strides();
+            self.refuse(format_args!(
+                "with strides {strides:?} is not a batch of BLAS matrices"
+            ))
+        })
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
+        self.buffer.stream.forbid_recording()?;
+        let (source, size) = (self.contiguous()?, self.element.bytes());
+        let mut bytes = host_zeros(self.len() * size)?;
+        source
+            .buffer
+            .read(source.layout.offset * size, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// The buffer, if every element may be written.
+    fn unshared(&mut self) -> Result<&mut Buffer<u8>> {
+        let repeats = |axis: &Axis| axis.size > 1 && axis.stride == 0;
+        if self.layout.axes.iter().any(repeats) && !self.is_empty() {
+            return Err(self.refuse(format_args!("is broadcast, so it cannot be written")));
+        }
+        let shared = self.refuse(format_args!(
+            "shares its buffer with another, so it cannot be written"
+        ));
+        Arc::get_mut(&mut self.buffer).ok_or(shared)
+    }
+
+    fn axis(&self, axis: usize) -> Result<Axis> {
+        let found = self.layout.axes.get(axis).copied();
+        found.ok_or_else(|| self.refuse(format_args!("has no axis {axis}")))
+    }
+
+    fn check_type<T: Primitive>(&self) -> Result<()> {
+        match self.element == T::TYPE {
+            true => Ok(()),
+            false => Err(self.refuse(format_args!("holds {}, not {}", self.element, T::NAME))),
+        }
+    }
+
+    fn refuse(&self, why: fmt::Arguments<'_>) -> Error {
+        Error::invalid(format!("{} {why}", self.layout))
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor<{}>({:?})", self.element, self.shape())
+    }
+}
+
+/// Prints the values in nested brackets. Of more than a thousand, only the first and last three
+/// along each axis are shown.
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        display::print(f, self.element, &self.shape(), self.bytes())
+    }
+}

@@ -1,0 +1,72 @@
+//! Turns a plan and a product into launches.
+
+use std::sync::Arc;
+
+use anycl_core::{Arguments, Executor, Kernel, Result};
+use anycl_kernels::KernelSpec;
+
+use crate::plan::Argument;
+use crate::{Plan, Product};
+
+/// The kernel of each of a plan's launches. They are built if they are new.
+pub(crate) fn kernels(executor: &Executor, plan: &Plan) -> Result<Vec<Arc<Kernel>>> {
+    let launches = plan.launches.iter();
+    launches
+        .map(|launch| executor.kernels().kernel(&launch.kernel))
+        .collect()
+}
+
+/// Queues or records a plan's launches.
+///
+/// # Safety
+/// The plan must be for the product's problem, with these kernels. C must be the caller's to write,
+/// and must share no element with another operand.
+pub(crate) unsafe fn submit(
+    plan: &Plan,
+    kernels: &[Arc<Kernel>],
+    product: &Product<'_>,
+) -> Result<()> {
+    let ([alpha, beta], c) = (product.factors, &product.operands[2]);
+    let executor = c.stream.executor().expect("a plan is for a device");
+    let scratch = (plan.scratch_bytes > 0).then(|| c.stream.workspace(plan.scratch_bytes as usize));
+    let scratch = scratch.transpose()?;
+    for (launch, kernel) in plan.launches.iter().zip(kernels) {
+        let mut list = Arguments::new(executor, c.element.sum());
+        for argument in &launch.arguments {
+            match *argument {
+                Argument::Int(value) => _ = list.int(value),
+                Argument::Index(value) => _ = list.index(value),
+                Argument::Number(value) => _ = list.real(value),
+                Argument::Alpha => _ = list.real(alpha),
+                Argument::Beta => _ = list.real(beta),
+                Argument::Operand(position) => _ = list.matrix(&product.operands[position]),
+                Argument::Scratch(offset) => {
+                    let scratch = scratch.as_ref().expect("the plan states its need");
+                    list.place(&scratch.bytes(), offset as usize);
+                }
+                Argument::Epilogue { cols, swapped } => {
+                    let epilogue = if swapped {
+                        product.epilogue.t()
+                    } else {
+                        product.epilogue
+                    };
+                    let images = product.images.map(|x| [x.window.pixels(), x.step]);
+                    epilogue.push(&mut list, c, images.unwrap_or([cols as usize, 0]));
+                }
+                Argument::Window => {
+                    let images = product.images.expect("the problem is gathered");
+                    images.window.push(&mut list);
+                }
+            }
+        }
+        // Only the kernel that adds slices may have had to take smaller work-groups.
+        let groups = match launch.kernel {
+            KernelSpec::Reduce(_) => launch.groups * launch.items / kernel.items,
+            _ => launch.groups,
+        };
+        // SAFETY: the plan has the arguments that the kernel declares, and keeps it inside the
+        // operands and the scratch memory.
+        unsafe { list.launch_for(kernel, groups, launch.seconds) }?;
+    }
+    Ok(())
+}
