@@ -144,7 +144,7 @@ impl KernelCache {
 
     /// A generated kernel, which is built if it is new.
     pub fn kernel<K: Generated>(&self, spec: &K) -> Result<Arc<Kernel>> {
-        self.once(*spec, || {
+        self.once(spec.clone(), || {
             let Source { text, entry, ptx } = self.source(spec)?;
             let source = ProgramSource {
                 ptx,

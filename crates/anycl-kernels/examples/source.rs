@@ -6,7 +6,7 @@ use anycl_kernels::{Access, Form, KernelSpec, Major, Math, Scalar, Setting};
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let args: Vec<String> = std::env::args().skip(1).collect();
     let [setting, kind, transposes, rest @ ..] = args.as_slice() else {
-        return Err("usage: source SETTING TYPE nn|nt|tn|tt [unaligned] [gathered] [fused]".into());
+        return Err("usage: source SETTING TYPE nn|nt|tn|tt [unaligned] [gathered] [patches] [fused] [gelu]".into());
     };
     let (input, math) = match kind.as_str() {
         "f16" => (Scalar::F16, Math::Exact),
@@ -33,6 +33,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         a,
         b,
         gathered: has("gathered"),
+patches: has("patches"),
+curve: has("gelu").then_some(anycl_kernels::Curve::Gelu),
         fused: has("fused"),
         wide: true,
         hopper: true,

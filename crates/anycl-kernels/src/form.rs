@@ -82,6 +82,28 @@ pub struct Access {
     pub aligned: bool,
 }
 
+/// An activation function of `f32`. It may have two parameters, p and q.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Curve {
+    /// x, but at least p and at most q.
+    Clip,
+    /// p·x if x is negative, and else x.
+    LeakyRelu,
+    /// p·x + q, clipped to lie between 0 and 1.
+    HardSigmoid,
+    /// x times that.
+    HardSwish,
+    /// 1 / (1 + e^-x).
+    Sigmoid,
+    /// x times the sigmoid of p·x.
+    Swish,
+    /// x times the normal distribution's probability below x.
+    Gelu,
+    /// The usual approximation of that, by tanh.
+    GeluTanh,
+}
+
 /// The variant of a GEMM kernel. C is always row-major.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Form {
@@ -98,6 +120,10 @@ pub struct Form {
     /// Whether B is gathered from images, as `templates/window.cl` describes. It then counts as
     /// contiguous along N, and as misaligned.
     pub gathered: bool,
+    /// Whether each row of A is a patch of channels-last images, as the same file describes.
+    pub patches: bool,
+    /// The function that the epilogue can apply, besides ReLU.
+    pub curve: Option<Curve>,
     /// Whether C goes through the epilogue of `templates/epilogue.cl`.
     pub fused: bool,
     /// Whether offsets are 64 bits wide rather than 32.

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use crate::{Invalid, KernelSpec, Source};
 
 /// The identity of a kernel. Equal values have equal text, and it prints as a name for logs.
-pub trait Generated: Copy + Eq + Hash + Display + Send + Sync + 'static {
+pub trait Generated: Clone + Eq + Hash + Display + Send + Sync + 'static {
     /// The kernel's text.
     fn source(&self) -> Result<Source, Invalid>;
 

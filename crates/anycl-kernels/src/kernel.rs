@@ -4,7 +4,7 @@ use std::fmt;
 
 use minijinja::context;
 
-use crate::{CopyKernel, Footprint, Form, Invalid, Major, Math, Params, PtxEdit, Scalar, render};
+use crate::{CopyKernel, Curve, Footprint, Form, Invalid, Major, Math, Params, PtxEdit, Scalar, render};
 
 /// A kernel's text, and how to turn it into a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,6 +34,8 @@ pub struct ReduceKernel {
     pub output: Scalar,
     /// Whether C goes through the epilogue.
     pub fused: bool,
+    /// The function that the epilogue can apply, besides ReLU.
+    pub curve: Option<Curve>,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
 }
@@ -64,6 +66,9 @@ impl KernelSpec {
             Self::Gemm(params, form) if form.gathered && !params.family().gathers() => {
                 Err(Invalid("it does not convolve".into()))
             }
+            Self::Gemm(Params::Packed(_) | Params::Gemv(_), form) if form.patches => {
+                Err(Invalid("it does not read patches".into()))
+            }
             Self::Gemm(params, form) => params.family().footprint(form),
             Self::Reduce(_) => Ok(Footprint {
                 tile: [1, ReduceKernel::WIDTH, 1],
@@ -83,10 +88,11 @@ impl KernelSpec {
             Self::Reduce(ReduceKernel {
                 output,
                 fused,
+ curve,
                 wide,
             }) => {
                 let widths = [1, ReduceKernel::WIDTH];
-                let values = context! { input => output.sum(), output, fused, wide, widths };
+                let values = context! { input => output.sum(), output, fused, curve, wide, widths };
                 render::kernel("reduce.cl", "anycl_reduce", values)?
             }
             Self::Copy(copy) => copy.source()?,
@@ -99,7 +105,11 @@ impl KernelSpec {
 impl fmt::Display for KernelSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let solo = |solo| if solo { " solo" } else { "" };
-        let fused = |fused| if fused { ", fused" } else { "" };
+        let fused = |fused, curve| match (fused, curve) {
+            (_, Some(curve)) => format!(", fused with {curve:?}"),
+            (true, None) => ", fused".into(),
+            (false, None) => String::new(),
+        };
         match self {
             Self::Gemm(params, form) => {
                 let math = match form.math {
@@ -107,21 +117,21 @@ impl fmt::Display for KernelSpec {
                     Math::Tf32 => " as tf32",
                     Math::SplitTf32 => " as split tf32",
                 };
-                let a = if form.a.major == Major::Depth {
-                    'n'
-                } else {
-                    't'
-                };
-                let b = match form.b.major {
+                let a = match form.a.major {
+ _ if form.patches => "patches, ",
+ Major::Depth => "n",
+ Major::Edge => "t",
+};
+let b = match form.b.major {
                     _ if form.gathered => ", gathered",
                     Major::Edge => "n",
                     Major::Depth => "t",
                 };
-                let (input, output, fused) = (form.input, form.output, fused(form.fused));
+                let (input, output, fused) = (form.input, form.output, fused(form.fused, form.curve));
                 write!(f, "{params} ({input}{math} to {output}, {a}{b}{fused})")
             }
             Self::Reduce(reduce) => {
-                write!(f, "reduce ({}{})", reduce.output, fused(reduce.fused))
+                write!(f, "reduce ({}{})", reduce.output, fused(reduce.fused, reduce.curve))
             }
             Self::Copy(copy) => {
                 let name = if copy.transpose { "transpose" } else { "copy" };

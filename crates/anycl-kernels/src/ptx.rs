@@ -17,11 +17,10 @@ pub struct PtxEdit {
 }
 
 impl PtxEdit {
-    /// Turns on the marked instructions.
-    pub(crate) const HOPPER: Self = Self {
-        hopper: true,
-        resident: 1,
-    };
+    /// Turns on the marked instructions, and does what [`resident`](Self::resident) does.
+    pub(crate) fn hopper(resident: u32) -> Self {
+        Self { hopper: true, resident }
+    }
 
     /// Has the assembler leave registers for this many work-groups per compute unit.
     pub(crate) fn resident(resident: u32) -> Self {
@@ -65,7 +64,7 @@ mod tests {
 
     #[test]
     fn hopper_edit_retargets_unmarks_and_adds_directives() {
-        let edited = PtxEdit::HOPPER.apply(PTX.as_bytes()).unwrap();
+        let edited = PtxEdit::hopper(1).apply(PTX.as_bytes()).unwrap();
         assert_eq!(
             String::from_utf8(edited).unwrap(),
             ".version 8.8\n.target sm_90a, texmode_independent\n.entry f(\n.param .u32 x\n)\n\
@@ -82,7 +81,7 @@ mod tests {
             PTX.replace(MARK, "// ").into_bytes(),
             PTX.replace(".entry", ".func").into_bytes(),
         ] {
-            assert!(PtxEdit::HOPPER.apply(&binary).is_err());
+            assert!(PtxEdit::hopper(1).apply(&binary).is_err());
         }
     }
 }

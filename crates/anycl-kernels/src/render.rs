@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 
-use crate::{Domain, Form, Invalid, Source, ptx};
+use crate::{Domain, Form, Invalid, Scalar, Source, ptx};
 
 macro_rules! templates {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
@@ -20,12 +20,14 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
     env.add_global("mark", ptx::MARK);
     env.add_function("suffix", suffix);
     env.add_function("part", part);
+    env.add_function("grid", grid);
     env.add_function("operands", operands);
     for (name, text) in templates!(
         "grid.cl",
         "types.cl",
         "field.cl",
         "gemm.cl",
+        "curves.cl",
         "epilogue.cl",
         "finish.cl",
         "window.cl",
@@ -43,6 +45,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "copy.cl",
         "strided.cl",
         "level1/lanes.cl",
+        "nn/attention.cl",
         "vload.cl"
     ) {
         env.add_template(name, text)?;
@@ -66,6 +69,12 @@ fn part(width: u32, index: u32) -> String {
     } else {
         format!(".s{index:x}")
     }
+}
+
+/// The names of a grid of variables, such as `v0_0`, `v0_1` and so on.
+fn grid(name: &str, rows: Vec<u32>, cols: Vec<u32>) -> Vec<String> {
+    let row = |i| cols.iter().map(move |j| format!("{name}{i}_{j}"));
+    rows.into_iter().flat_map(row).collect()
 }
 
 /// A PTX list of `count` inline-assembly operands, starting at `first`.
@@ -114,6 +123,19 @@ pub(crate) fn routine(
     Ok(plain(text.map_err(|error| broken(&error))?, entry))
 }
 
+/// Renders a network operator, with the accessors for these input and output types.
+pub(crate) fn operator(
+    template: &str,
+    entry: &'static str,
+    [input, output]: [Scalar; 2],
+    widths: &[u32],
+    values: Value,
+) -> Result<Source, Invalid> {
+    let widths: BTreeSet<u32> = widths.iter().copied().chain([1]).collect();
+    let text = templates()?.render_str(template, context! { input, output, widths, ..values });
+    Ok(plain(text.map_err(|error| broken(&error))?, entry))
+}
+
 /// Renders a GEMM family, with the accessors for scalars and for vectors of these widths.
 pub(crate) fn gemm(
     template: &str,
@@ -125,12 +147,13 @@ pub(crate) fn gemm(
     let Form {
         input,
         output,
+ curve,
         wide,
         ..
     } = *form;
     kernel(
         template,
         "anycl_gemm",
-        context! { form, input, output, wide, widths, ..values },
+        context! { form, input, output, curve, wide, widths, ..values },
     )
 }

@@ -2,8 +2,8 @@
 {% from "finish.cl" import finish %}
 {% set W = p.width %}
 {% set sides = [("a", form.a, p.rows, a_width, "row", "m"), ("b", form.b, p.cols, b_width, "col", "n")] %}
-{% set stored = sides[:1] if form.gathered else sides %}
-{% macro advance(depth) %}a_line += a_index(0, {{ depth }}){{ "" if form.gathered else ", b_line += b_index(0, " ~ depth ~ ")" }}{% endmacro %}
+{% set stored = sides[:1] if form.gathered else (sides[1:] if form.patches else sides) %}
+{% macro advance(depth) %}{% for side in stored %}{{ "" if loop.first else ", " }}{{ side[0] }}_line += {{ side[0] }}_index(0, {{ depth }}){% endfor %}{% endmacro %}
 {# Vector v of a gathered B at one tap. #}
 {% macro pixels(v, tap) %}(sum{{ b_width }})({% for e in range(b_width) %}PIXEL(corner{{ v * b_width + e }}, {{ tap }}){{ "" if loop.last else ", " }}{% endfor %}){% endmacro %}
 {# Operand x at row or column e and step q, among the vectors that one round has loaded. #}
@@ -31,6 +31,11 @@ __kernel void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
 {% for e in range(p.cols) %}
   const spot_t corner{{ e }} = CORNER(col + {{ e }});
 {% endfor %}
+{% elif form.patches %}
+  __global const in_t *images = IMAGES(job);
+{% for e in range(p.rows) %}
+  const spot_t corner{{ e }} = CORNER(row + {{ e }});
+{% endfor %}
 {% endif %}
 {% for r in range(p.rows) %}
   sum{{ b_width }} {% for v in range(p.cols // b_width) %}c{{ r }}_{{ v }} = 0{{ ";" if loop.last else ", " }}{% endfor %}
@@ -38,8 +43,14 @@ __kernel void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
 {% endfor %}
 
   int left = job.depth;
-  if (true{% for x, access, count, w, start, size in stored if access.major == "edge" %} && {{ start }} + {{ count }} <= {{ size }}{% endfor %}) {
+  if ({{ "w_channels % " ~ W ~ " == 0" if form.patches else "true" }}{% for x, access, count, w, start, size in stored if access.major == "edge" %} && {{ start }} + {{ count }} <= {{ size }}{% endfor %}) {
     for (; left >= {{ W }}; left -= {{ W }}, {{ advance(W) }}) {
+{% if form.patches %}
+      const spot_t this_tap = TAP(job.depth - left);
+{% for e in range(p.rows) %}
+      const sum{{ W }} a{{ e }} = PIXEL(in_load, {{ W }}, corner{{ e }}, this_tap);
+{% endfor %}
+{% endif %}
 {% for q in range(W) if form.gathered %}
       const spot_t tap{{ q }} = TAP(job.depth - left + {{ q }});
 {% for v in range(p.cols // b_width) %}
@@ -70,7 +81,7 @@ __kernel void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
   }
   // The end of K, and all of it where a vector would cross the edge.
   for (; left > 0; --left, {{ advance(1) }}) {
-{% if form.gathered %}
+{% if form.gathered or form.patches %}
     const spot_t this_tap = TAP(job.depth - left);
 {% endif %}
 {% for v in range(p.cols // b_width) %}
@@ -81,7 +92,7 @@ __kernel void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
 {% endif %}
 {% endfor %}
 {% for r in range(p.rows) %}
-    const sum1 x{{ r }} = in_load1(a_at{{ r }});
+    const sum1 x{{ r }} = {{ "PIXEL(in_load, 1, corner" ~ r ~ ", this_tap)" if form.patches else "in_load1(a_at" ~ r ~ ")" }};
    {% for v in range(p.cols // b_width) %} c{{ r }}_{{ v }} += x{{ r }} * y{{ v }};{% endfor %}
 
 {% endfor %}

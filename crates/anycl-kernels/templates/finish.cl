@@ -1,6 +1,23 @@
 {# The epilogue. Vector vI_J holds the sums at rows[I] and cols[J] from a work-item's `corner`,
    which is an item of the batch, a row and a column. #}
 
+{% from "curves.cl" import watch %}
+
+{% macro activate(vectors, w) %}
+    if (activation == RELU) {
+{% for v in vectors %}
+      {{ v }} = {{ v }} < (sum{{ w }})(0) ? (sum{{ w }})(0) : {{ v }};
+{% endfor %}
+    }
+{% if curve %}
+    if (activation == CURVE) {
+{% for v in vectors %}
+      {{ v }} = {{ curve }}_{{ w }}({{ v }}, curve_p, curve_q);
+{% endfor %}
+    }
+{% endif %}
+{% endmacro %}
+
 {# Works on `span` of the `w` elements of each vector at a time, in all columns of vectors or
    `only` one. `a` is "a" for aligned vectors. All of a term is loaded before anything is stored, so
    that the loads are in flight together. #}
@@ -33,11 +50,11 @@
 
 {% endfor %}
     }
-    for (int rest = (terms & ~ROW_BIAS) | (beta != 0 ? OLD_C : 0); rest != 0; rest &= rest - 1) {
+    for (int rest = (terms & (COL_BIAS | RESIDUAL)) | (beta != 0 ? OLD_C : 0); rest != 0; rest &= rest - 1) {
       const int term = rest & -rest;
 #define OF_TERM(bias, added, old) (term == COL_BIAS ? (bias) : term == RESIDUAL ? (added) : (old))
       __global const out_t *base = OF_TERM(col_bias, residual, (__global const out_t *)c);
-      const index_t start = OF_TERM(col_bias_at, residual_at + {{ corner[0] }} * residual_step, c_at + {{ corner[0] }} * c_step);
+      const index_t start = OF_TERM(col_bias_at + {{ corner[0] }} * col_bias_step, residual_at + {{ corner[0] }} * residual_step, c_at + {{ corner[0] }} * c_step);
       const index_t by_row = OF_TERM(0, residual_down, ldc), by_image = OF_TERM(0, residual_image, c_image);
       const index_t by_pixel = OF_TERM(col_bias_across, residual_across, 1);
       const sum1 scale = term == OLD_C ? beta : 1;
@@ -49,13 +66,20 @@
 {% endfor %}
 {% endfor %}
     }
-    if (activation == RELU) {
+{{ activate(grid("v", down, vectors), w) -}}
+{% if curve %}
+    if (terms & LATE_RESIDUAL) {
+{% for j in across %}
+      __global const out_t *late{{ j }} = residual + (residual_at + {{ corner[0] }} * residual_step + image{{ j }} * residual_image + pixel{{ j }} * residual_across);
 {% for i in down %}
-{% for j in vectors %}
-      v{{ i }}_{{ j }} = v{{ i }}_{{ j }} < (sum{{ w }})(0) ? (sum{{ w }})(0) : v{{ i }}_{{ j }};
+      v{{ i }}_{{ j // each }}{{ part(parts, j % each) }} += out_load{{ a }}{{ span }}(late{{ j }} + row{{ i }} * residual_down);
 {% endfor %}
 {% endfor %}
     }
+{% endif %}
+{% if output == "f16" %}
+{{ watch(grid("v", down, vectors), w) -}}
+{% endif %}
 {% for j in across if stores %}
     __global out_t *to{{ j }} = c + (c_at + {{ corner[0] }} * c_step + image{{ j }} * c_image + pixel{{ j }});
 {% endfor %}

@@ -4,7 +4,7 @@
 
 {% include "epilogue.cl" %}
 {% endif %}
-{% if form.gathered %}
+{% if form.gathered or form.patches %}
 
 {% include "window.cl" %}
 {% endif %}
@@ -16,7 +16,7 @@
   const sum1 alpha, const sum1 beta, \
   __global const in_t *restrict a, const index_t a_at, const index_t lda, const index_t a_step, \
   __global const in_t *restrict b, const index_t b_at, const index_t ldb, const index_t b_step, \
-  __global out_t *restrict c, const index_t c_at, const index_t ldc, const index_t c_step{{ " EPILOGUE_ARGUMENTS" if form.fused else "" }}{{ " WINDOW_ARGUMENTS" if form.gathered else "" }}
+  __global out_t *restrict c, const index_t c_at, const index_t ldc, const index_t c_step{{ " EPILOGUE_ARGUMENTS" if form.fused else "" }}{{ " WINDOW_ARGUMENTS" if form.gathered or form.patches else "" }}
 
 // The offset of an operand's element at row or column e and depth p.
 {% for x, access in [("a", form.a), ("b", form.b)] %}

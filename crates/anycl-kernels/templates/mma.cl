@@ -6,7 +6,7 @@
 {# Registers in a fragment of B; one of A has twice as many. #}
 {% set regs = 2 if bytes == 2 else p.step // 4 %}
 {% set sides = [("a", a, a_pitch, "m", "job.row"), ("b", b, b_pitch, "n", "job.col")] %}
-{% set stored = sides[:1] if form.gathered else sides %}
+{% set stored = sides[:1] if form.gathered else (sides[1:] if form.patches else sides) %}
 {% set kind, sum_kind = ("d", "d") if bytes == 8 else ("r", "f") %}
 
 #define bits_t {{ {2: "ushort", 4: "float", 8: "double"}[bytes] }}
@@ -80,7 +80,23 @@
     } \
     {{ x }}_from += {{ x }}_index(0, {{ p.k }}); \
 {% endfor %}
-{% if form.gathered %}
+{% if form.patches %}
+    if ({{ "id < " ~ a.across * a.down if a.idle else "true" }}) { \
+      __local bits_t *to = tiles + (stage) * STAGE + a_to; \
+{% for place in range(0, a.length, a.across * a.vector) %}
+      const spot_t tap{{ place }} = TAP(job.depth - ahead + a_place + {{ place }}); \
+{% for line in range(0, a.lines, a.down) %}
+{% set inside = "INSIDE(corner" ~ line ~ ", tap" ~ place ~ ")" %}
+{% set from = "images + (corner" ~ line ~ ".at + tap" ~ place ~ ".at)" %}
+{% if a.vector * bytes == 2 %}
+      to[{{ line * a_pitch + place }}] = {{ inside }} ? *({{ from }}) : 0; \
+{% else %}
+      COPY({{ a.vector * bytes }}, {{ "cg" if a.vector * bytes == 16 else "ca" }}, to + {{ line * a_pitch + place }}, {{ from }}, {{ inside }} ? {{ a.vector }} : 0); \
+{% endif %}
+{% endfor %}
+{% endfor %}
+    } \
+{% elif form.gathered %}
     if ({{ "id < " ~ b.across * b.down if b.idle else "true" }}) { \
 {% for q in range(0, b.lines, b.down) %}
      {% for e in range(0, b.length, b.across) %} tiles[(stage) * STAGE + b_to + {{ q * b_pitch + e }}] = b_next{{ e }}_{{ q }};{% endfor %} \
@@ -180,6 +196,11 @@ void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
 {% endfor %}
   }
   GATHER(0)
+{% elif x == "a" and form.patches %}
+  __global const bits_t *images = (__global const bits_t *)IMAGES(job);
+{% for line in range(0, a.lines, a.down) %}
+  const spot_t corner{{ line }} = CORNER(job.row + a_line + {{ line }});
+{% endfor %}
 {% else %}
   __global const bits_t *{{ x }}_from = (__global const bits_t *){{ x | upper }}_ORIGIN(job) + {{ x }}_index({{ origin }} + {{ e }}, {{ q }});
 {% endif %}

@@ -16,12 +16,6 @@
 #define VECTOR(p) (*(__local sum{{ W }} *)(p))
 
 {% include "prefetch.cl" %}
-// Marks a loop that is not worth the compiler's time to unroll or vectorise.
-#ifdef __clang__
-#define PLAIN _Pragma("clang loop unroll(disable) vectorize(disable)")
-#else
-#define PLAIN
-#endif
 #define LINE (64 / {{ {"f16": 2, "bf16": 2, "f32": 4, "f64": 8}[input] }})
 
 {% if form.gathered %}

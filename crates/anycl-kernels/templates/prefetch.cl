@@ -4,3 +4,9 @@
 #else
 #define PREFETCH(p)
 #endif
+// Marks a loop that is not worth the compiler's time to unroll or vectorise.
+#ifdef __clang__
+#define PLAIN _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define PLAIN
+#endif

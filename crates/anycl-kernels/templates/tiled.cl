@@ -3,7 +3,7 @@
 {% set down = p.m // p.rows %}
 {% set across = p.n // p.cols %}
 {% set sides = [("a", a, a_pitch, a_width, p.rows, down, "m", "job.row"), ("b", b, b_pitch, b_width, p.cols, across, "n", "job.col")] %}
-{% set stored = sides[:1] if form.gathered else sides %}
+{% set stored = sides[:1] if form.gathered else (sides[1:] if form.patches else sides) %}
 {# The offsets, from a work-item's first vector, of the others that it copies. #}
 {% macro each(s) %}
 {% set lines = range(0, s.lines, s.down) %}
@@ -52,6 +52,17 @@
 {% endfor %}
 }
 
+{% elif form.patches %}
+// Reads the tile of A at depth p into registers.
+#define GATHER(p) { \
+{% for q in range(0, a.length, a.across * a.vector) %}
+  const spot_t tap{{ q }} = TAP((p) + a_depth + {{ q }}); \
+{% for e in range(0, a.lines, a.down) %}
+  a_next{{ e }}_{{ q }} = PIXEL(in_loada, {{ a.vector }}, corner{{ e }}, tap{{ q }}); \
+{% endfor %}
+{% endfor %}
+}
+
 {% endif %}
 #define MULTIPLY(set) \
 {% for r, j in products %}
@@ -83,13 +94,13 @@ void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
   __local const sum1 *{{ x }}_from = (__local const sum1 *){{ x }}_tiles + {{ x }}_place;
   sum{{ w }} {% for v in range(count // w) %}{{ x }}0_{{ v }}, {{ x }}1_{{ v }}{{ ";" if loop.last else ", " }}{% endfor %}
 
-{% if x == "b" and form.gathered %}
+{% if (form.gathered if x == "b" else form.patches) %}
   __global const in_t *images = IMAGES(job);
 {% call(e, q, first) each(s) %}
 {% if first %}
-  const spot_t corner{{ e }} = CORNER(job.col + b_edge + {{ e }});
+  const spot_t corner{{ e }} = CORNER({{ origin }} + {{ x }}_edge + {{ e }});
 {% endif %}
-  sum1 b_next{{ e }}_{{ q }};
+  sum{{ s.vector }} {{ x }}_next{{ e }}_{{ q }};
 {% endcall %}
   GATHER(last)
 {% else %}
@@ -123,7 +134,7 @@ void anycl_gemm(GRID_ARGUMENTS, GEMM_ARGUMENTS) {
       {{ x }}_next{{ e }}_{{ q }} = in_loada{{ s.vector }}({{ x }}_line{{ e }} + {{ x }}_index(0, {{ q }}));
 {% endcall %}
 {% endfor %}
-{% if form.gathered %}
+{% if form.gathered or form.patches %}
       GATHER(last - tiles * DEPTH)
 {% endif %}
     }

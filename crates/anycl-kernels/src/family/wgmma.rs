@@ -16,10 +16,22 @@ const OUTLET: u32 = 2048;
 
 impl Wgmma {
     /// Bytes of scratch memory that each work-group needs for its tensor maps.
-    pub const MAP_BYTES: u32 = 3 * 128;
+    pub const MAP_BYTES: u32 = 4 * 128;
 
     fn parts(form: &Form) -> u32 {
         if form.math == Math::SplitTf32 { 2 } else { 1 }
+    }
+
+    /// The work-items that load tiles. One of them starts TMA, and patches take a whole warpgroup.
+    fn loaders(form: &Form) -> u32 {
+        if form.patches { 128 } else { 32 }
+    }
+
+    /// The work-groups with this footprint that fit on a compute unit at once.
+    pub fn resident(footprint: &Footprint) -> u32 {
+        let two_fit = 2 * footprint.local_bytes + 1024 <= LOCAL_LIMIT
+            && 2 * footprint.items * (footprint.registers + 8) <= 1 << 16;
+        1 + u32::from(two_fit)
     }
 
     fn pipeline_bytes(&self, form: &Form) -> u32 {
@@ -73,11 +85,12 @@ impl Family for Wgmma {
             depth_major || form.input.bytes() == 2,
             "TF32 operands must be contiguous along K",
         )?;
+        ensure(!form.patches || form.input.bytes() == 2, "it gathers only 16-bit types")?;
         let sums = self.n / 2 * Self::parts(form);
         ensure(sums <= 128, "the sums do not fit in registers")?;
         Ok(Footprint {
             tile: [self.m, self.n, 128 / form.input.bytes()],
-            items: 2 * self.m + 32,
+            items: 2 * self.m + Self::loaders(form),
             local_bytes: self.local_bytes(form),
             registers: sums + 40,
         })
@@ -86,11 +99,13 @@ impl Family for Wgmma {
     fn source(&self, form: &Form) -> Result<Source, Invalid> {
         let values = context! {
             p => self, parts => Self::parts(form), outlets => self.outlets(form),
-            local_bytes => self.local_bytes(form),
+            local_bytes => self.local_bytes(form), loaders => Self::loaders(form),
             bytes => form.input.bytes(), out_bytes => form.output.bytes(),
         };
         let mut source = render::gemm("wgmma.cl", form, &[2], values)?;
-        source.ptx = Some(PtxEdit::HOPPER);
+        // An epilogue would take as many registers as it could get.
+        let resident = if form.fused { Self::resident(&self.footprint(form)?) } else { 1 };
+        source.ptx = Some(PtxEdit::hopper(resident));
         Ok(source)
     }
 }

@@ -125,6 +125,8 @@ impl Stream {
             a: access,
             b: access,
             gathered: false,
+patches: false,
+curve: None,
             fused: false,
             wide: true,
             hopper: true,

@@ -131,6 +131,8 @@ fn ptx_from_a_driver() {
         a,
         b,
         gathered: false,
+patches: false,
+curve: None,
         fused: false,
         wide: true,
         hopper: true,

@@ -1,0 +1,66 @@
+{# The activation functions, and the way in which a kernel reports a fault. #}
+
+{# exp_W(x) is the exponential of W floats. #}
+{% macro exponential(w, solo) %}
+{% set s = suffix(w) %}
+{% if solo %}
+// A CPU driver's own exp is a call, and several times slower. Results below 2^-125 become 0.
+inline float{{ s }} exp_{{ w }}(float{{ s }} x) {
+  const float{{ s }} top = x > 89.0f ? (float{{ s }})(89.0f) : x;
+  // Adding 1.5 * 2^23 leaves the nearest whole number in the lowest bits.
+  const float{{ s }} shifted = top * 1.44269504f + 12582912.0f, whole = shifted - 12582912.0f;
+  const float{{ s }} r = (top - whole * 0.693359375f) + whole * 2.12194440e-4f;
+  // Twice the Taylor series, times half the power of two, which then always fits.
+  const float{{ s }} twice = 2.0f + r * (2.0f + r * (1.0f + r * (1.0f / 3 + r * (1.0f / 12 + r * (1.0f / 60 + r * (1.0f / 360))))));
+  return x < -86.5f ? (float{{ s }})(0) : twice * as_float{{ s }}((as_uint{{ s }}(shifted) + 126u) << 23);
+}
+{% else %}
+#define exp_{{ w }}(x) exp(x)
+{% endif %}
+{% endmacro %}
+
+{# Defines one of the functions that `Curve` describes, for w floats. It needs `exponential`. #}
+{% macro define(curve, w) %}
+{% set type = "float" ~ suffix(w) %}
+{{ type }} {{ curve }}_{{ w }}({{ type }} x, float p, float q) {
+{% if curve == "clip" %}
+  x = x < p ? ({{ type }})(p) : x;
+  return x > q ? ({{ type }})(q) : x;
+{% elif curve == "leaky_relu" %}
+  return x < 0.0f ? p * x : x;
+{% elif curve in ["hard_sigmoid", "hard_swish"] %}
+  {{ type }} gate = p * x + q;
+  gate = gate < 0.0f ? ({{ type }})(0) : gate;
+  return {{ "x * " if curve == "hard_swish" else "" }}(gate > 1.0f ? ({{ type }})(1) : gate);
+{% elif curve == "sigmoid" %}
+  return 1.0f / (1.0f + exp_{{ w }}(-x));
+{% elif curve == "swish" %}
+  return x / (1.0f + exp_{{ w }}(-p * x));
+{% elif curve == "gelu_tanh" %}
+  return x / (1.0f + exp_{{ w }}(x * (-1.59576912f - 0.0713548163f * (x * x))));
+{% else %}
+  // The tail of the normal distribution, from formula 26.2.17 of Abramowitz and Stegun.
+  const {{ type }} t = 1.0f / (1.0f + 0.2316419f * fabs(x));
+  const {{ type }} tail = t * (0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576013f + t * 0.530702714f)))) * exp_{{ w }}(-0.5f * x * x);
+  return x * (x < 0.0f ? tail : 1.0f - tail);
+{% endif %}
+}
+{% endmacro %}
+
+{% macro alarm() %}
+// A fault leaves its tag in `status`, unless an earlier launch has left one. A tag of 0 is silent.
+#define ALARM_ARGUMENTS __global uint *status, const index_t status_at, const uint tag
+#define REPORT(fault) if (tag != 0 && status[status_at] == 0) status[status_at] = tag + (fault)
+// The least magnitude that f16 rounds to infinity.
+#define HALF_LIMIT 65520.0f
+{% endmacro %}
+
+{# Reports any of these vectors that f16 cannot hold. #}
+{% macro watch(vectors, w) %}
+  if (tag != 0) {
+    float{{ suffix(w) }} largest = 0;
+   {% for v in vectors %} largest = fmax(largest, fabs({{ v }}));{% endfor %}
+
+    if ({{ "any" if w > 1 else "" }}(largest >= HALF_LIMIT)) REPORT(0);
+  }
+{% endmacro %}
