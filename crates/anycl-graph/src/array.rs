@@ -95,6 +95,11 @@ impl Array {
         &self.bytes
     }
 
+    /// The elements' bytes, which clones of the array still share.
+    pub(crate) fn into_bytes(self) -> Bytes {
+        self.bytes
+    }
+
     /// The elements. `T` must be their type.
     pub fn values<T: Primitive>(&self) -> Result<&[T]> {
         match (T::TYPE == self.element, self.is_empty()) {

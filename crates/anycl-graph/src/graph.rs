@@ -48,6 +48,8 @@ pub enum Dimension {
     Named(String),
     /// It may have any size.
     Free,
+    /// It may have any size, and the file suggests this one. Caffe's inputs are like that.
+    Usually(usize),
 }
 
 /// One use of an operator.
@@ -157,7 +159,7 @@ impl fmt::Display for Node {
 impl fmt::Display for Dimension {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fixed(size) => size.fmt(f),
+            Self::Fixed(size) | Self::Usually(size) => size.fmt(f),
             Self::Named(name) => name.escape_debug().fmt(f),
             Self::Free => f.write_str("?"),
         }

@@ -4,7 +4,15 @@
 //! Every file format becomes one [`Graph`] of ONNX's operators.
 
 mod array;
+mod decode;
+mod file;
+mod foreign;
 mod graph;
+pub mod limits;
+mod message;
+mod names;
+pub mod onnx;
+mod stream;
 
 pub use array::Array;
 pub use graph::{Attribute, Dimension, Graph, Name, Node, Port};
