@@ -1,6 +1,6 @@
 //! The OpenCL half of a stream. Every launch and every wait passes through here.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
@@ -19,6 +19,8 @@ pub struct Executor {
     pub(crate) kernels: Arc<KernelCache>,
     /// Workspaces that no call is queueing work on.
     pub(crate) spare: Mutex<Vec<Arc<Memory>>>,
+    /// The most workspaces that one thread has held at once.
+    pub(crate) most_nested: AtomicUsize,
     pub(crate) staging: Mutex<StagingMemory>,
     /// The checks of replayed kernels that have not yet been reported.
     pending: Mutex<Vec<Pending>>,
@@ -59,6 +61,7 @@ impl Executor {
             queue,
             kernels,
             spare: Mutex::default(),
+            most_nested: AtomicUsize::new(0),
             staging: Mutex::default(),
             pending: Mutex::default(),
         }
@@ -215,6 +218,7 @@ impl Executor {
     /// replayed kernel had a fault, or if this thread is recording.
     pub fn wait<'a, R>(&'a self, call: impl FnOnce(&'a Queue) -> runtime::Result<R>) -> Result<R> {
         Capture::forbid_waiting(self.id())?;
+        drop(self.surplus_workspaces());
         let mut pending = lock(&self.pending);
         if pending.is_empty() {
             drop(pending);
@@ -240,6 +244,17 @@ impl Executor {
             }
         }
         fault.map_or(Ok(result), Err)
+    }
+
+    /// Takes out the workspaces that were made because threads queued work at the same moment. That
+    /// is left to waits, since a queue that is never drained would keep each one that was freed.
+    fn surplus_workspaces(&self) -> Vec<Arc<Memory>> {
+        let (mut spare, kept) = (lock(&self.spare), self.most_nested.load(Relaxed));
+        if spare.len() <= kept {
+            return Vec::new();
+        }
+        spare.sort_by_key(|memory| std::cmp::Reverse(memory.bytes));
+        spare.split_off(kept)
     }
 
     /// Fails unless the device computes in this type.

@@ -1,7 +1,8 @@
 //! Memory in which an operation keeps what lies between its steps.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::capture::Capture;
 use crate::layout::Extent;
@@ -14,6 +15,8 @@ const HOST_LIMIT: usize = 64 << 20;
 thread_local! {
     /// The workspaces of this thread's last operations on native threads.
     static SPARE: RefCell<Vec<Arc<Memory>>> = const { RefCell::new(Vec::new()) };
+    /// The workspaces that this thread holds. An operation may call another that needs one.
+    static HELD: Cell<usize> = const { Cell::new(0) };
 }
 
 /// Memory that one operation has to itself while it queues its steps. The stream runs in order, so
@@ -32,15 +35,14 @@ impl Stream {
 
     /// Takes a workspace of at least this many bytes. No lock is held while it lives.
     pub fn workspace(&self, bytes: usize) -> Result<Workspace<'_>> {
-        let (old, sizes) = (
-            self.with_spare(Vec::pop),
-            [bytes.max(1), self.workspace_limit()],
-        );
-        let memory = Memory::grown(old.flatten(), self.context(), sizes)?;
-        Ok(Workspace {
-            stream: self,
-            memory,
-        })
+        let old = self.with_spare(Vec::pop).flatten();
+        let memory = Memory::grown(old, self.context(), [bytes.max(1), self.workspace_limit()])?;
+        HELD.set(HELD.get() + 1);
+        if let Some(executor) = self.executor() {
+            executor.most_nested.fetch_max(HELD.get(), Relaxed);
+        }
+        let stream = self;
+        Ok(Workspace { stream, memory })
     }
 
     /// Frees each spare workspace of more than `limit` bytes, and gives the bytes that remain. It
@@ -80,6 +82,7 @@ impl Workspace<'_> {
 
 impl Drop for Workspace<'_> {
     fn drop(&mut self) {
+        HELD.set(HELD.get().saturating_sub(1));
         (self.stream).with_spare(|spare| spare.push(Arc::clone(&self.memory)));
     }
 }

@@ -88,6 +88,10 @@ static void record(const char *format, ...) {
     close(file);
 }
 
+static void detail(const char *line) {
+    if (getenv("FAULTY_LOG_DETAILS")) record("%s", line);
+}
+
 static handle created(const char *kind, handle object) {
     if (object) record("create %s", kind);
     return object;
@@ -315,9 +319,22 @@ static int must_not_build(handle program) {
     return !note->from_binary && has_needle(note->source, "FAULTY_FAIL_BUILDS");
 }
 
+/* Waits until this thread is the one that deletes the file with which a test lets a build go on. */
+static void hold(void) {
+    char ticket[4096];
+    snprintf(ticket, sizeof ticket, "%s.resume", getenv("FAULTY_LOG"));
+    record("hold");
+    /* A test that has failed resumes nothing, and must still end. */
+    for (int tries = 0; unlink(ticket); tries++) {
+        if (tries == 12000) abort();
+        usleep(10000);
+    }
+}
+
 int clBuildProgram(handle program, u32 count, const handle *devices, const char *options,
                    void *callback, void *user_data) {
     if (!recall(program)->from_binary) record("build");
+    if (has_needle(recall(program)->source, "FAULTY_HOLD_BUILDS")) hold();
     if (must_not_build(program)) return BUILD_PROGRAM_FAILURE;
     return POCL(clBuildProgram, 30)(program, count, devices, options, callback, user_data);
 }
@@ -469,10 +486,12 @@ int clReleaseMemObject(handle buffer) {
 }
 
 int clSetKernelArg(handle kernel, u32 index, size_t size, const void *value) {
+    detail("argument");
     return POCL(clSetKernelArg, 38)(kernel, index, size, value);
 }
 
 int clWaitForEvents(u32 count, const handle *events) {
+    detail("wait");
     return POCL(clWaitForEvents, 41)(count, events);
 }
 
@@ -486,9 +505,33 @@ int clEnqueueCopyBuffer(handle queue, handle from, handle to, size_t from_at, si
     return queued(status, event);
 }
 
-int clFlush(handle queue) { return POCL(clFlush, 46)(queue); }
+/* Where a rectangle lies in two arrays, its size, and its four pitches. */
+#define RECTANGLE \
+    const size_t *a, const size_t *b, const size_t *region, size_t c, size_t d, size_t e, size_t f
+#define PASS_RECTANGLE a, b, region, c, d, e, f
+
+#define TRANSFER_RECT(function, slot) \
+    int function(handle queue, handle buffer, u32 blocking, RECTANGLE, void *host, EVENTS) { \
+        if (blocking) detail("wait"); \
+        return queued( \
+            POCL(function, slot)(queue, buffer, blocking, PASS_RECTANGLE, host, PASS_EVENTS), event); \
+    }
+
+TRANSFER_RECT(clEnqueueReadBufferRect, 86)
+TRANSFER_RECT(clEnqueueWriteBufferRect, 87)
+
+int clEnqueueCopyBufferRect(handle queue, handle from, handle to, RECTANGLE, EVENTS) {
+    int status = POCL(clEnqueueCopyBufferRect, 88)(queue, from, to, PASS_RECTANGLE, PASS_EVENTS);
+    return queued(status, event);
+}
+
+int clFlush(handle queue) {
+    detail("flush");
+    return POCL(clFlush, 46)(queue);
+}
 
 int clFinish(handle queue) {
+    detail("wait");
     handle finished = queue;
     atomic_compare_exchange_strong(&launching_queue, &finished, NULL);
     return POCL(clFinish, 47)(queue);
@@ -498,7 +541,10 @@ int clFinish(handle queue) {
 static int transfers(handle queue, const char *kind, u32 blocking) {
     static _Atomic u64 count;
     handle other = launching_queue;
-    if (blocking) return 1;
+    if (blocking) {
+        detail("wait");
+        return 1;
+    }
     record("%s%s", kind, other && other != queue ? " overlapped" : "");
     return count++ < number("FAULTY_ALLOWED_TRANSFERS", UINT64_MAX);
 }
@@ -522,6 +568,7 @@ int clEnqueueWriteBuffer(handle queue, handle buffer, u32 blocking, size_t offse
 
 void *clEnqueueMapBuffer(handle queue, handle buffer, u32 blocking, u64 flags, size_t offset,
                          size_t size, EVENTS, int *status) {
+    if (blocking) detail("wait");
     return POCL(clEnqueueMapBuffer, 56)(queue, buffer, blocking, flags, offset, size, PASS_EVENTS,
                                         status);
 }

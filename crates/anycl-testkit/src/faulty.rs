@@ -186,6 +186,22 @@ impl Faulty {
         self.set("BUILD_LOG", log)
     }
 
+    /// Stops each build, with a line `hold` in the log, until [`resume_build`](Self::resume_build)
+    /// lets it go on.
+    pub fn hold_builds(self, needle: &str) -> Self {
+        self.set("HOLD_BUILDS", needle)
+    }
+
+    /// Lets one build go on that is held now, or the next one that will be.
+    pub fn resume_build(&self) {
+        fs::write(format!("{}.resume", self.log.display()), "").expect("cannot resume a build");
+    }
+
+    /// Also logs `argument` for each one that is set, `flush`, and `wait` for each call that blocks.
+    pub fn log_details(self) -> Self {
+        self.set("LOG_DETAILS", 1)
+    }
+
     /// Refuses every binary with `CL_INVALID_BINARY`.
     pub fn reject_binaries(self) -> Self {
         self.set("REJECT_BINARIES", 1)
@@ -309,6 +325,17 @@ impl Calls {
     /// How many lines start with these whole words, such as `build` or `release buffer`.
     pub fn count(&self, words: &str) -> usize {
         self.after(words).count()
+    }
+
+    /// How many objects were made, apart from events. Each queued command has one of those, by which
+    /// a wait learns whether it succeeded.
+    pub fn objects_made(&self) -> usize {
+        self.count("create") - self.count("create event")
+    }
+
+    /// How many events were made and not released.
+    pub fn events_held(&self) -> isize {
+        self.count("create event") as isize - self.count("release event") as isize
     }
 
     /// The size in bytes of each buffer made, in order.

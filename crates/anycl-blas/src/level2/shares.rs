@@ -156,7 +156,7 @@ fn group_product(target: &Target, items: usize, terms: &Terms<'_>, wait: bool) -
         true => wanted.min(each / 32).max(1),
         false => 1,
     };
-    // StoredTriangle of a driver's limit leaves room for the loops around the main one.
+    // Half of a driver's limit leaves room for the loops around the main one.
     let longest = (target.quirks.loop_limit).map_or(usize::MAX, |rounds| rounds as usize / 2);
     let slices = slices.max(each.div_ceil(longest.min(block_len(depth))));
     Shares { tile, slices }

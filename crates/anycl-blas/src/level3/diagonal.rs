@@ -34,7 +34,7 @@ impl<'a> Leaves<'a> {
             many_registers: target.profile.float_vector_width >= 16,
         };
         let group = |items| kernel(Level3Step::Diagonal { solve }, items);
-        // StoredTriangle the side leaves more to GEMM, which pays where these blocks would take longest.
+        // Half the side leaves more to GEMM, which pays where these blocks would take longest.
         let heavy = element.real() == ElementType::F64 && (element.is_complex() || !solve);
         let (sizes, limit) = match target.style {
             Style::Cpu => (

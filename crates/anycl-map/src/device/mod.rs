@@ -95,8 +95,8 @@ pub(crate) struct Device {
     style: Style,
     /// Stands in for empty slices.
     spare: anycl_core::Buffer<u64>,
-    /// Status buffers that hold [`ALL_WELL`], and that no launch is using.
-    statuses: Mutex<Vec<Buffer<u32>>>,
+    /// A status buffer that holds [`ALL_WELL`], and that no launch is using.
+    status: Mutex<Option<Buffer<u32>>>,
     /// The functions that have needed `usize` or `isize` in 64 bits.
     wide: Mutex<HashSet<(usize, Type)>>,
 }
@@ -141,7 +141,7 @@ impl Device {
             owner,
             style: style.unwrap_or_else(|| Style::of(profile)),
             spare: stream.constant(&[0])?,
-            statuses: Mutex::default(),
+            status: Mutex::default(),
             wide: Mutex::default(),
             stream,
         })
@@ -207,7 +207,7 @@ impl Device {
             let share = (4.0 * start.elapsed().as_secs_f64() / estimate).min(1.0);
             built.share.store((share as f32).to_bits(), Relaxed);
             let Some(elements) = suspects.find(words).map_err(Stop::Unfit)? else {
-                lock(&self.statuses).push(status);
+                *lock(&self.status) = Some(status);
                 return Ok(());
             };
             // SAFETY: as the caller promises.
@@ -319,7 +319,7 @@ impl Device {
     }
 
     fn status(&self) -> Result<Buffer<u32>> {
-        if let Some(status) = lock(&self.statuses).pop() {
+        if let Some(status) = lock(&self.status).take() {
             return Ok(status);
         }
         let queue = self.executor().queue();

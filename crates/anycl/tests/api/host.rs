@@ -177,7 +177,7 @@ fn transfers_overlap_launches_and_buffers_are_reused() {
         driver.clear_calls();
         Case::new(RAGGED).check::<f32, f32>(&engine);
         let calls = driver.calls();
-        assert_eq!(calls.count("create"), 0);
+        assert_eq!((calls.objects_made(), calls.events_held()), (0, 0));
         // Only the first two panels and the last block have nothing beside them.
         for (kind, alone) in [("write", 2), ("read", 1)] {
             let overlapped = calls.count(&format!("{kind} overlapped"));

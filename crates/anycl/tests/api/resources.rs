@@ -79,8 +79,9 @@ fn a_thousand_queued_calls_share_one_scratch_buffer() {
         for _ in 0..1000 {
             engine.gemm(1.0, a, b, 1.0, c.view_mut()).unwrap();
         }
-        assert!(driver.calls().count("create") <= 1);
         assert_eq!(c.to_vec().unwrap(), vec![1000.0 * k as f32; m * n]);
+        assert!(driver.calls().objects_made() <= 1);
+        assert_eq!(driver.calls().events_held(), 0);
     });
 }
 

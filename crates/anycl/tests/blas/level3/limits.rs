@@ -69,13 +69,14 @@ fn queued_calls_reuse_memory_and_kernels() {
             (engine.gemm_batched([false; 2], &[1.0; 3], input, input, &[0.0; 3], output)).unwrap();
         };
         round();
+        engine.finish().unwrap();
         driver.clear_calls();
         (0..100).for_each(|_| round());
+        engine.finish().unwrap();
         let log = driver.calls();
         assert!(log.launches().len() >= 1000);
-        for call in ["create", "build"] {
-            assert_eq!(log.count(call), 0, "{call}");
-        }
+        assert_eq!((log.objects_made(), log.count("build")), (0, 0));
+        assert_eq!(log.events_held(), 0);
     });
 }
 
