@@ -63,8 +63,8 @@ fn a_wrong_result_gets_no_figure_and_fails_the_run() {
         ),
         (
             "asum",
-            "partials[get_group_id(0)] = total",
-            "partials[get_group_id(0)] = first ? 0 : total",
+            "partials[GROUP_ID] = total",
+            "partials[GROUP_ID] = first ? 0 : total",
         ),
     ] {
         let driver = small_device().replace(from, to);
