@@ -67,13 +67,15 @@ pub fn dependences(
     let all = readings.iter().flat_map(|reading| &reading.tokens);
     let all: Vec<Item<'_, '_>> = all.flat_map(|tokens| items(tokens)).collect();
 
-    // For each word, the items that mention it.
-    let mut users: HashMap<&str, Vec<&Item<'_, '_>>> = HashMap::new();
-    for item in &all {
+    // For each word, the numbers of the items that mention it.
+    let mut users: HashMap<&str, Vec<usize>> = HashMap::new();
+    for (number, item) in all.iter().enumerate() {
         for token in item.tokens.iter().filter(|token| token.is_word()) {
-            users.entry(token.text).or_default().push(item);
+            users.entry(token.text).or_default().push(number);
         }
     }
+    // An item is read again only when it depends on something new, so the time stays linear.
+    let mut of_items = vec![Dependence::default(); all.len()];
     let mut found: HashMap<&str, Dependence> = HashMap::new();
     // What an item with no readable name depends on, any kernel may.
     let mut everywhere = Dependence::default();
@@ -83,7 +85,8 @@ pub fn dependences(
     // This makes the choice among several words the same on every run.
     news.sort_unstable_by_key(|(word, _)| *word);
     while let Some((word, dependence)) = news.pop() {
-        for item in &users[word] {
+        let grown = (users[word].iter()).filter(|&&number| of_items[number].add(&dependence));
+        for item in grown.map(|&number| &all[number]) {
             if item.names.is_empty() || has_bracketed_name(item.tokens) {
                 everywhere.add(&dependence);
             }

@@ -83,7 +83,7 @@ impl Matrix {
 pub enum Operation {
     /// C = alpha·A·B + beta·C. If only half of A is stored, it multiplies from that side.
     Multiply(Option<(Side, StoredTriangle)>),
-    /// StoredTriangle of C = alpha·terms + beta·C.
+    /// Half of C = alpha·terms + beta·C.
     Update { half: StoredTriangle, terms: Terms },
     /// C = alpha·C, multiplied by a triangular A or by its inverse.
     Apply(TriangularOp),
