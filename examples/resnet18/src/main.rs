@@ -119,8 +119,9 @@ where
 {
     let mut network = Network::<T>::new(engine, parameters, options.batch.into())?;
     network.load(pictures)?;
-    // The first pass also builds the kernels, so it is not timed.
-    network.run(&mut |_| Ok(()))?;
+    // Recording builds the kernels. A replay then queues the whole network, and never waits.
+    let (mut recording, ()) = engine.record(|| network.run(&mut |_| Ok(())))?;
+    recording.replay()?;
     if options.check {
         return check::compare(T::TYPE, &network.logits()?);
     }
@@ -128,7 +129,11 @@ where
     if options.picture.is_some() {
         text += &report::classes(&network.probabilities()?);
     }
-    let times = report::times(engine, options.repeats, |after| network.run(after))?;
+    // The first pass that is not a replay builds a few kernels more, so it is not timed.
+    network.run(&mut |_| Ok(()))?;
+    let times = report::times(engine, options.repeats, &mut recording, |after| {
+        network.run(after)
+    })?;
     Ok(format!(
         "{text}\n{:24}{:>10}\n{times}",
         T::TYPE.to_string(),

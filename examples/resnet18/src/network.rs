@@ -217,3 +217,33 @@ fn pack<T: Element>(
     engine.finish()?;
     Ok(weights)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_replay_gives_the_bits_of_a_direct_pass() {
+        let check = |device| {
+            let engine = Engine::builder().device(device).build()?;
+            let mut network = Network::<f32>::new(&engine, &Parameters::new(None)?, 1)?;
+            let (mut recording, ()) = engine.record(|| network.run(&mut |_| Ok(())))?;
+            for picture in crate::check::pictures() {
+                network.load(&[picture])?;
+                let before = network.logits()?;
+                recording.replay()?;
+                let replayed = [network.logits()?, network.probabilities()?];
+                assert_ne!(replayed[0], before);
+                network.run(&mut |_| Ok(()))?;
+                assert_eq!(replayed, [network.logits()?, network.probabilities()?]);
+            }
+            anyhow::Ok(())
+        };
+        anycl_testkit::Driver::Pocl.run(|| {
+            ["native", "cpu"]
+                .map(check)
+                .into_iter()
+                .for_each(Result::unwrap)
+        });
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use anycl::{Engine, Result};
+use anycl::{Engine, Recording, Result};
 
 use crate::network::{AfterLayer, CLASSES};
 
@@ -21,10 +21,11 @@ pub fn classes(probabilities: &[f32]) -> String {
     text
 }
 
-/// Median times: of each layer, waiting for each, and then of whole passes.
+/// Median times: of each layer, waiting for each, and then of replays of the whole pass.
 pub fn times(
     engine: &Engine,
     repeats: u16,
+    recording: &mut Recording,
     mut pass: impl FnMut(AfterLayer<'_>) -> Result<()>,
 ) -> Result<String> {
     let (mut layers, mut whole) = (Vec::<(String, Vec<f64>)>::new(), Vec::new());
@@ -43,7 +44,7 @@ pub fn times(
     }
     for _ in 0..repeats {
         let start = Instant::now();
-        pass(&mut |_| Ok(()))?;
+        recording.replay()?;
         engine.finish()?;
         whole.push(start.elapsed().as_secs_f64());
     }

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use anycl_testkit::{Driver, Faulty};
+use anycl_testkit::{Calls, Driver, Faulty};
 
 use crate::{exits, program, succeeds, with_weights};
 
@@ -67,7 +67,7 @@ fn device_memory_stays_under_the_weights_plus_32_mb() {
 
 #[test]
 fn further_passes_time_every_layer_and_allocate_nothing() {
-    let driver = Faulty::new();
+    let driver = Faulty::new().log_details();
     let stdout = succeeds(program("--generated --repeats 1 --device 0").envs(driver.env()));
     let (_, table) = stdout.split_once("ms\n").unwrap();
     let rows = Vec::from_iter(table.lines().map(|row| row.rsplit_once(' ').unwrap()));
@@ -78,11 +78,19 @@ fn further_passes_time_every_layer_and_allocate_nothing() {
     );
     assert!(rows.iter().all(|(_, ms)| ms.parse::<f32>().is_ok()));
 
-    // A pass ends with the last of its four Rust kernels.
+    // A pass ends with the last of its four Rust kernels. The first and the last pass are replays.
     let log = driver.calls().0;
     let kernels = (0..log.len()).filter(|&at| log[at] == "launch anycl_kernel");
     let kernels = Vec::from_iter(kernels);
-    assert_eq!(kernels.len(), 3 * 4);
-    let made = log[kernels[3]..].iter().find(|x| x.starts_with("create"));
-    assert_eq!(made, None);
+    assert_eq!(kernels.len(), 4 * 4);
+    assert_eq!(Calls(log[kernels[7]..].into()).objects_made(), 0);
+
+    // The last replay sets no argument, and the one wait comes after it.
+    let is_wait = |line: &String| line == "wait";
+    let start = log[..kernels[12]].iter().rposition(is_wait).unwrap() + 1;
+    let end = start + log[start..].iter().position(is_wait).unwrap();
+    let (replay, direct) = (&log[start..end], &log[kernels[7] + 1..=kernels[11]]);
+    let (replay, direct) = (Calls(replay.into()), Calls(direct.into()));
+    assert_eq!(replay.launches(), direct.launches());
+    assert_eq!(replay.count("argument"), 0);
 }
