@@ -5,13 +5,20 @@ use num_complex::Complex64;
 
 use crate::{ElementType, Executor, Kernel, Result, TensorRef, VectorRef};
 
-/// More than any kernel takes.
-const MAX_ARGUMENTS: usize = 64;
+/// Where a kernel reports a fault: it leaves `tag` or a little more in the first `u32` of `status`,
+/// if that is still 0.
+#[derive(Clone, Copy)]
+pub struct Alarm<'a> {
+    /// An output.
+    pub status: TensorRef<'a>,
+    /// It is not 0.
+    pub tag: u32,
+}
 
-/// Arguments on the stack, in the types of `types.cl` and `field.cl`.
-pub struct Arguments<'a> {
+/// Up to `N` arguments on the stack, in the types of `types.cl` and `field.cl`.
+pub struct Arguments<'a, const N: usize = 72> {
     executor: &'a Executor,
-    list: [Arg<'a>; MAX_ARGUMENTS],
+    list: [Arg<'a>; N],
     len: usize,
     wide: bool,
     element: ElementType,
@@ -25,9 +32,16 @@ pub fn flag(wanted: bool, bits: i32) -> i32 {
 impl<'a> Arguments<'a> {
     /// Starts the arguments of a kernel that computes in this type, after those of `grid.cl`.
     pub fn new(executor: &'a Executor, element: ElementType) -> Self {
+        Self::with_capacity(executor, element)
+    }
+}
+
+impl<'a, const N: usize> Arguments<'a, N> {
+    /// As [`new`](Arguments::new), for any number of arguments.
+    pub fn with_capacity(executor: &'a Executor, element: ElementType) -> Self {
         Self {
             executor,
-            list: [Arg::I32(0); MAX_ARGUMENTS],
+            list: [Arg::I32(0); N],
             len: 2,
             wide: executor.target().wide(),
             element,
@@ -64,6 +78,19 @@ impl<'a> Arguments<'a> {
         values
             .iter()
             .fold(self, |list, &value| list.index(value as u64))
+    }
+
+    /// A `float`.
+    pub fn float(&mut self, value: f32) -> &mut Self {
+        self.push(Arg::F32(value))
+    }
+
+    /// The `ALARM_ARGUMENTS` of `curves.cl`. Without an alarm they name `any` tensor, and leave it alone.
+    pub fn alarm<L>(&mut self, alarm: Option<Alarm<'a>>, any: &TensorRef<'a, L>) -> &mut Self {
+        match alarm {
+            Some(Alarm { status, tag }) => self.matrix(&status).int(tag as i32),
+            None => self.place(any, 0).int(0),
+        }
     }
 
     /// A `sum1`.

@@ -38,7 +38,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use aliasing::refusal;
-pub use arguments::{Arguments, flag};
+pub use arguments::{Alarm, Arguments, flag};
 pub use buffer::{Buffer, Mapped, MappedMut};
 pub use capture::FaultCheck;
 pub use element::{ElementType, Number, Primitive};

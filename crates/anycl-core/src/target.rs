@@ -79,6 +79,14 @@ impl Target {
         self.profile.compute_units.max(1).into()
     }
 
+    /// The `f32` in one of a CPU's vectors.
+    pub fn vector_width(&self) -> u32 {
+        self.profile
+            .float_vector_width
+            .clamp(4, 16)
+            .next_power_of_two()
+    }
+
     /// Whether kernels count offsets in 64 bits.
     pub fn wide(&self) -> bool {
         let profile = &self.profile;

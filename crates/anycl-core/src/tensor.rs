@@ -140,8 +140,7 @@ impl Tensor {
         if order.len() != self.rank() || !(0..self.rank()).all(|axis| order.contains(&axis)) {
             return Err(self.refuse(format_args!("cannot put its axes in the order {order:?}")));
         }
-        let axes = order.iter().map(|&axis| self.layout.axes[axis]).collect();
-        Ok(self.with(self.layout.with(axes)))
+        Ok(self.with(self.layout.permuted(order)))
     }
 
     /// The transpose of each matrix: the last two axes change places, if there are two.
@@ -164,33 +163,21 @@ impl Tensor {
 
     /// Every `step`th position along one axis. A negative step starts from the last one.
     pub fn step(&self, axis: usize, step: isize) -> Result<Self> {
-        let Axis { size, stride } = self.axis(axis)?;
+        let size = self.axis(axis)?.size;
         if step == 0 {
             return Err(self.refuse(format_args!("cannot be walked in steps of 0")));
         }
         let first = if step < 0 { size.saturating_sub(1) } else { 0 };
-        let mut layout = self.layout.clone().narrow(axis, first..size);
-        layout.axes[axis] = Axis::new(
-            size.div_ceil(step.unsigned_abs()),
-            stride.wrapping_mul(step),
-        );
-        Ok(self.with(layout))
+        let count = size.div_ceil(step.unsigned_abs());
+        Ok(self.with(self.layout.stepped(axis, first, step, count)))
     }
 
     /// The tensor repeated to fill a shape, by NumPy's rules: axes are matched from the last, and
     /// each has the wanted size or a size of 1.
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
-        let mut own = self.layout.axes.iter().rev();
-        let mut layout = self.layout.with(contiguous(shape)?.axes);
-        let fits = layout.axes.iter_mut().rev().all(|axis| {
-            let own = own.next().unwrap_or(&Axis::ONE);
-            axis.stride = own.stride;
-            own.size == axis.size || own.size == 1
-        });
-        match fits && self.rank() <= shape.len() {
-            true => Ok(self.with(layout)),
-            false => Err(self.refuse(format_args!("cannot be broadcast to {shape:?}"))),
-        }
+        contiguous(shape)?;
+        let refusal = || self.refuse(format_args!("cannot be broadcast to {shape:?}"));
+        Ok(self.with(self.layout.broadcast(shape).ok_or_else(refusal)?))
     }
 
     /// A copy of the elements, in row-major order. `T` must be their type.
@@ -238,6 +225,37 @@ impl Tensor {
         self.view().map(ViewMut)
     }
 
+    /// Where its elements lie in its buffer.
+    #[doc(hidden)]
+    pub fn layout(&self) -> &TensorLayout {
+        &self.layout
+    }
+
+    /// Other elements of the same buffer. Panics unless they are inside it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn recast(&self, element: ElementType, layout: TensorLayout) -> Self {
+        self.buffer
+            .whole()
+            .cast(element, layout.with(&layout.axes[..]));
+        Self {
+            buffer: Arc::clone(&self.buffer),
+            element,
+            layout,
+        }
+    }
+
+    /// Queues a copy of `source`, which must have the same engine, type and shape.
+    ///
+    /// # Safety
+    /// This tensor's elements must be the caller's to write, with none there twice or in `source`.
+    #[doc(hidden)]
+    pub unsafe fn assign(&self, source: &Self) -> Result<()> {
+        assert!(self.element == source.element && self.shape() == source.shape());
+        // SAFETY: as the caller promises.
+        unsafe { strided_copy::copy([source.borrow(), *self.borrow().into_output()]) }
+    }
+
     #[doc(hidden)]
     pub fn borrow(&self) -> TensorRef<'_, TensorLayout<&[Axis]>> {
         (self.buffer.whole()).cast(self.element, self.layout.with(&self.layout.axes[..]))
@@ -252,7 +270,9 @@ impl Tensor {
         })
     }
 
-    fn bytes(&self) -> Result<Vec<u8>> {
+    /// A copy of the elements' bytes, in row-major order.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> Result<Vec<u8>> {
         self.buffer.stream.forbid_recording()?;
         let (source, size) = (self.contiguous()?, self.element.bytes());
         let mut bytes = host_zeros(self.len() * size)?;

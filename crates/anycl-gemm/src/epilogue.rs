@@ -2,24 +2,46 @@
 
 use std::ops::Range;
 
-use anycl_core::{Arguments, Axis, Error, Result, TensorLayout, TensorRef, VectorRef};
+use anycl_core::{Alarm, Arguments, Axis, Error, Result, TensorLayout, TensorRef, VectorRef};
+use anycl_kernels::Curve;
 
-/// The function that is applied last to each element. `epilogue.cl` has the same numbers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// The function that is applied last to each element.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Activation {
     /// The element stays as it is.
     #[default]
-    None = 0,
+    None,
     /// 0 takes the place of a negative number. NaN stays NaN.
-    Relu = 1,
+    Relu,
+    /// A curve with its parameters. It needs an OpenCL device, and sums of `f32`.
+    Curve(Curve, [f32; 2]),
 }
 
 impl Activation {
+    /// The curve that a kernel must have.
+    pub fn curve(self) -> Option<Curve> {
+        match self {
+            Self::Curve(curve, _) => Some(curve),
+            _ => None,
+        }
+    }
+
+    /// Adds `activation`, `curve_p` and `curve_q`, which `activate` in `finish.cl` reads.
+    pub fn push(self, list: &mut Arguments<'_>) {
+        let (code, [p, q]) = match self {
+            Self::None => (0, [0.0; 2]),
+            Self::Relu => (1, [0.0; 2]),
+            Self::Curve(_, parameters) => (2, parameters),
+        };
+        list.int(code).float(p).float(q);
+    }
+
     #[inline]
     pub(crate) fn apply(self, value: f64) -> f64 {
         match self {
             Self::Relu if value < 0.0 => 0.0,
-            _ => value,
+            Self::None | Self::Relu => value,
+            Self::Curve(..) => unreachable!("only a device is given a curve"),
         }
     }
 }
@@ -34,6 +56,10 @@ pub struct Epilogue<'a> {
     /// The row bias, the column bias and the residual.
     pub(crate) addends: [Option<Addend<'a>>; 3],
     pub(crate) activation: Activation,
+    /// Whether the residual is added after the activation, which must then be a curve.
+    pub late_residual: bool,
+    /// Where a device reports a result that `f16` cannot hold.
+    pub alarm: Option<Alarm<'a>>,
 }
 
 impl<'a> Epilogue<'a> {
@@ -80,11 +106,14 @@ impl<'a> Epilogue<'a> {
         Ok(Self {
             addends,
             activation,
+            ..Self::default()
         })
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.addends.iter().all(Option::is_none) && self.activation == Activation::None
+        self.addends.iter().all(Option::is_none)
+            && self.activation == Activation::None
+            && self.alarm.is_none()
     }
 
     /// Panics unless it was made for an output like this one.
@@ -125,6 +154,17 @@ impl<'a> Epilogue<'a> {
         })
     }
 
+    /// The epilogue of one matrix whose columns are cut into `groups`, which become the batch.
+    #[must_use]
+    pub fn in_column_groups(self, groups: usize) -> Self {
+        self.map(|layout| {
+            let [_, rows, images, Axis { size, stride }] = layout.axes;
+            let cols = size.div_ceil(groups);
+            let groups = Axis::new(size / cols, stride * cols as isize);
+            layout.with([groups, rows, images, Axis::new(cols, stride)])
+        })
+    }
+
     /// The epilogue of the transposed product.
     pub(crate) fn t(self) -> Self {
         let mut turned = self.map(|mut layout| {
@@ -152,10 +192,14 @@ impl<'a> Epilogue<'a> {
             ragged |= usize::from(!addend.has_aligned_buffer());
             ragged |= if across == 1 { 0 } else { STRIDED | 1 };
         }
-        let named = (0..3).map(|at| usize::from(self.addends[at].is_some()) << at);
-        list.ints(&[named.sum(), self.activation as usize, ragged, pixels])
-            .indices(&[step]);
-        for (addend, axes) in self.addends.iter().zip([&[1, 0][..], &[3], &[1, 3, 2, 0]]) {
+        let bits = [1, 2, if self.late_residual { 16 } else { 4 }];
+        let named = (0..3).map(|at| usize::from(self.addends[at].is_some()) * bits[at]);
+        list.ints(&[named.sum(), ragged, pixels]).indices(&[step]);
+        for (addend, axes) in self
+            .addends
+            .iter()
+            .zip([&[1, 0][..], &[3, 0], &[1, 3, 2, 0]])
+        {
             // An addend that is missing is never read, but it has to name some buffer.
             match addend {
                 Some(addend) => list.place(addend, addend.layout.offset),
@@ -166,5 +210,7 @@ impl<'a> Epilogue<'a> {
                 list.index(strides[axis] as u64);
             }
         }
+        self.activation.push(list);
+        list.alarm(self.alarm, c);
     }
 }

@@ -53,10 +53,13 @@ pub(crate) unsafe fn submit(
                     let images = product.images.map(|x| [x.window.pixels(), x.step]);
                     epilogue.push(&mut list, c, images.unwrap_or([cols as usize, 0]));
                 }
-                Argument::Window => {
-                    let images = product.images.expect("the problem is gathered");
-                    images.window.push(&mut list);
-                }
+                Argument::Window => match (product.images, product.patches) {
+                    (_, Some(patches)) => patches.push(&mut list),
+                    (images, _) => images
+                        .expect("the problem convolves")
+                        .window
+                        .push(&mut list),
+                },
             }
         }
         // Only the kernel that adds slices may have had to take smaller work-groups.

@@ -30,4 +30,4 @@ pub use plan::{Candidate, Class, Origin, Plan, Summary};
 pub use planner::{Planner, describe, multiply, run};
 pub use problem::Problem;
 pub use product::{Images, Product};
-pub use window::Window;
+pub use window::{Patches, Window};

@@ -70,6 +70,7 @@ pub fn multiply(
         operands: check(planner, [a, b, *c])?,
         epilogue,
         images: None,
+        patches: None,
     };
     // SAFETY: the operands are checked, and C is an output.
     unsafe { run(planner, &product) }
@@ -87,6 +88,7 @@ pub fn describe(
         operands,
         epilogue,
         images: None,
+        patches: None,
     };
     while let Some(problem) = product.problem(planner.mode)? {
         match halves(&product, &problem) {

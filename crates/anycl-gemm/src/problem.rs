@@ -1,9 +1,9 @@
 //! An operation in the one form that the planner sees.
 
 use anycl_core::{ElementType, Error, Layout, Result};
-use anycl_kernels::{Major, Math, Scalar};
+use anycl_kernels::{Curve, Major, Math, Scalar};
 
-use crate::F32Mode;
+use crate::{F32Mode, Patches};
 
 /// Every alignment that a kernel asks for divides this many elements.
 const ALIGNMENT: u64 = 16;
@@ -95,8 +95,12 @@ pub struct Problem {
     pub(crate) gathered: bool,
     /// The height and width of that convolution's filters.
     pub(crate) window: [usize; 2],
+    /// Whether A is patches of channels-last images. Its leading dimension is the distance between pixels.
+    pub(crate) patches: bool,
     /// Whether C has an epilogue.
     pub(crate) fused: bool,
+    /// The curve in that epilogue.
+    pub(crate) curve: Option<Curve>,
 }
 
 impl Problem {
@@ -152,7 +156,9 @@ impl Problem {
             swapped,
             gathered: false,
             window: [0; 2],
+            patches: false,
             fused: false,
+            curve: None,
         };
         if problem.k == 0 {
             problem.scale()
@@ -191,8 +197,41 @@ impl Problem {
             swapped: false,
             gathered: true,
             window,
+            patches: false,
             fused: true,
+            curve: None,
         }
+    }
+
+    /// A channels-last convolution. The layouts are batches of groups: of the first pixel, of the
+    /// weights, and of the output, which must not be empty.
+    pub fn patches(
+        types: [ElementType; 2],
+        mode: F32Mode,
+        [a, b, c]: [Layout; 3],
+        patches: &Patches,
+    ) -> Self {
+        let [image, line, pixel] = patches.strides;
+        Self {
+            k: b.rows() as u64,
+            m: c.rows() as u64,
+            a: Storage {
+                major: Major::Depth,
+                // A vector may span no two taps, so all of these must be aligned.
+                phase: (a.offset | image | line | patches.channels) as u64 % ALIGNMENT,
+                leading: pixel as u64,
+                ..Storage::new(a)
+            },
+            b: Storage::new(b.t()),
+            gathered: false,
+            patches: true,
+            ..Self::convolution(types, mode, [a, b, c], [0; 2], c.cols())
+        }
+    }
+
+    /// Whether an operand is read from a convolution's images.
+    pub(crate) fn convolves(&self) -> bool {
+        self.gathered || self.patches
     }
 
     /// The product in buffers of which only these, for the caller's A, B and C, start on a vector.
@@ -234,7 +273,7 @@ impl Problem {
 
     /// The transposed product, where C is a column with no gaps and so is also a row.
     pub(crate) fn as_row(&self) -> Option<Self> {
-        (self.n == 1 && self.m > 1 && self.c.leading == 1 && !self.gathered).then(|| Self {
+        (self.n == 1 && self.m > 1 && self.c.leading == 1 && !self.convolves()).then(|| Self {
             m: 1,
             n: self.m,
             a: self.b,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anycl_core::{Access, Result, TensorRef};
 
-use crate::{Epilogue, F32Mode, Problem, Window};
+use crate::{Epilogue, F32Mode, Patches, Problem, Window};
 
 /// C = alpha·A·B + beta·C, through an epilogue, in real types.
 #[derive(Clone, Copy)]
@@ -17,6 +17,9 @@ pub struct Product<'a> {
     pub epilogue: Epilogue<'a>,
     /// Where the columns of a convolution's B and C lie.
     pub images: Option<Images>,
+    /// How A is found in a channels-last convolution, on a device. The operand is then the groups
+    /// of the first pixel.
+    pub patches: Option<Patches>,
 }
 
 /// The columns of a convolution: each output pixel of each image is one.
@@ -44,15 +47,18 @@ impl<'a> Product<'a> {
             operands.each_ref().map(|x| x.layout),
         );
         let [a_aligned, b_aligned, c_aligned] = operands.each_ref().map(|x| x.has_aligned_buffer());
-        let problem = match &self.images {
-            Some(Images { window, .. }) => {
+        let mut problem = match (&self.images, &self.patches) {
+            (_, Some(patches)) => {
+                Problem::patches(types, mode, layouts, patches).padded([false, b.padded])
+            }
+            (Some(Images { window, .. }), _) => {
                 let problem =
                     Problem::convolution(types, mode, layouts, window.kernel, self.cols());
                 problem
                     .padded([a.padded, false])
                     .in_buffers([a_aligned, true, true])
             }
-            None => {
+            _ => {
                 let Some(mut problem) = Problem::gemm(types, mode, layouts)? else {
                     return Ok(None);
                 };
@@ -60,6 +66,7 @@ impl<'a> Product<'a> {
                 (problem.padded([a.padded, b.padded])).in_buffers([a_aligned, b_aligned, c_aligned])
             }
         };
+        problem.curve = self.epilogue.activation.curve();
         Ok(match alpha == 0.0 || problem.k == 0 {
             true => (beta != 1.0 || problem.fused).then(|| problem.scale()),
             false => Some(problem),

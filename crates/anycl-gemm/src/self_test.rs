@@ -11,7 +11,9 @@ use anycl_core::{TensorLayout, TensorRef};
 use anycl_kernels::{Access, KernelSpec, Major, Math, Params};
 
 use crate::plan::{KernelSet, ProductKernels};
-use crate::{Activation, Epilogue, F32Mode, Images, Plan, Problem, Product, Window, launch};
+use crate::{
+    Activation, Epilogue, F32Mode, Images, Patches, Plan, Problem, Product, Window, launch,
+};
 
 const GUARD: f64 = -77.0;
 const BATCH: usize = 2;
@@ -42,6 +44,8 @@ struct SelfTest {
     /// With a window, each row of B is one channel of images that lie side by side.
     layouts: [Layout; 3],
     window: Option<Window>,
+    /// With patches, each row of A is one pixel.
+    patches: Option<Patches>,
     /// Whether the epilogue, if there is one, has ReLU. It always has every term.
     relu: bool,
     alpha: f64,
@@ -90,41 +94,73 @@ fn layouts(kernels: &KernelSet, product: &ProductKernels, tidy: bool) -> [Layout
     ]
 }
 
-/// A convolution about as large as this product, whose layouts become its own.
-fn convolution([a, b, c]: &mut [Layout; 3], tidy: bool) -> Window {
+/// The window of a convolution with about this many output pixels in all its images.
+fn window(pixels: usize, tidy: bool) -> Window {
     let (width, stride) = if tidy { (8, 1) } else { (37, 2) };
     let across = (width - 1) / stride + 1;
-    let down = c.cols().div_ceil(IMAGES * across) | 1;
-    let (channels, height) = (a.cols().div_ceil(9), down * stride);
-    *a = spaced(a.rows(), 9 * channels, a.col_major, a.offset % 16 == 0);
-    *b = spaced(channels, IMAGES * height * width, false, tidy);
-    *c = spaced(c.rows(), IMAGES * down * across, false, tidy);
+    let down = pixels.div_ceil(IMAGES * across) | 1;
     Window {
-        size: [height, width],
+        size: [down * stride, width],
         kernel: [3; 2],
         stride: [stride; 2],
         padding: [1; 2],
         dilation: [1; 2],
         flipped: false,
         output: [down, across],
-        image: height * width,
-        end: (channels - 1) * b.leading + b.cols(),
+        image: down * stride * width,
+        end: 0,
+    }
+}
+
+/// A convolution about as large as this product, whose layouts become its own.
+fn convolution([a, b, c]: &mut [Layout; 3], tidy: bool) -> Window {
+    let (window, channels) = (window(c.cols(), tidy), a.cols().div_ceil(9));
+    *a = spaced(a.rows(), 9 * channels, a.col_major, a.offset % 16 == 0);
+    *b = spaced(channels, IMAGES * window.image, false, tidy);
+    *c = spaced(c.rows(), IMAGES * window.pixels(), false, tidy);
+    let end = (channels - 1) * b.leading + b.cols();
+    Window { end, ..window }
+}
+
+/// The same with the channels last. Their number is a multiple of `vector`.
+fn channels_last([a, b, c]: &mut [Layout; 3], tidy: bool, vector: usize) -> Patches {
+    let (window, channels) = (
+        window(c.rows(), tidy),
+        a.cols().div_ceil(9).next_multiple_of(vector),
+    );
+    *a = spaced(IMAGES * window.image, channels, false, a.offset % 16 == 0);
+    *b = spaced(9 * channels, b.cols(), b.col_major, b.offset % 16 == 0);
+    *c = spaced(IMAGES * window.pixels(), c.cols(), false, tidy);
+    let strides = [window.image, window.size[1], 1].map(|pixels| pixels * a.leading);
+    Patches {
+        window,
+        channels,
+        strides,
     }
 }
 
 impl SelfTest {
     fn new(kernels: &KernelSet, tidy: bool, reads_c: bool) -> Self {
         let (alpha, beta) = if reads_c { (2.0, -1.0) } else { (1.0, 0.0) };
-        let mut window = None;
+        let (mut window, mut patches) = (None, None);
         let (problem, layouts) = match *kernels {
             KernelSet::Multiply(product) => {
                 let (input, mut layouts) = (product.form.input, layouts(kernels, &product, tidy));
                 let output = product.reduce.map_or(product.form.output, |r| r.output);
                 let mut problem = Problem::multiply(input, output, layouts);
-                if product.form.gathered {
+                let types = [input, output].map(ElementType::from);
+                if product.form.patches {
+                    let vector = if tidy {
+                        16
+                    } else {
+                        product.params.family().alignment(input)
+                    };
+                    let patches =
+                        patches.insert(channels_last(&mut layouts, tidy, vector as usize));
+                    problem = Problem::patches(types, F32Mode::Exact, layouts, patches);
+                } else if product.form.gathered {
                     let window = window.insert(convolution(&mut layouts, tidy));
                     let (kernel, cols) = (window.kernel, layouts[2].cols());
-                    let types = [input, output].map(ElementType::from);
                     problem = Problem::convolution(types, F32Mode::Exact, layouts, kernel, cols);
                 }
                 problem.fused = product.reduce.map_or(product.form.fused, |r| r.fused);
@@ -143,6 +179,7 @@ impl SelfTest {
             problem,
             layouts,
             window,
+            patches,
             relu: !tidy,
             alpha,
             beta,
@@ -161,7 +198,8 @@ impl SelfTest {
             let mut values = vec![outside; layout.end().unwrap_or(0) + 16];
             for (item, row, col) in elements(layout) {
                 // At each depth only one operand has a fraction, so that products stay short.
-                let turns = [col / taps % 2 == 0, row % 2 == 1, false, false];
+                let channel = self.patches.map_or(row, |patches| row % patches.channels);
+                let turns = [col / taps % 2 == 0, channel % 2 == 1, false, false];
                 let fraction = self.fractions && turns[position];
                 values[layout.index(item, row, col)] = match position {
                     2 if self.beta == 0.0 => f64::NAN,
@@ -178,8 +216,33 @@ impl SelfTest {
             let value = |(item, row, col)| values[layout.index(item, row, col)];
             elements(layout).map(value).collect()
         };
-        let (a, mut b) = (rows_of(a, of_a), rows_of(b, of_b));
-        let (m, n, k) = (of_c.rows(), of_c.cols(), of_a.cols());
+        let (mut a, mut b) = (rows_of(a, of_a), rows_of(b, of_b));
+        let (m, n, k) = (
+            of_c.rows(),
+            of_c.cols(),
+            if self.patches.is_some() {
+                of_b.rows()
+            } else {
+                of_a.cols()
+            },
+        );
+        if let Some(Patches {
+            window, channels, ..
+        }) = self.patches
+        {
+            let mut gathered = vec![0.0; BATCH * m * k];
+            for (item, tap) in
+                (0..BATCH).flat_map(|item| (0..window.taps()).map(move |tap| (item, tap)))
+            {
+                for (row, pixel) in window.row(tap, 0).take(m).enumerate() {
+                    let Some(pixel) = pixel else { continue };
+                    let from = &a[(item * of_a.rows() + pixel) * channels..][..channels];
+                    gathered[(item * m + row) * k + tap * channels..][..channels]
+                        .copy_from_slice(from);
+                }
+            }
+            a = gathered;
+        }
         if let Some(window) = &self.window {
             let mut gathered = Vec::new();
             for channel in b.chunks(of_b.cols()) {
@@ -246,6 +309,7 @@ impl SelfTest {
             } else {
                 Activation::None
             },
+            ..Epilogue::default()
         }
     }
 
@@ -284,6 +348,7 @@ impl SelfTest {
                 .get(3)
                 .map(|_| self.epilogue(tensor(3)))
                 .unwrap_or_default(),
+            patches: self.patches,
             images: self.window.map(|window| Images {
                 count: IMAGES,
                 step: window.pixels(),

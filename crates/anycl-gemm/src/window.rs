@@ -1,4 +1,4 @@
-//! A convolution's input, seen as the B of a product.
+//! A convolution's input, seen as an operand of a product.
 
 use anycl_core::Arguments;
 
@@ -24,6 +24,26 @@ pub struct Window {
     pub image: usize,
     /// One past the furthest element of a group, from its first.
     pub end: usize,
+}
+
+/// How A is found in channels-last images. Its row is an output pixel of an image, and its depth a
+/// channel of a tap.
+#[derive(Clone, Copy, Debug)]
+pub struct Patches {
+    /// The geometry. Its distances are not used.
+    pub window: Window,
+    /// The channels of one group.
+    pub channels: usize,
+    /// The distances between images, between lines and between pixels.
+    pub strides: [usize; 3],
+}
+
+impl Patches {
+    /// Adds the `WINDOW_ARGUMENTS` of `window.cl`.
+    pub fn push(&self, list: &mut Arguments<'_>) {
+        let [image, line, _] = self.strides;
+        self.window.push_with(list, [image, line, self.channels]);
+    }
 }
 
 impl Window {
@@ -78,6 +98,10 @@ impl Window {
 
     /// Adds the `WINDOW_ARGUMENTS` of `window.cl`. A distance that does not fit is never stepped.
     pub(crate) fn push(&self, list: &mut Arguments<'_>) {
+        self.push_with(list, [self.image, self.end, self.taps()]);
+    }
+
+    fn push_with(&self, list: &mut Arguments<'_>, [image, bound, cycle]: [usize; 3]) {
         let Self {
             size,
             kernel,
@@ -85,11 +109,11 @@ impl Window {
             ..
         } = *self;
         let [(top, down), (left, across)] = [0, 1].map(|axis| self.axis(axis));
-        list.ints(&[size[0], size[1], self.image, self.end, stride[0], stride[1]]);
+        list.ints(&[size[0], size[1], image, bound, stride[0], stride[1]]);
         for value in [top, left, down, across] {
             list.int(value as i32);
         }
-        for divisor in [self.pixels(), self.output[1], self.taps(), kernel[1]] {
+        for divisor in [self.pixels(), self.output[1], cycle, kernel[1]] {
             list.int(divisor as i32).int(magic(divisor as u32) as i32);
         }
     }

@@ -4,7 +4,9 @@ use std::fmt;
 
 use minijinja::context;
 
-use crate::{CopyKernel, Curve, Footprint, Form, Invalid, Major, Math, Params, PtxEdit, Scalar, render};
+use crate::{
+    CopyKernel, Curve, Footprint, Form, Invalid, Major, Math, Params, PtxEdit, Scalar, render,
+};
 
 /// A kernel's text, and how to turn it into a program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +90,7 @@ impl KernelSpec {
             Self::Reduce(ReduceKernel {
                 output,
                 fused,
- curve,
+                curve,
                 wide,
             }) => {
                 let widths = [1, ReduceKernel::WIDTH];
@@ -118,20 +120,26 @@ impl fmt::Display for KernelSpec {
                     Math::SplitTf32 => " as split tf32",
                 };
                 let a = match form.a.major {
- _ if form.patches => "patches, ",
- Major::Depth => "n",
- Major::Edge => "t",
-};
-let b = match form.b.major {
+                    _ if form.patches => "patches, ",
+                    Major::Depth => "n",
+                    Major::Edge => "t",
+                };
+                let b = match form.b.major {
                     _ if form.gathered => ", gathered",
                     Major::Edge => "n",
                     Major::Depth => "t",
                 };
-                let (input, output, fused) = (form.input, form.output, fused(form.fused, form.curve));
+                let (input, output, fused) =
+                    (form.input, form.output, fused(form.fused, form.curve));
                 write!(f, "{params} ({input}{math} to {output}, {a}{b}{fused})")
             }
             Self::Reduce(reduce) => {
-                write!(f, "reduce ({}{})", reduce.output, fused(reduce.fused, reduce.curve))
+                write!(
+                    f,
+                    "reduce ({}{})",
+                    reduce.output,
+                    fused(reduce.fused, reduce.curve)
+                )
             }
             Self::Copy(copy) => {
                 let name = if copy.transpose { "transpose" } else { "copy" };

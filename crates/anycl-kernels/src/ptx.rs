@@ -19,7 +19,10 @@ pub struct PtxEdit {
 impl PtxEdit {
     /// Turns on the marked instructions, and does what [`resident`](Self::resident) does.
     pub(crate) fn hopper(resident: u32) -> Self {
-        Self { hopper: true, resident }
+        Self {
+            hopper: true,
+            resident,
+        }
     }
 
     /// Has the assembler leave registers for this many work-groups per compute unit.

@@ -147,7 +147,7 @@ pub(crate) fn gemm(
     let Form {
         input,
         output,
- curve,
+        curve,
         wide,
         ..
     } = *form;

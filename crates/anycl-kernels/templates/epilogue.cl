@@ -3,12 +3,12 @@
 {{ alarm() -}}
 // A row of C is cut in images of `period` columns, which start `c_image` apart. Each term that
 // `terms` names is added, from the place that its strides give.
-#define EPILOGUE_ARGUMENTS , const int terms, const int activation, const int ragged, const uint period, const index_t c_image, \
+#define EPILOGUE_ARGUMENTS , const int terms, const int ragged, const uint period, const index_t c_image, \
   __global const out_t *row_bias, const index_t row_bias_at, const index_t row_bias_down, const index_t row_bias_step, \
   __global const out_t *col_bias, const index_t col_bias_at, const index_t col_bias_across, const index_t col_bias_step, \
   __global const out_t *residual, const index_t residual_at, const index_t residual_down, \
   const index_t residual_across, const index_t residual_image, const index_t residual_step, \
-  const float curve_p, const float curve_q, ALARM_ARGUMENTS
+  const int activation, const float curve_p, const float curve_q, ALARM_ARGUMENTS
 {% if form is undefined %}
 #define IMAGE_OF(col) ((col) / period)
 {% else %}

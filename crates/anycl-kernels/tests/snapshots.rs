@@ -17,8 +17,8 @@ fn gemm(setting: &str, input: Scalar, math: Math, b: Major) -> KernelSpec {
         a,
         b,
         gathered: false,
-patches: false,
-curve: None,
+        patches: false,
+        curve: None,
         fused: false,
         wide: true,
         hopper: true,
@@ -50,7 +50,7 @@ fn sources_are_as_reviewed() {
     };
     let reduce = ReduceKernel {
         output: Bf16,
-curve: None,
+        curve: None,
         fused: false,
         wide,
     };

@@ -60,6 +60,7 @@ pub fn convolve(
             factors: [if from.is_empty() { 0.0 } else { 1.0 }, 0.0],
             operands: operands.map(|(x, item)| x.with(grouped(&x.layout, item, groups))),
             epilogue: epilogue.narrow(0, images).grouped(groups),
+            patches: None,
             images: Some(Images {
                 count,
                 step,

@@ -1,8 +1,12 @@
 //! Internal to anycl, with no stable API: the operators of neural networks. Use the `anycl` crate.
+//!
+//! [`convolve`] takes images in planes, on any engine. The [`operators`] are what models run on an
+//! OpenCL device.
 
 mod convolution;
 mod convolve;
 mod im2col;
+pub mod operators;
 mod weights;
 
 pub use convolution::Convolution;

@@ -20,6 +20,7 @@ mod device;
 mod discovery;
 mod error;
 mod event;
+mod exchange;
 mod foreign;
 mod image;
 mod kernel;

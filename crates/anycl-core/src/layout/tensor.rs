@@ -46,6 +46,56 @@ impl TensorLayout {
     }
 }
 
+impl TensorLayout {
+    /// The layout whose axis i is this one's axis `order[i]`.
+    #[must_use]
+    pub fn permuted(&self, order: &[usize]) -> Self {
+        self.with(order.iter().map(|&axis| self.axes[axis]).collect())
+    }
+
+    /// The same elements, in row-major order, in another shape. `None` unless strides can say that.
+    pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
+        if self.is_empty() {
+            return Some(self.with(Self::contiguous(shape)?.axes));
+        }
+        let mut runs = merge_axes(self.axes.iter().map(|&axis| [axis]));
+        let (mut axes, mut left) = (vec![Axis::ONE; shape.len()], Axis::ONE);
+        for (axis, &size) in axes
+            .iter_mut()
+            .zip(shape)
+            .rev()
+            .filter(|(_, size)| **size != 1)
+        {
+            if left.size == 1 {
+                [left] = runs.pop()?;
+            }
+            if left.size.checked_rem(size)? != 0 {
+                return None;
+            }
+            *axis = Axis::new(size, left.stride);
+            left = Axis::new(left.size / size, left.stride.wrapping_mul(size as isize));
+        }
+        (runs.is_empty() && left.size == 1).then(|| self.with(axes))
+    }
+
+    /// The layout repeated to fill a shape, by NumPy's rules. `None` if it does not fit them.
+    pub fn broadcast(&self, shape: &[usize]) -> Option<Self> {
+        let missing = std::iter::repeat_n(&Axis::ONE, shape.len().checked_sub(self.axes.len())?);
+        let axes = missing.chain(&self.axes).zip(shape).map(|(own, &size)| {
+            (own.size == size || own.size == 1).then(|| Axis::new(size, own.stride))
+        });
+        Some(self.with(axes.collect::<Option<_>>()?))
+    }
+
+    /// Keeps `count` positions along one axis, which must exist, from `start` on in steps of `step`.
+    #[must_use]
+    pub fn stepped(&self, axis: usize, start: usize, step: isize, count: usize) -> Self {
+        let mut layout = self.clone().narrow(axis, start..start + count.min(1));
+        layout.axes[axis] = Axis::new(count, self.axes[axis].stride.wrapping_mul(step));
+        layout
+    }
+}
+
 impl From<Layout> for TensorLayout<[Axis; 3]> {
     fn from(layout: Layout) -> Self {
         let (down, across) = layout.strides();

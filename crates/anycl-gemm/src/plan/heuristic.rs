@@ -17,7 +17,7 @@ const SIMPLEST: [&str; 3] = [
 pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     let class = Class::of(problem);
     let mut texts = Vec::new();
-    if class == Class::Vector && problem.math == Math::Exact && !problem.gathered {
+    if class == Class::Vector && problem.math == Math::Exact && !problem.convolves() {
         texts.push(vector(target, problem));
     }
     if class != Class::Vector && target.nvidia.is_some() {
@@ -39,8 +39,7 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
 
 /// The elements in one of a CPU's vectors.
 fn cpu_width(target: &Target, input: Scalar) -> u32 {
-    let floats = target.profile.float_vector_width.clamp(4, 16);
-    floats.next_power_of_two() * 4 / input.sum().bytes()
+    target.vector_width() * 4 / input.sum().bytes()
 }
 
 fn vector(target: &Target, problem: &Problem) -> String {

@@ -130,7 +130,16 @@ impl ProductKernels {
             params,
             math,
         };
-        let (a, pack_a) = reader.access(&problem.a, problem.m, repack(problem.n));
+        let (a, pack_a) = match problem.patches {
+            true => (
+                Access {
+                    major: Major::Depth,
+                    aligned: problem.a.is_aligned(family.alignment(problem.input)),
+                },
+                None,
+            ),
+            false => reader.access(&problem.a, problem.m, repack(problem.n)),
+        };
         let (major, aligned) = (Major::Edge, false);
         let (b, pack_b) = match problem.gathered {
             true => (Access { major, aligned }, None),
@@ -143,6 +152,8 @@ impl ProductKernels {
             a,
             b,
             gathered: problem.gathered,
+            patches: problem.patches,
+            curve: problem.curve,
             fused: problem.fused,
             wide: target.wide(),
             hopper: target.nvidia >= Some(Version::new(9, 0)),
@@ -162,7 +173,7 @@ impl ProductKernels {
         let slices = wanted.min(worthwhile).max(problem.k.div_ceil(longest));
         if slices > 1 {
             form.output = problem.input.sum();
-            form.fused = false;
+            (form.fused, form.curve) = (false, None);
         }
         let product = Self {
             params,
@@ -259,6 +270,7 @@ fn reduce(target: &Target, problem: &Problem) -> ReduceKernel {
     ReduceKernel {
         output: problem.output,
         fused: problem.fused,
+        curve: problem.curve,
         wide: target.wide(),
     }
 }

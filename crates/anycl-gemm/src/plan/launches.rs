@@ -173,7 +173,7 @@ impl Builder<'_> {
         arguments.extend(scales);
         arguments.extend([a, b, c].iter().flat_map(|matrix| matrix.0));
         arguments.extend(product.form.fused.then(|| self.epilogue()));
-        arguments.extend(product.form.gathered.then_some(Argument::Window));
+        arguments.extend(problem.convolves().then_some(Argument::Window));
 
         let jobs = |rows, cols| {
             let jobs = product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch, slices]);
@@ -209,7 +209,7 @@ impl Builder<'_> {
                 groups
             }
             Params::Wgmma(_) => {
-                let resident = self.resident(&footprint) * self.target.units();
+                let resident = u64::from(Wgmma::resident(&footprint)) * self.target.units();
                 let groups = jobs(rows, cols)?.min(resident.saturating_mul(launches));
                 arguments.push(self.reserve(&[groups, Wgmma::MAP_BYTES.into()], 1)?);
                 groups
@@ -226,13 +226,6 @@ impl Builder<'_> {
     fn epilogue(&self) -> Argument {
         let (cols, swapped) = (self.problem.n, self.problem.swapped);
         Argument::Epilogue { cols, swapped }
-    }
-
-    /// The work-groups of a persistent kernel that fit on one of Hopper's compute units at once.
-    fn resident(&self, footprint: &Footprint) -> u64 {
-        let two_fit = 2 * u64::from(footprint.local_bytes) + 1024 <= self.target.local_limit()
-            && 2 * footprint.items * (footprint.registers + 8) <= 1 << 16;
-        1 + u64::from(two_fit)
     }
 
     /// An input where the main kernel finds it: in place, or repacked.

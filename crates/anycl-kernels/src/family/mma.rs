@@ -25,7 +25,8 @@ impl Mma {
     /// an operand, a line and a place. Empty where a loop of its own gains nothing: in narrower
     /// types, and in small tiles, which wait for memory.
     fn deals(&self, form: &Form, spreads: [TileLoader; 2]) -> Vec<Vec<[u32; 3]>> {
-        if form.input != Scalar::F64 || form.gathered || form.patches || self.m * self.n <= 64 * 64 {
+        if form.input != Scalar::F64 || form.gathered || form.patches || self.m * self.n <= 64 * 64
+        {
             return Vec::new();
         }
         let copies = (0..).zip(spreads).flat_map(|(side, spread)| {

@@ -85,7 +85,10 @@ impl Family for Wgmma {
             depth_major || form.input.bytes() == 2,
             "TF32 operands must be contiguous along K",
         )?;
-        ensure(!form.patches || form.input.bytes() == 2, "it gathers only 16-bit types")?;
+        ensure(
+            !form.patches || form.input.bytes() == 2,
+            "it gathers only 16-bit types",
+        )?;
         let sums = self.n / 2 * Self::parts(form);
         ensure(sums <= 128, "the sums do not fit in registers")?;
         Ok(Footprint {
@@ -104,7 +107,11 @@ impl Family for Wgmma {
         };
         let mut source = render::gemm("wgmma.cl", form, &[2], values)?;
         // An epilogue would take as many registers as it could get.
-        let resident = if form.fused { Self::resident(&self.footprint(form)?) } else { 1 };
+        let resident = if form.fused {
+            Self::resident(&self.footprint(form)?)
+        } else {
+            1
+        };
         source.ptx = Some(PtxEdit::hopper(resident));
         Ok(source)
     }

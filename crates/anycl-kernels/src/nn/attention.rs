@@ -54,16 +54,22 @@ impl AttentionKernel {
 }
 
 impl Generated for AttentionKernel {
-
-
     fn source(&self) -> Result<Source, Invalid> {
-let (template, width) = match self.team {
-            AttentionTeam::Solo(width) => (include_str!("../../templates/nn/attention_solo.cl"), width),
+        let (template, width) = match self.team {
+            AttentionTeam::Solo(width) => {
+                (include_str!("../../templates/nn/attention_solo.cl"), width)
+            }
             AttentionTeam::Tiled => (include_str!("../../templates/nn/attention_tiled.cl"), 4),
             AttentionTeam::Mma => (include_str!("../../templates/nn/attention_mma.cl"), 2),
         };
         let values = context! { p => self, wide => self.wide, width };
-        render::operator(template, "anycl_attention", [self.scalar; 2], &[width], values)
+        render::operator(
+            template,
+            "anycl_attention",
+            [self.scalar; 2],
+            &[width],
+            values,
+        )
     }
 
     fn items(&self) -> u32 {
@@ -73,6 +79,10 @@ let (template, width) = match self.team {
 
 impl fmt::Display for AttentionKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "attention {:?} ({}, depth {})", self.team, self.scalar, self.depth)
+        write!(
+            f,
+            "attention {:?} ({}, depth {})",
+            self.team, self.scalar, self.depth
+        )
     }
 }

@@ -25,10 +25,8 @@ pub struct DirectKernel {
 }
 
 impl Generated for DirectKernel {
-
-
     fn source(&self) -> Result<Source, Invalid> {
-let values = context! { p => self, wide => self.wide, curve => self.curve };
+        let values = context! { p => self, wide => self.wide, curve => self.curve };
         let template = include_str!("../../templates/nn/direct.cl");
         render::operator(template, "anycl_direct", self.types, &[self.width], values)
     }
@@ -40,6 +38,12 @@ let values = context! { p => self, wide => self.wide, curve => self.curve };
 
 impl fmt::Display for DirectKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "direct ({} {}x{})", self.types[0], self.rows, self.vectors * self.width)
+        write!(
+            f,
+            "direct ({} {}x{})",
+            self.types[0],
+            self.rows,
+            self.vectors * self.width
+        )
     }
 }

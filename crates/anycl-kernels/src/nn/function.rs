@@ -84,6 +84,10 @@ impl Function {
     }
 
     pub(super) fn code(self, kind: Kind) -> Option<&'static str> {
-        self.row().0.get(kind as usize).copied().filter(|code| !code.is_empty())
+        self.row()
+            .0
+            .get(kind as usize)
+            .copied()
+            .filter(|code| !code.is_empty())
     }
 }

@@ -12,7 +12,17 @@ use crate::{Generated, Invalid, Scalar, Source, render};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs)]
-pub enum Storage { F32, F16, Bool, I8, U8, I16, U16, I32, I64 }
+pub enum Storage {
+    F32,
+    F16,
+    Bool,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    I64,
+}
 
 impl Storage {
     /// The type that it is computed in.
@@ -102,23 +112,25 @@ impl MapKernel {
         let mut code = function.code(kind).unwrap_or_default().to_owned();
         for (position, &term) in arguments.iter().enumerate() {
             let name = match (function, &self.terms[term]) {
-                (Function::Activate(_), Term::Scalar(scalar)) if position > 0 => format!("scalar{scalar}"),
+                (Function::Activate(_), Term::Scalar(scalar)) if position > 0 => {
+                    format!("scalar{scalar}")
+                }
                 _ => format!("v{term}"),
             };
             code = code.replace(&format!("${position}"), &name);
         }
         match function {
-            Function::Activate(curve) => code.replace("$curve", &Value::from_serialize(curve).to_string()),
+            Function::Activate(curve) => {
+                code.replace("$curve", &Value::from_serialize(curve).to_string())
+            }
             _ => code,
         }
     }
 }
 
 impl Generated for MapKernel {
-
-
     fn source(&self) -> Result<Source, Invalid> {
-let kinds = Self::kinds(&self.terms, |operand| self.operands[operand].storage)?;
+        let kinds = Self::kinds(&self.terms, |operand| self.operands[operand].storage)?;
         let (mut terms, mut curves, mut scalars) = (Vec::new(), Vec::new(), 0);
         for (term, &kind) in self.terms.iter().zip(&kinds) {
             let name = ["real_t", "whole_t", "long_t", "whole_t"][kind as usize];
@@ -145,7 +157,13 @@ let kinds = Self::kinds(&self.terms, |operand| self.operands[operand].storage)?;
         let has_long = kinds.contains(&Kind::Long) || self.operands.iter().any(is_long);
         let values = context! { p => self, wide => self.wide, terms, curves, scalars, has_long };
         let template = include_str!("../../templates/nn/map.cl");
-        render::operator(template, "anycl_map", [Scalar::F32, Scalar::F16], &[self.width], values)
+        render::operator(
+            template,
+            "anycl_map",
+            [Scalar::F32, Scalar::F16],
+            &[self.width],
+            values,
+        )
     }
 
     fn items(&self) -> u32 {

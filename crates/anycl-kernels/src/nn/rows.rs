@@ -11,12 +11,26 @@ use crate::{Generated, Invalid, Scalar, Source, render};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
-pub enum RowOp { Sum, Product, Max, Min, ArgMax, ArgMin, Softmax, LogSoftmax, LayerNorm, RmsNorm }
+pub enum RowOp {
+    Sum,
+    Product,
+    Max,
+    Min,
+    ArgMax,
+    ArgMin,
+    Softmax,
+    LogSoftmax,
+    LayerNorm,
+    RmsNorm,
+}
 
 impl RowOp {
     /// Whether a row gives one number, rather than another row.
     pub fn reduces(self) -> bool {
-        !matches!(self, Self::Softmax | Self::LogSoftmax | Self::LayerNorm | Self::RmsNorm)
+        !matches!(
+            self,
+            Self::Softmax | Self::LogSoftmax | Self::LayerNorm | Self::RmsNorm
+        )
     }
 
     /// Whether that number is a position, as an `i64`.
@@ -45,10 +59,11 @@ pub struct RowsKernel {
 }
 
 impl Generated for RowsKernel {
-
-
     fn source(&self) -> Result<Source, Invalid> {
-let (template, values) = (include_str!("../../templates/nn/rows.cl"), context! { p => self, wide => self.wide });
+        let (template, values) = (
+            include_str!("../../templates/nn/rows.cl"),
+            context! { p => self, wide => self.wide },
+        );
         render::operator(template, "anycl_rows", self.types, &[self.width], values)
     }
 

@@ -11,7 +11,11 @@ use crate::{Curve, Generated, Invalid, Scalar, Source, render};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[allow(missing_docs)]
-pub enum StencilOp { Max, Average, Depthwise }
+pub enum StencilOp {
+    Max,
+    Average,
+    Depthwise,
+}
 
 /// The kernel for one [`StencilOp`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -39,10 +43,8 @@ pub struct StencilKernel {
 }
 
 impl Generated for StencilKernel {
-
-
     fn source(&self) -> Result<Source, Invalid> {
-let values = context! { p => self, wide => self.wide, curve => self.curve };
+        let values = context! { p => self, wide => self.wide, curve => self.curve };
         let template = include_str!("../../templates/nn/stencil.cl");
         render::operator(template, "anycl_stencil", self.types, &[self.width], values)
     }
@@ -54,6 +56,10 @@ let values = context! { p => self, wide => self.wide, curve => self.curve };
 
 impl fmt::Display for StencilKernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:?} window ({} x{})", self.kind, self.types[0], self.width)
+        write!(
+            f,
+            "{:?} window ({} x{})",
+            self.kind, self.types[0], self.width
+        )
     }
 }
