@@ -31,7 +31,11 @@ mod level2;
 mod level3;
 mod map;
 mod matrix;
+#[cfg(feature = "models")]
+mod model;
 mod network;
+#[cfg(feature = "models")]
+mod operators;
 mod plan;
 mod tensor;
 mod tuner;
@@ -43,6 +47,10 @@ pub use anycl_core::{
     Triangle, VectorLayout, VectorView, VectorViewMut, View, ViewMut,
 };
 pub use anycl_gemm::F32Mode;
+#[cfg(feature = "models")]
+pub use anycl_graph::{Array, Attribute, Dimension, Port};
+#[cfg(feature = "models")]
+pub use anycl_model::{Difference, LayerTime, Model, Outputs, Place, Placement, Value};
 pub use anycl_map::{Call, Input};
 pub use anycl_nn::{Convolution, Weights};
 pub use builder::EngineBuilder;
@@ -50,6 +58,8 @@ pub use device::{DeviceInfo, DeviceKind, devices};
 pub use engine::Engine;
 pub use half::{bf16, f16};
 pub use matrix::Matrix;
+#[cfg(feature = "models")]
+pub use model::ModelBuilder;
 pub use network::OutputStage;
 pub use plan::Plan;
 pub use tensor::Matmul;

@@ -4,8 +4,9 @@
 #define MASKED 1
 // A query sees only the keys up to its own position plus `reach`.
 #define CAUSAL 2
-// A query whose weights are NaN gives zeros.
-#define NAN_TO_ZERO 4
+// A query gives zeros if it sees no key, or if its weights are NaN for any reason.
+#define ZERO_IF_BLIND 4
+#define ZERO_IF_NAN 8
 #define ATTENTION_ARGUMENTS const int queries, const int keys, const int depth, const float scale, const int flags, const int reach, \
   const uint size0, const uint size1, const int mask_step \
 {% for t, type in [("q", "const in_t"), ("k", "const in_t"), ("v", "const in_t"), ("mask", "const float"), ("o", "out_t")] %}
@@ -28,4 +29,5 @@
 #define MASK(query, key) mask[min(query, queries - 1) * mask_row + min(key, keys - 1) * mask_step]
 // What is taken from the scores of a query, none of which may be finite so far.
 #define BASE(type, top) ((top) == -INFINITY ? (type)(0) : (top))
-#define WEIGHTED(type, sum, total) ((total) > 0.0f ? (sum) * (1.0f / (total)) : (type)(flags & NAN_TO_ZERO ? 0.0f : NAN))
+#define WEIGHTED(type, sum, total) ((total) > 0.0f ? (sum) * (1.0f / (total)) \
+  : (total) == 0.0f ? (type)(flags & (ZERO_IF_BLIND | ZERO_IF_NAN) ? 0.0f : NAN) : (type)(flags & ZERO_IF_NAN ? 0.0f : NAN))

@@ -17,8 +17,19 @@ pub struct Attention {
     pub scale: f32,
     /// If it is given, a query sees only the keys up to its own position plus this.
     pub causal: Option<i32>,
-    /// Whether a query gives zeros where its weights are NaN, as they are if it sees no key.
-    pub nan_to_zero: bool,
+    /// Which queries give zeros.
+    pub zeros: Zeros,
+}
+
+/// The queries that give zeros where softmax would give NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Zeros {
+    /// None.
+    Never = 0,
+    /// Those that see no key.
+    IfBlind = 4,
+    /// All of them.
+    IfNaN = 8,
 }
 
 /// The kernels for this type and length of rows, best first.
@@ -95,7 +106,7 @@ impl Attention {
             .map(|&size| size as f64)
             .product();
         let flags =
-            flag(mask.is_some(), 1) | flag(self.causal.is_some(), 2) | flag(self.nan_to_zero, 4);
+            flag(mask.is_some(), 1) | flag(self.causal.is_some(), 2) | self.zeros as i32;
         for_each_position(outer, |shifts: [usize; 5]| {
             let mut list = Arguments::new(executor, ElementType::F32);
             list.ints(&[queries, keys, depth])

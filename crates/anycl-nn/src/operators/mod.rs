@@ -20,7 +20,7 @@ use anycl_gemm::Planner;
 pub use anycl_gemm::Activation;
 pub use anycl_kernels::Curve;
 pub use anycl_kernels::nn::{Function, Kind, RowOp, StencilOp, Term};
-pub use attention::Attention;
+pub use attention::{Attention, Zeros};
 pub use dense::Dense;
 pub use geometry::{Slide, is_aligned};
 pub use map::{Chain, Index, storage};
