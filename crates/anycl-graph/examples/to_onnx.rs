@@ -7,7 +7,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let [model, output] = &*paths else {
         return Err("usage: to_onnx MODEL OUTPUT".into());
     };
-    let graph = anycl_graph::onnx::read(model).map_err(|error| error.to_string())?;
+    let graph = anycl_graph::read(model, None).map_err(|error| error.to_string())?;
     Ok(std::fs::write(
         output,
         anycl_graph::onnx::to_bytes(&graph)?,

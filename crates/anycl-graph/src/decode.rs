@@ -128,7 +128,7 @@ impl Decoder<'_> {
     fn damaged(&self) -> Error {
         let (format, at) = (self.format, self.len - self.stream.remaining() as u64);
         Error::invalid(match self.stream.has_remaining() {
-            true => format!("this is not {format}, or it is damaged near byte {at}"),
+            true => format!("this is not {format}, or it is cut short or damaged near byte {at}"),
             false => format!("the file is cut short, or it is not {format}"),
         })
     }

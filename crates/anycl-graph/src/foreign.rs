@@ -41,7 +41,9 @@ pub fn explain(head: &[u8], error: Error) -> Error {
         None if head.is_empty() => "the file is empty".into(),
         None if starts("<!doctype") || starts("<html") => format!("this is an HTML page{PAGE}"),
         None if starts("<?xml") => "this is an XML file, not a model that anycl reads".into(),
-        None if starts("{") => "this is a JSON file, not a model that anycl reads".into(),
+        None if starts("{") && text.contains("\":") => {
+            "this is a JSON file, not a model that anycl reads".into()
+        }
         None => return error,
     };
     Error::invalid(message)

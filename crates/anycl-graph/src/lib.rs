@@ -4,9 +4,11 @@
 //! Every file format becomes one [`Graph`] of ONNX's operators.
 
 mod array;
+pub mod caffe;
 mod decode;
 mod file;
 mod foreign;
+mod format;
 mod graph;
 pub mod limits;
 mod message;
@@ -15,4 +17,5 @@ pub mod onnx;
 mod stream;
 
 pub use array::Array;
+pub use format::read;
 pub use graph::{Attribute, Dimension, Graph, Name, Node, Port};

@@ -17,6 +17,8 @@ pub const MAX_ELEMENTS: u64 = 1 << 34;
 pub const MAX_STRUCTURE_BYTES: usize = 512 << 20;
 /// The bytes of constants that a reader makes, rather than finds in the model's files.
 pub const MAX_EXPANDED_BYTES: usize = 2 << 30;
+/// The bytes of a Caffe model's prototxt.
+pub const MAX_TEXT_BYTES: u64 = 64 << 20;
 
 /// How much of the limits one pass over a model has used.
 #[derive(Default)]
@@ -40,8 +42,8 @@ fn past(what: String) -> Error {
 
 impl Budget {
     pub fn node(&mut self) -> Result<()> {
-        let what = || format!("the model has more than {MAX_NODES} nodes");
-        spend(&mut self.nodes, 1, MAX_NODES, what)
+        self.nodes += 1;
+        check_nodes(self.nodes)
     }
 
     pub fn structure(&mut self, bytes: usize) -> Result<()> {
@@ -54,6 +56,13 @@ impl Budget {
         let gib = MAX_EXPANDED_BYTES >> 30;
         let what = || format!("sparse and repeated weights expand to more than {gib} GiB");
         spend(&mut self.expanded, bytes, MAX_EXPANDED_BYTES, what)
+    }
+}
+
+pub(crate) fn check_nodes(count: usize) -> Result<()> {
+    match count <= MAX_NODES {
+        true => Ok(()),
+        false => Err(past(format!("the model has more than {MAX_NODES} nodes"))),
     }
 }
 

@@ -83,8 +83,9 @@ impl<'a> Folder<'a> {
         let path = paths.find(|path| path.symlink_metadata().is_ok());
         let missing = || unreadable("it is missing; it must be in the model's folder");
         let path = real(&path.ok_or_else(missing)?)?;
+        let is_cached = model.is_symlink() && is_in_cache(&folders[0], &path);
         ensure!(
-            folders.iter().any(|folder| path.starts_with(folder)),
+            is_cached || folders.iter().any(|folder| path.starts_with(folder)),
             "it is a link that leads out of the model's folder"
         );
         Ok(path)
@@ -107,10 +108,7 @@ impl<'a> Folder<'a> {
             let error = Error::invalid(format!(
                 "it is cut short: it has {size} bytes, and needs at least {end}"
             ));
-            let mut head = Vec::new();
-            let read = file.take(foreign::HEAD as u64).read_to_end(&mut head);
-            read.map_err(unreadable)?;
-            return Err(foreign::explain(&head, error));
+            return Err(foreign::explain(&file::head(file)?, error));
         }
         let total = self.totals.entry(range.0.clone()).or_default();
         *total += len;
@@ -124,4 +122,16 @@ impl<'a> Folder<'a> {
             .map_err(unreadable)?;
         Ok(self.ranges.entry(range).or_insert(bytes.into()).clone())
     }
+}
+
+/// Whether `folder` is in a snapshot of the Hugging Face cache, and `path` is where that cache keeps
+/// the files that a snapshot links to: with the repository's blobs, or with those that all share.
+fn is_in_cache(folder: &Path, path: &Path) -> bool {
+    let Some(snapshots) = folder.ancestors().find(|it| it.ends_with("snapshots")) else {
+        return false;
+    };
+    let shared = snapshots.parent().map(|it| it.with_file_name("blobs"));
+    let shared = shared.filter(|it| it.join(".huggingface-shared-blobs").is_file());
+    path.starts_with(snapshots.with_file_name("blobs"))
+        || shared.is_some_and(|it| path.starts_with(it))
 }

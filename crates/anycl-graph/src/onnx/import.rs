@@ -312,7 +312,12 @@ impl Importer<'_> {
     fn node(&mut self, proto: &NodeProto, scope: &Scope, graph: &mut Graph) -> Result<()> {
         let mut node = scope.heading(proto);
         let parts = proto.input.len() + proto.output.len() + 4 * proto.attribute.len();
-        let text = node.name.len() + node.op.len() + node.domain.len();
+        let names = proto
+            .attribute
+            .iter()
+            .flat_map(|it| [&it.name, &it.ref_attr_name]);
+        let names = names.chain([&node.name, &node.op, &node.domain, &proto.overload]);
+        let text: usize = names.chain(&proto.input).map(String::len).sum();
         self.budget.node()?;
         self.budget
             .structure(size_of::<Node>() + 16 * parts + text)?;
@@ -323,7 +328,9 @@ impl Importer<'_> {
         let key = (domain(&proto.domain), &*proto.op_type, &*proto.overload);
         if let Some(&function) = self.functions.get(&key) {
             let defaults = function.attribute_proto.iter();
-            self.budget.structure(64 * defaults.len())?;
+            let names = defaults.clone().map(|it| &it.name);
+            let names = names.chain(&function.input).chain(&function.output);
+            self.budget.structure(names.map(|it| 32 + it.len()).sum())?;
             let nowhere = Scope::default();
             let defaults = defaults.map(|it| (&*it.name, (it, &nowhere)));
             let call = Call {
@@ -339,7 +346,6 @@ impl Importer<'_> {
             return self.constant_node(&node, &attributes, graph);
         }
         for (name, written) in attributes {
-            self.budget.structure(name.len())?;
             let attribute = self.attribute(written);
             let blame = |error| at(format!("its attribute {}", quoted(name)), error);
             node.attributes
@@ -379,7 +385,6 @@ impl Importer<'_> {
             node.inputs.len(),
             node.outputs.len()
         );
-        self.budget.structure(32 * (inputs + outputs))?;
         let defined = foldhash::HashSet::from_iter(node.outputs.iter().flatten());
         ensure!(
             !node.inputs.iter().flatten().any(|it| defined.contains(it)),
