@@ -1,0 +1,1 @@
+"""Checks the results of ONNX operators. Run it as scripts/onnx-check."""
