@@ -16,11 +16,8 @@ const MUCH_WORK: usize = 1 << 26;
 /// The last two axes are matrices, and the others are broadcast against each other. An A of one axis
 /// is a row and such a B is a column, and the result lacks that axis.
 pub fn matmul(planner: &Planner, a: &Tensor, b: &Tensor) -> Result<Tensor> {
-    let refuse = |why: &str| {
-        Err(Error::invalid(format!(
-            "cannot multiply {a:?} by {b:?}: {why}"
-        )))
-    };
+    let message = |why: &str| format!("cannot multiply {a:?} by {b:?}: {why}");
+    let refuse = |why: &str| Err(Error::invalid(message(why)));
     a.borrow().check("A", planner)?;
     b.borrow().check("B", planner)?;
     let element = a.element_type();
@@ -31,16 +28,9 @@ pub fn matmul(planner: &Planner, a: &Tensor, b: &Tensor) -> Result<Tensor> {
         return refuse("each needs at least one axis");
     }
     let (a_is_row, b_is_column) = (a.rank() == 1, b.rank() == 1);
-    let a = if a_is_row {
-        a.broadcast_to(&[1, a.len()])?
-    } else {
-        a.clone()
-    };
-    let b = if b_is_column {
-        b.broadcast_to(&[1, b.len()])?.t()
-    } else {
-        b.clone()
-    };
+    let as_row = |x: &Tensor| x.broadcast_to(&[1, x.len()]);
+    let a = if a_is_row { &as_row(a)? } else { a };
+    let b = if b_is_column { &as_row(b)?.t() } else { b };
     let (of_a, of_b) = (a.shape(), b.shape());
     let ([a_batch @ .., m, k], [b_batch @ .., depth, n]) = (&of_a[..], &of_b[..]) else {
         unreachable!("both have two axes by now");
@@ -54,17 +44,14 @@ pub fn matmul(planner: &Planner, a: &Tensor, b: &Tensor) -> Result<Tensor> {
     let shape = |matrix: [usize; 2]| [&batch[..], &matrix].concat();
     let c = planner.unwritten_tensor(element, &shape([*m, *n]))?;
     if !c.is_empty() {
-        let a = as_matrices(&a)?.broadcast_to(&shape([*m, *k]))?;
-        let b = as_matrices(&b)?.broadcast_to(&shape([*k, *n]))?;
+        let a = as_matrices(a)?.broadcast_to(&shape([*m, *k]))?;
+        let b = as_matrices(b)?.broadcast_to(&shape([*k, *n]))?;
         // SAFETY: C is new and contiguous.
         unsafe { multiply(planner, [&a, &b, &c]) }?;
     }
-    let kept = [(*m, a_is_row), (*n, b_is_column)]
-        .into_iter()
-        .filter(|(_, added)| !added);
-    c.reshape(&Vec::from_iter(
-        batch.iter().copied().chain(kept.map(|(size, _)| size)),
-    ))
+    let kept = [(!a_is_row).then_some(*m), (!b_is_column).then_some(*n)];
+    let kept = Vec::from_iter(kept.into_iter().flatten());
+    c.reshape(&[batch, kept].concat())
 }
 
 /// The shape that both fill, by NumPy's rules.
@@ -100,14 +87,15 @@ unsafe fn multiply(planner: &Planner, tensors: [&Tensor; 3]) -> Result<()> {
 
     // Where one B serves a stack of As, the stack is one tall matrix, which fills larger tiles.
     if let Some(&[a, Axis { stride: 0, .. }, c]) = batch.last() {
+        let is_matrix = |rows| {
+            operands[0]
+                .layout
+                .with([rows, cols[0]])
+                .as_matrices()
+                .is_some()
+        };
         match merge_axes([[a, c], [rows[0], rows[2]]])[..] {
-            [[a, c]]
-                if operands[0]
-                    .layout
-                    .with([a, cols[0]])
-                    .as_matrices()
-                    .is_some() =>
-            {
+            [[a, c]] if is_matrix(a) => {
                 (rows[0], rows[2]) = (a, c);
                 batch.pop();
             }
@@ -118,13 +106,13 @@ unsafe fn multiply(planner: &Planner, tensors: [&Tensor; 3]) -> Result<()> {
     // GEMM takes the longest batch axis, and each position along the others costs a launch.
     let longest = (0..batch.len()).max_by_key(|&at| batch[at][2].size);
     let inner = longest.map_or([Axis::ONE; 3], |at| batch.remove(at));
-    let outer = [0, 1, 2].map(|x| {
-        operands[x]
-            .layout
-            .with(Vec::from_iter(batch.iter().map(|axes| axes[x])))
-    });
+    let outer_axes = |x: usize| Vec::from_iter(batch.iter().map(|axes| axes[x]));
+    let outer = [0, 1, 2].map(|x| operands[x].layout.with(outer_axes(x)));
     let terms = (tensors[2].len() / outer[2].len()).saturating_mul(cols[0].size);
-    if outer[2].len() > FEW_LAUNCHES && terms < MUCH_WORK && terms > 0 {
+    // A copy of a broadcast operand can be far larger than the operands and the result together.
+    let room = planner.workspace_limit() / tensors[2].element_type().bytes();
+    let copies_fit = tensors[0].len() + tensors[1].len() <= room;
+    if outer[2].len() > FEW_LAUNCHES && (1..MUCH_WORK).contains(&terms) && copies_fit {
         let [a, b] = [tensors[0].contiguous()?, tensors[1].contiguous()?];
         // SAFETY: as the caller promises. The batch axes of these merge into one.
         return unsafe { multiply(planner, [&a, &b, tensors[2]]) };
@@ -136,8 +124,7 @@ unsafe fn multiply(planner: &Planner, tensors: [&Tensor; 3]) -> Result<()> {
             operands[x].with(layout.expect("GEMM can read the matrices"))
         });
         // SAFETY: as the caller promises.
-        gemm(planner, [Complex64::ONE, Complex64::ZERO], [a, b], unsafe {
-            c.into_output()
-        })
+        let c = unsafe { c.into_output() };
+        gemm(planner, [Complex64::ONE, Complex64::ZERO], [a, b], c)
     })
 }

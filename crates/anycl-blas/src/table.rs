@@ -1,11 +1,20 @@
 //! Carries a batch's table to the device, a page for each launch.
 
-use anycl_core::{Arguments, ElementType, Executor, Result, Target, TensorRef};
+use anycl_core::{Arguments, ElementType, Error, Executor, Result, Target, TensorRef};
 use anycl_kernels::TableKernel;
 use anycl_runtime::Arg;
 
 /// NVIDIA's driver takes 4352 bytes of arguments.
 const MOST_WORDS: usize = 1008;
+
+/// The greatest of an operand's offsets. Fails unless there is one for each of `count` items.
+pub(crate) fn furthest(name: &str, count: usize, offsets: &[usize]) -> Result<Option<usize>> {
+    let why = |len| format!("there are {count} alphas, but {name} has {len} offsets");
+    match offsets.len() {
+        len if len == count => Ok(offsets.iter().copied().max()),
+        len => Err(Error::invalid(why(len))),
+    }
+}
 
 /// The words that a table of `words` takes, in whole pages.
 pub(crate) fn room(executor: &Executor, words: usize) -> usize {

@@ -61,9 +61,7 @@ impl<'a> Arguments<'a> {
 
     /// An `index_t` for each of these.
     pub fn indices(&mut self, values: &[usize]) -> &mut Self {
-        values
-            .iter()
-            .fold(self, |list, &value| list.index(value as u64))
+        values.iter().fold(self, |list, &x| list.index(x as u64))
     }
 
     /// A `sum1`.
@@ -103,25 +101,17 @@ impl<'a> Arguments<'a> {
     /// The arguments must be those that the kernel declares, and must keep it inside the tensors
     /// among them. What it writes must be the caller's to write.
     pub unsafe fn launch(&mut self, kernel: &Kernel, groups: usize, elements: f64) -> Result<()> {
-        let seconds = self
-            .executor
-            .target()
-            .seconds_to_move(elements, self.element);
+        let seconds = (self.executor.target()).seconds_to_move(elements, self.element);
         // SAFETY: as the caller promises.
         unsafe { self.launch_for(kernel, groups, seconds) }
     }
 
-    /// As [`launch`](Self::launch), with the caller's own estimate of the time.
+    /// As [`launch`](Self::launch), with the caller's own estimate of the time in seconds.
     ///
     /// # Safety
     /// As for [`launch`](Self::launch).
-    pub unsafe fn launch_for(
-        &mut self,
-        kernel: &Kernel,
-        groups: usize,
-        seconds: f64,
-    ) -> Result<()> {
+    pub unsafe fn launch_for(&mut self, kernel: &Kernel, groups: usize, time: f64) -> Result<()> {
         // SAFETY: as the caller promises. Only this queue uses the stream's memory.
-        unsafe { (self.executor).launch(kernel, groups, seconds, &mut self.list[..self.len]) }
+        unsafe { (self.executor).launch(kernel, groups, time, &mut self.list[..self.len]) }
     }
 }

@@ -50,11 +50,10 @@ impl Stream {
     }
 
     fn own<T: Number>(self: &Arc<Self>, memory: Arc<Memory>) -> Buffer<T> {
-        let (stream, element) = (Arc::clone(self), PhantomData);
         Buffer {
-            stream,
+            stream: Arc::clone(self),
             memory,
-            element,
+            element: PhantomData,
         }
     }
 }
@@ -136,12 +135,7 @@ impl<T: Number> Buffer<T> {
 
     /// The same memory, which must be aligned for `U`.
     pub(crate) fn cast<U: Number>(self) -> Buffer<U> {
-        let (stream, memory, element) = (self.stream, self.memory, PhantomData);
-        Buffer {
-            stream,
-            memory,
-            element,
-        }
+        self.stream.own(self.memory)
     }
 }
 

@@ -68,11 +68,8 @@ impl Capture {
     /// Shows `change` this thread's capture, if it is recording that stream.
     pub fn with<R>(stream: StreamId, change: impl FnOnce(&mut Self) -> R) -> Option<R> {
         let visit = |capture: &RefCell<Option<Self>>| {
-            (capture
-                .borrow_mut()
-                .as_mut()
-                .filter(|it| it.stream == stream))
-            .map(change)
+            let capture = &mut *capture.borrow_mut();
+            (capture.as_mut().filter(|it| it.stream == stream)).map(change)
         };
         // A thread that is ending may have lost its variables, and records nothing.
         CAPTURE.try_with(visit).ok().flatten()

@@ -46,13 +46,9 @@ impl Printer {
             0 => ", ".to_owned(),
             lines => format!(",{}{}", "\n".repeat(lines), " ".repeat(depth)),
         };
-        let skipped = ENDS..if self.elides {
-            size.saturating_sub(ENDS)
-        } else {
-            0
-        };
+        let skips = |at| self.elides && at >= ENDS && at + ENDS < size;
         for (at, part) in bytes.chunks(bytes.len() / size).enumerate() {
-            if !skipped.contains(&at) {
+            if !skips(at) {
                 f.write_str(if at == 0 { "[" } else { &separator })?;
                 self.axis(f, inner, part, depth + 1)?;
             } else if at == ENDS {

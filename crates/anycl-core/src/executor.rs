@@ -114,12 +114,8 @@ impl Executor {
     /// # Safety
     /// As for [`Queue::launch`], each time that the launch runs.
     pub unsafe fn submit(&self, launch: Launch<'_>, wanted: bool) -> Result<Option<Event>> {
-        let Launch {
-            kernel,
-            global,
-            local,
-            arguments,
-        } = launch;
+        let (kernel, arguments) = (launch.kernel, launch.arguments);
+        let (global, local) = (launch.global, launch.local);
         let is_first = !kernel.launched.load(Relaxed);
         let _alone = is_first.then(|| self.target.quirks.lock_first_calls());
         let handle = &mut *lock(&kernel.handle);
@@ -135,15 +131,13 @@ impl Executor {
         let (queue, local) = (&self.queue, Some(local));
         // SAFETY: as the caller promises.
         let event = unsafe {
-            match wanted {
-                true => queue
-                    .launch_with_event(handle, arguments, global, local)
-                    .map(Some),
-                false => queue
-                    .launch(handle, arguments, global, local)
-                    .map(|()| None),
+            if wanted {
+                Some(queue.launch_with_event(handle, arguments, global, local)?)
+            } else {
+                queue.launch(handle, arguments, global, local)?;
+                None
             }
-        }?;
+        };
         kernel.launched.store(true, Relaxed);
         Ok(event)
     }
@@ -206,8 +200,8 @@ impl Executor {
 
     /// Has the next wait make these checks.
     pub(crate) fn expect(&self, checks: &[Arc<FaultCheck>]) {
-        let pending = &mut *lock(&self.pending);
         for check in checks {
+            let pending = &mut *lock(&self.pending);
             pending.retain(|old| !Arc::ptr_eq(&old.check, check));
             let (check, thread) = (Arc::clone(check), thread::current().id());
             pending.push(Pending { check, thread });
@@ -233,12 +227,8 @@ impl Executor {
                 fault.get_or_insert_with(|| (it.check.explain)(status));
                 let has_recording = Arc::strong_count(&it.check) > 1;
                 let stands = has_recording && it.thread != thread::current().id();
-                if stands
-                    || self
-                        .queue
-                        .write(&it.check.status, 0, &it.check.all_well)
-                        .is_err()
-                {
+                let clear = || self.queue.write(&it.check.status, 0, &it.check.all_well);
+                if stands || clear().is_err() {
                     pending.push(it);
                 }
             }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use anycl_kernels::{Generated, Invalid, PtxEdit, Source};
+use anycl_kernels::{Generated, PtxEdit, Source};
 use anycl_runtime::{self as runtime, Cache, Context, Key, Quirks};
 use foldhash::HashMap;
 
@@ -155,9 +155,9 @@ impl KernelCache {
             let (mut items, allowed) = (spec.items() as usize, handle.max_work_group().max(1));
             if items > allowed && !self.quirks.understates_work_group {
                 if !spec.takes_smaller_groups() {
-                    return Err(broken(Invalid(format!(
+                    return Err(broken(format!(
                         "it needs {items} work-items in a group, and once built it allows {allowed}"
-                    ))));
+                    )));
                 }
                 items = 1 << allowed.ilog2();
             }
@@ -191,9 +191,7 @@ impl KernelCache {
         name: &dyn std::fmt::Display,
         open: impl Fn(&runtime::Program) -> runtime::Result<R>,
     ) -> runtime::Result<(Arc<Program>, R)> {
-        let ProgramSource {
-            text, options, ptx, ..
-        } = source;
+        let (text, options, ptx) = (source.text, source.options, source.ptx);
         let context = &self.context;
         let parts = ["program", options, &format!("{ptx:?}"), text];
         let key = Key::new(context.device().profile(), &parts);
@@ -231,15 +229,14 @@ impl KernelCache {
             handle = runtime::Program::from_binary(context, &binary, options)?;
         }
         let opened = open(&handle)?;
-        Ok((
-            program(handle, log, saves.then(|| (self.disk.clone(), key))),
-            opened,
-        ))
+        let unsaved = saves.then(|| (self.disk.clone(), key));
+        Ok((program(handle, log, unsaved), opened))
     }
 }
 
-fn broken(reason: Invalid) -> Error {
-    Error::new(ErrorKind::Driver, reason.0)
+/// The error for a kernel that cannot be used.
+pub(crate) fn broken(reason: impl ToString) -> Error {
+    Error::new(ErrorKind::Driver, reason.to_string())
 }
 
 impl Program {

@@ -208,10 +208,9 @@ impl<'a> Mapping<'a> {
             Mapped::Device(bytes) => bytes,
             Mapped::DeviceMut(bytes) => bytes,
         };
-        if bytes.is_empty() {
-            &[]
-        } else {
-            bytemuck::cast_slice(bytes)
+        match bytes {
+            [] => &[],
+            _ => bytemuck::cast_slice(bytes),
         }
     }
 
@@ -223,10 +222,9 @@ impl<'a> Mapping<'a> {
             Mapped::DeviceMut(bytes) => bytes,
             _ => panic!("the memory was mapped only to be read"),
         };
-        if bytes.is_empty() {
-            &mut []
-        } else {
-            bytemuck::cast_slice_mut(bytes)
+        match bytes {
+            [] => &mut [],
+            _ => bytemuck::cast_slice_mut(bytes),
         }
     }
 }

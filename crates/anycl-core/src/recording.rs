@@ -23,14 +23,12 @@ impl Stream {
     ) -> Result<(Recording, R)> {
         let (capture, result) = Capture::during(self.id(), calls)?;
         let (stream, replayed) = (Arc::clone(self), false);
-        Ok((
-            Recording {
-                capture,
-                stream,
-                replayed,
-            },
-            result,
-        ))
+        let recording = Recording {
+            capture,
+            stream,
+            replayed,
+        };
+        Ok((recording, result))
     }
 }
 
@@ -38,19 +36,14 @@ impl Recording {
     /// Queues the recorded work, on what its buffers hold by then. It checks no shapes, sets no
     /// arguments and does not wait. Native threads do the work before this returns.
     ///
-    /// Nothing is queued if a buffer that it writes is mapped. A Rust kernel's fault on a device is
+    /// Nothing is queued if a mapping of one of its buffers is in the way. A Rust kernel's fault on a device is
     /// reported by the next call that waits.
     pub fn replay(&mut self) -> Result<()> {
-        let Capture {
-            steps,
-            memory,
-            checks,
-            ..
-        } = &self.capture;
+        let (steps, checks) = (&self.capture.steps, &self.capture.checks);
         if self.stream.is_recording() {
             return Err(Error::invalid("a replay cannot be recorded"));
         }
-        let claims = memory.iter().map(|(memory, writes)| {
+        let claims = self.capture.memory.iter().map(|(memory, writes)| {
             let (memory, writes) = (Some(&**memory), *writes);
             Claim::new(Access { memory, writes }, User::Replay)
         });
@@ -59,6 +52,10 @@ impl Recording {
             if let Step::Launch(launch) = step {
                 launch.check()?;
             }
+        }
+        if let Some(executor) = self.stream.executor() {
+            // From here on, another thread's wait cannot clear a fault that this thread has not seen.
+            executor.expect(checks);
         }
         let executor = || self.stream.opencl();
         let queued = steps.iter().try_for_each(|step| match step {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use anycl_kernels::Generated;
 use anycl_runtime::Queue;
 
-use crate::{Buffer, ElementType, Error, ErrorKind, Kernel, Result, Stream};
+use crate::kernel_cache::broken;
+use crate::{Buffer, ElementType, Error, ErrorKind, Result, Stream};
 
 /// Names the verdicts on disk. Change it with the tests.
 const VERDICT: &str = "verdict 1";
@@ -57,18 +58,12 @@ impl Stream {
         let (cache, disk) = (executor.kernels(), executor.kernels().disk());
         let key = cache.key(VERDICT, specs)?;
         let known = disk.get(&key);
-        let wrong = |why: &str| {
-            Error::new(
-                ErrorKind::Driver,
-                format!("it failed its self-check: {why}"),
-            )
-        };
+        let wrong = |why: &str| broken(format!("it failed its self-check: {why}"));
         if let Some(why) = known.as_ref().filter(|why| !why.is_empty()) {
             return Err(wrong(&String::from_utf8_lossy(why)));
         }
-        let kernels: Result<Vec<Arc<Kernel>>> =
-            specs.iter().map(|spec| cache.kernel(spec)).collect();
-        let kernels = kernels?;
+        let kernels = specs.iter().map(|spec| cache.kernel(spec));
+        let kernels = kernels.collect::<Result<Vec<_>>>()?;
         let _alone = executor.target().quirks.lock_first_calls();
         if known.is_none() {
             let why = match test(&self.beside(Queue::new(executor.queue().context())?))? {

@@ -9,6 +9,8 @@ use crate::ElementType;
 pub const MAX_SIZE: usize = (1 << 31) - (1 << 16);
 /// Drivers end a launch that runs too long: amdgpu after two seconds, and Mali after five.
 const LAUNCH_SECONDS: f64 = 0.5;
+/// Words in the names of GPUs whose local memory is slow, whatever they report.
+const MOBILE: &str = "mali adreno qualcomm powervr vivante videocore";
 const AMD: u32 = 0x1002;
 /// The first of NVIDIA's drivers whose PTX has every instruction that the Hopper kernels use.
 const HOPPER_DRIVER: u32 = 560;
@@ -42,19 +44,12 @@ impl Target {
     pub fn new(profile: &Profile) -> Self {
         let quirks = Quirks::of(profile);
         let name = format!("{} {}", profile.vendor, profile.name).to_lowercase();
-        let mobile = [
-            "mali",
-            "adreno",
-            "qualcomm",
-            "powervr",
-            "vivante",
-            "videocore",
-        ];
+        let is_mobile = MOBILE.split(' ').any(|word| name.contains(word));
         let style = if quirks.loop_limit.is_some() {
             Style::Phone
         } else if profile.kind == DeviceKind::Cpu {
             Style::Cpu
-        } else if profile.dedicated_local_memory && !mobile.iter().any(|m| name.contains(m)) {
+        } else if profile.dedicated_local_memory && !is_mobile {
             Style::Desktop
         } else {
             Style::Phone
@@ -163,16 +158,10 @@ impl Target {
         if seconds <= LAUNCH_SECONDS {
             return groups;
         }
-        let (even, units) = (
-            groups.div_ceil(self.launches(seconds)),
-            self.units() as usize,
-        );
+        let even = groups.div_ceil(self.launches(seconds));
+        let units = self.units() as usize;
         // A compute unit that holds 1, 2, 3, 4 or 6 work-groups at once then runs whole rounds.
-        let round = if even >= 48 * units {
-            12 * units
-        } else {
-            units
-        };
+        let round = units * if even >= 48 * units { 12 } else { 1 };
         even.next_multiple_of(round).min(groups)
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytemuck::checked::try_cast_slice;
+
 use crate::layout::overlap;
 use crate::{
     Axis, Buffer, ElementType, Error, Field, Layout, Number, Primitive, Result, Stream,
@@ -24,23 +26,16 @@ pub struct Tensor {
 }
 
 fn contiguous(shape: &[usize]) -> Result<TensorLayout> {
-    let too_large = || {
-        Error::invalid(format!(
-            "a tensor of shape {shape:?} is too large to address"
-        ))
-    };
-    TensorLayout::contiguous(shape).ok_or_else(too_large)
+    let why = || format!("a tensor of shape {shape:?} is too large to address");
+    TensorLayout::contiguous(shape).ok_or_else(|| Error::invalid(why()))
 }
 
 impl Stream {
     /// A row-major tensor of zeros.
     pub fn zero_tensor(self: &Arc<Self>, element: ElementType, shape: &[usize]) -> Result<Tensor> {
         let layout = contiguous(shape)?;
-        Ok(Tensor::over(
-            self.zero_bytes(layout.len(), element)?,
-            element,
-            layout,
-        ))
+        let buffer = self.zero_bytes(layout.len(), element)?;
+        Ok(Tensor::over(buffer, element, layout))
     }
 
     /// A row-major tensor whose every element the caller will write.
@@ -68,7 +63,11 @@ impl Tensor {
         }
     }
 
-    fn with(&self, layout: TensorLayout) -> Self {
+    fn with(&self, mut layout: TensorLayout) -> Self {
+        if layout.is_empty() {
+            // A part of an empty tensor could otherwise start beyond its buffer.
+            layout.offset = 0;
+        }
         let (buffer, element) = (Arc::clone(&self.buffer), self.element);
         Self {
             buffer,
@@ -166,14 +165,12 @@ impl Tensor {
     pub fn step(&self, axis: usize, step: isize) -> Result<Self> {
         let Axis { size, stride } = self.axis(axis)?;
         if step == 0 {
-            return Err(self.refuse(format_args!("cannot be walked in steps of 0")));
+            return Err(self.refuse("cannot be walked in steps of 0"));
         }
         let first = if step < 0 { size.saturating_sub(1) } else { 0 };
         let mut layout = self.layout.clone().narrow(axis, first..size);
-        layout.axes[axis] = Axis::new(
-            size.div_ceil(step.unsigned_abs()),
-            stride.wrapping_mul(step),
-        );
+        let size = size.div_ceil(step.unsigned_abs());
+        layout.axes[axis] = Axis::new(size, stride.wrapping_mul(step));
         Ok(self.with(layout))
     }
 
@@ -196,11 +193,8 @@ impl Tensor {
     /// A copy of the elements, in row-major order. `T` must be their type.
     pub fn to_vec<T: Primitive>(&self) -> Result<Vec<T>> {
         self.check_type::<T>()?;
-        let bytes = self.bytes()?;
-        let values = bytes.chunks(size_of::<T>());
-        let values = values.map(bytemuck::checked::try_pod_read_unaligned);
-        (values.collect::<Result<_, _>>())
-            .map_err(|_| self.refuse(format_args!("holds a byte that is not a bool")))
+        let values = self.read(|bytes| try_cast_slice(bytes).map(<[T]>::to_vec))?;
+        values.map_err(|_| self.refuse("holds a byte that is not a bool"))
     }
 
     /// Sets the elements, in row-major order. `T` must be their type.
@@ -252,26 +246,25 @@ impl Tensor {
         })
     }
 
-    fn bytes(&self) -> Result<Vec<u8>> {
+    /// Shows `look` the elements in row-major order, aligned for their type.
+    fn read<R>(&self, look: impl FnOnce(&[u8]) -> R) -> Result<R> {
         self.buffer.stream.forbid_recording()?;
         let (source, size) = (self.contiguous()?, self.element.bytes());
-        let mut bytes = host_zeros(self.len() * size)?;
-        source
-            .buffer
-            .read(source.layout.offset * size, &mut bytes)?;
-        Ok(bytes)
+        let mut words = host_zeros::<u64>((self.len() * size).div_ceil(8))?;
+        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..self.len() * size];
+        source.buffer.read(source.layout.offset * size, bytes)?;
+        Ok(look(bytes))
     }
 
     /// The buffer, if every element may be written.
     fn unshared(&mut self) -> Result<&mut Buffer<u8>> {
         let repeats = |axis: &Axis| axis.size > 1 && axis.stride == 0;
         if self.layout.axes.iter().any(repeats) && !self.is_empty() {
-            return Err(self.refuse(format_args!("is broadcast, so it cannot be written")));
+            return Err(self.refuse("is broadcast, so it cannot be written"));
         }
-        let shared = self.refuse(format_args!(
-            "shares its buffer with another, so it cannot be written"
-        ));
-        Arc::get_mut(&mut self.buffer).ok_or(shared)
+        let why = "shares its buffer with another, so it cannot be written";
+        Arc::get_mut(&mut self.buffer)
+            .ok_or_else(|| Error::invalid(format!("{} {why}", self.layout)))
     }
 
     fn axis(&self, axis: usize) -> Result<Axis> {
@@ -286,7 +279,7 @@ impl Tensor {
         }
     }
 
-    fn refuse(&self, why: fmt::Arguments<'_>) -> Error {
+    fn refuse(&self, why: impl fmt::Display) -> Error {
         Error::invalid(format!("{} {why}", self.layout))
     }
 }
@@ -301,6 +294,6 @@ impl fmt::Debug for Tensor {
 /// along each axis are shown.
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display::print(f, self.element, &self.shape(), self.bytes())
+        display::print(f, self.element, &self.shape(), self.read(<[u8]>::to_vec))
     }
 }

@@ -26,8 +26,14 @@ pub struct Fields<'a, L> {
     pub conj: bool,
     /// Whether the buffer holds packed weights, in which any aligned vector may be read whole.
     pub padded: bool,
+    buffer: Place<'a>,
+}
+
+/// The whole buffer of a tensor.
+#[derive(Clone, Copy)]
+struct Place<'a> {
     access: Access<'a>,
-    /// The buffer on the host: a pointer and not a slice, as an output may interleave with inputs.
+    /// On the host: a pointer and not a slice, as an output may interleave with inputs.
     start: *mut u8,
     bytes: usize,
 }
@@ -41,9 +47,9 @@ pub type VectorRef<'a> = TensorRef<'a, VectorLayout>;
 pub type VectorMut<'a> = TensorMut<'a, VectorLayout>;
 
 // SAFETY: the memory is reached only in `unsafe` code, which answers for who may use it.
-unsafe impl<L: Send> Send for Fields<'_, L> {}
+unsafe impl Send for Place<'_> {}
 // SAFETY: as for `Send`.
-unsafe impl<L: Sync> Sync for Fields<'_, L> {}
+unsafe impl Sync for Place<'_> {}
 
 impl<'a, L> Deref for TensorRef<'a, L> {
     type Target = Fields<'a, L>;
@@ -75,27 +81,26 @@ impl<'a> TensorRef<'a> {
             Storage::Device(_) => std::ptr::null_mut(),
         };
         let (bytes, memory) = (memory.bytes, Some(memory));
-        Self::row(stream, element, Access { memory, writes }, start, bytes)
+        Self::row(
+            stream,
+            element,
+            Place {
+                access: Access { memory, writes },
+                start,
+                bytes,
+            },
+        )
     }
 
-    fn row(
-        stream: &'a Stream,
-        element: ElementType,
-        access: Access<'a>,
-        start: *mut u8,
-        bytes: usize,
-    ) -> Self {
-        let layout = Layout::row_major(1, bytes / element.bytes());
-        let (conj, padded) = (false, false);
+    fn row(stream: &'a Stream, element: ElementType, buffer: Place<'a>) -> Self {
+        let layout = Layout::row_major(1, buffer.bytes / element.bytes());
         Self(Fields {
             stream,
             element,
             layout,
-            conj,
-            padded,
-            access,
-            start,
-            bytes,
+            conj: false,
+            padded: false,
+            buffer,
         })
     }
 
@@ -113,14 +118,12 @@ impl<'a> TensorRef<'a> {
     /// valid, aligned and unchanged for `'a`.
     pub unsafe fn at(start: *const u8, element: ElementType, layout: Layout) -> Self {
         let bytes = overlap::span(&layout).end.saturating_mul(element.bytes());
-        Self::row(
-            Stream::native(),
-            element,
-            Access::default(),
-            start.cast_mut(),
+        let buffer = Place {
+            access: Access::default(),
+            start: start.cast_mut(),
             bytes,
-        )
-        .with(layout)
+        };
+        Self::row(Stream::native(), element, buffer).with(layout)
     }
 
     /// The transpose.
@@ -165,11 +168,9 @@ impl<'a, L> TensorRef<'a, L> {
 
     /// As [`with`](Self::with), for elements of a type that needs no stricter alignment.
     pub fn cast<M: Extent>(&self, element: ElementType, layout: M) -> TensorRef<'a, M> {
-        let end = layout
-            .end()
-            .and_then(|end| end.checked_mul(element.bytes()));
+        let fits = |end: usize| end as u128 * element.bytes() as u128 <= self.buffer.bytes as u128;
         assert!(
-            end.is_some_and(|end| end <= self.bytes),
+            layout.end().is_some_and(fits),
             "{layout} is outside its buffer"
         );
         let mut tensor = self.unchecked(layout);
@@ -178,25 +179,13 @@ impl<'a, L> TensorRef<'a, L> {
     }
 
     fn unchecked<M>(&self, layout: M) -> TensorRef<'a, M> {
-        let Fields {
-            stream,
-            element,
-            conj,
-            padded,
-            access,
-            start,
-            bytes,
-            ..
-        } = self.0;
         TensorRef(Fields {
-            stream,
-            element,
+            stream: self.stream,
+            element: self.element,
             layout,
-            conj,
-            padded,
-            access,
-            start,
-            bytes,
+            conj: self.conj,
+            padded: self.padded,
+            buffer: self.buffer,
         })
     }
 
@@ -228,23 +217,23 @@ impl<'a, L> TensorRef<'a, L> {
     /// # Safety
     /// Its elements must be the caller's to write while the result lives, with none there twice.
     pub unsafe fn into_output(mut self) -> TensorMut<'a, L> {
-        self.0.access.writes = true;
+        self.0.buffer.access.writes = true;
         TensorMut(self)
     }
 
     /// The number of elements in the whole buffer.
     pub fn capacity(&self) -> usize {
-        self.bytes / self.element.bytes()
+        self.buffer.bytes / self.element.bytes()
     }
 
     /// The buffer, as [`Stream::run`] takes it.
     pub fn access(&self) -> Access<'a> {
-        self.access
+        self.buffer.access
     }
 
     /// Whether it lies in the caller's own memory, and so in no buffer.
     pub fn is_foreign(&self) -> bool {
-        self.access.memory.is_none()
+        self.buffer.access.memory.is_none()
     }
 
     /// Whether its buffer starts where a kernel may load a vector.
@@ -255,22 +244,20 @@ impl<'a, L> TensorRef<'a, L> {
 
     /// The buffer, if it is on an OpenCL device.
     pub fn device_buffer(&self) -> Option<&'a runtime::Buffer<u8>> {
-        self.access.memory?.device()
+        self.buffer.access.memory?.device()
     }
 
     /// The buffer as a kernel takes it. It must be on an OpenCL device.
     pub fn mem(&self) -> Mem<'a> {
-        let buffer = self
-            .device_buffer()
-            .expect("an OpenCL stream has device memory");
-        buffer.mem().written(self.access.writes)
+        let buffer = self.device_buffer().expect("it is on a device");
+        buffer.mem().written(self.buffer.access.writes)
     }
 
     /// The start of the buffer, on native threads.
     #[inline]
     pub fn host<T>(&self) -> *mut T {
         debug_assert!(self.device_buffer().is_none());
-        self.start.cast()
+        self.buffer.start.cast()
     }
 
     /// Shows the whole buffer to the host, after all queued work. An output is mapped to be written.
@@ -278,13 +265,19 @@ impl<'a, L> TensorRef<'a, L> {
     /// # Safety
     /// No one else may write the buffer while the mapping lives, or use it at all if it is an output.
     pub unsafe fn map(&self) -> Result<Mapping<'a>> {
-        let how = (self.element, self.access.writes);
+        let how = (self.element, self.buffer.access.writes);
         match self.device_buffer() {
             Some(buffer) => {
                 (self.stream.opencl()).wait(|queue| Mapping::of_device(queue, buffer, how))
             }
             // SAFETY: as the caller promises.
-            None => Ok(unsafe { Mapping::of_host(self.start, self.bytes, self.access.writes) }),
+            None => Ok(unsafe {
+                Mapping::of_host(
+                    self.buffer.start,
+                    self.buffer.bytes,
+                    self.buffer.access.writes,
+                )
+            }),
         }
     }
 
@@ -299,14 +292,9 @@ impl<'a, L> TensorRef<'a, L> {
     /// As [`check_owner`](Self::check_owner), and fails unless kernels can address its whole buffer.
     pub fn check(&self, name: &str, stream: &Stream) -> Result<()> {
         self.check_owner(name, stream)?;
-        let parts = || self.bytes / self.element.real().bytes();
-        match stream
-            .executor()
-            .filter(|_| u32::try_from(self.bytes).is_err())
-        {
-            Some(executor) => executor.check_reach(parts()),
-            None => Ok(()),
-        }
+        let (bytes, part) = (self.buffer.bytes, self.element.real());
+        let executor = stream.executor().filter(|_| u32::try_from(bytes).is_err());
+        executor.map_or(Ok(()), |it| it.check_reach(bytes / part.bytes()))
     }
 }
 

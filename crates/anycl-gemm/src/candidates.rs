@@ -1,9 +1,9 @@
 //! The order in which settings are tried.
 
 use anycl_core::Target;
-use anycl_kernels::Math;
+use anycl_kernels::{Math, Params};
 
-use crate::plan::{convolution, heuristic};
+use crate::plan::{convolution, heuristic, is_ragged};
 use crate::problem::Operation;
 use crate::tuning::Tuning;
 use crate::{Candidate, Origin, Problem};
@@ -11,8 +11,7 @@ use crate::{Candidate, Origin, Problem};
 /// Every way to solve a problem, from the fastest known to the simplest.
 pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Candidate> {
     if problem.operation == Operation::Scale {
-        let (setting, origin) = (None, Origin::Heuristic);
-        return vec![Candidate { setting, origin }];
+        return vec![Candidate::new(None, Origin::Heuristic)];
     }
     let mut maths = vec![problem.math, Math::Exact];
     maths.dedup();
@@ -27,9 +26,42 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
         let measured = tuning.settings(target, &problem);
         for (setting, origin) in first.into_iter().chain(measured).chain(guesses) {
             if !found.iter().any(|known| known.setting == Some(setting)) {
-                found.push(Candidate::product(setting, origin));
+                found.push(Candidate::new(Some(setting), origin));
             }
         }
     }
+    let best = found.first().filter(|best| best.origin != Origin::User);
+    if let Some(general) = best.and_then(|best| general(target, tuning, problem, best)) {
+        found.retain(|other| other.setting != general.setting);
+        found.insert(0, general);
+    }
     found
+}
+
+/// The general kernel that a ragged product takes in place of `best`, if that is a portable one for GPUs.
+fn general(
+    target: &Target,
+    tuning: &Tuning,
+    problem: &Problem,
+    best: &Candidate,
+) -> Option<Candidate> {
+    let (problem, usual) = (&problem.with_math(Math::Exact), best.setting?);
+    if !matches!(usual.params, Params::Tiled(_) | Params::Blocked(_)) || !is_ragged(problem) {
+        return None;
+    }
+    let guess = (heuristic::general(target, problem)?, Origin::Heuristic);
+    let (mut setting, mut origin) = tuning.general(target, problem).unwrap_or(guess);
+    match (setting.params, usual.params) {
+        (ours, theirs) if ours == theirs => (setting, origin) = (usual, best.origin),
+        // A smaller tile needs more work-groups to keep as many loads in flight.
+        (Params::Tiled(ours), Params::Tiled(theirs)) if ours.m * ours.n < theirs.m * theirs.n => {
+            setting.schedule = usual.schedule;
+            setting.schedule.fill = (2 * usual.schedule.fill).min(4);
+        }
+        _ => {}
+    }
+    Some(Candidate {
+        general: true,
+        ..Candidate::new(Some(setting), origin)
+    })
 }

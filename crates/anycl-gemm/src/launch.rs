@@ -10,9 +10,9 @@ use crate::{Plan, Product};
 
 /// The kernel of each of a plan's launches. They are built if they are new.
 pub(crate) fn kernels(executor: &Executor, plan: &Plan) -> Result<Vec<Arc<Kernel>>> {
-    let launches = plan.launches.iter();
-    launches
-        .map(|launch| executor.kernels().kernel(&launch.kernel))
+    let cache = executor.kernels();
+    plan.kernel_specs()
+        .map(|spec| cache.kernel(&spec))
         .collect()
 }
 

@@ -27,6 +27,7 @@ pub struct Planner {
     pub pinned: Option<Setting>,
 }
 
+#[derive(Default)]
 struct Plans {
     tuning: Tuning,
     chosen: HashMap<(Problem, Option<Setting>), Arc<Chosen>>,
@@ -65,12 +66,7 @@ pub fn multiply(
     c: TensorMut<'_>,
 ) -> Result<()> {
     epilogue.assert_suits(&c);
-    let product = Product {
-        factors,
-        operands: check(planner, [a, b, *c])?,
-        epilogue,
-        images: None,
-    };
+    let product = checked(planner, factors, [a, b, *c], epilogue)?;
     // SAFETY: the operands are checked, and C is an output.
     unsafe { run(planner, &product) }
 }
@@ -81,13 +77,7 @@ pub fn describe(
     factors: [f64; 2],
     operands: [TensorRef<'_>; 3],
 ) -> Result<Summary> {
-    let (operands, epilogue) = (check(planner, operands)?, Epilogue::default());
-    let mut product = Product {
-        factors,
-        operands,
-        epilogue,
-        images: None,
-    };
+    let mut product = checked(planner, factors, operands, Epilogue::default())?;
     while let Some(problem) = product.problem(planner.mode)? {
         match halves(&product, &problem) {
             Some([first, _]) => product = first,
@@ -97,14 +87,24 @@ pub fn describe(
     Ok(Summary::without_launches("none"))
 }
 
-fn check<'a>(stream: &Stream, operands: [TensorRef<'a>; 3]) -> Result<[TensorRef<'a>; 3]> {
-    let [a, b, c] = operands;
+fn checked<'a>(
+    stream: &Stream,
+    factors: [f64; 2],
+    operands @ [a, b, c]: [TensorRef<'a>; 3],
+    epilogue: Epilogue<'a>,
+) -> Result<Product<'a>> {
     let input = a.element;
     assert!(!input.is_complex() && b.element == input && [input, input.sum()].contains(&c.element));
     a.check_owner("A", stream)?;
     b.check_owner("B", stream)?;
     c.check("C", stream)?;
-    c.check_inputs(&[("A", a), ("B", b)]).map(|()| operands)
+    c.check_inputs(&[("A", a), ("B", b)])?;
+    Ok(Product {
+        factors,
+        operands,
+        epilogue,
+        images: None,
+    })
 }
 
 /// Queues a product.
@@ -120,9 +120,7 @@ pub unsafe fn run(planner: &Planner, product: &Product<'_>) -> Result<()> {
     // SAFETY: as the caller promises. The job borrows only its operands.
     unsafe {
         match (planner.executor(), halves(product, &problem)) {
-            (None, _) => planner
-                .stream
-                .run(&product.accesses(), *product, native::run),
+            (None, _) => Stream::run(planner, &product.accesses(), *product, native::run),
             (_, Some(halves)) => halves.iter().try_for_each(|half| run(planner, half)),
             (Some(executor), None) => planner.launch(executor, &problem, product),
         }
@@ -146,14 +144,13 @@ fn halves<'a>(product: &Product<'a>, problem: &Problem) -> Option<[Product<'a>; 
 impl Planner {
     /// A planner for `stream`, which multiplies in true `f32`.
     pub fn new(stream: Arc<Stream>, tuning: Tuning) -> Self {
-        let (chosen, generation) = (HashMap::default(), 0);
+        let plans = Plans {
+            tuning,
+            ..Plans::default()
+        };
         Self {
             stream,
-            plans: Arc::new(Mutex::new(Plans {
-                tuning,
-                chosen,
-                generation,
-            })),
+            plans: Arc::new(Mutex::new(plans)),
             mode: F32Mode::Exact,
             pinned: None,
         }
@@ -216,9 +213,7 @@ impl Planner {
                 return Err(error);
             } else {
                 tracing::warn!("stepping down from {}: {error}", plan.kernels.main());
-                executor
-                    .kernels()
-                    .condemn::<KernelSet, ()>(plan.kernels, error);
+                (executor.kernels()).condemn::<KernelSet, ()>(plan.kernels, error);
                 lock(&self.plans).forget();
             }
         }
@@ -274,10 +269,8 @@ impl Planner {
                     continue;
                 }
             };
-            match self
-                .verdict(executor, &plan)
-                .and_then(|()| launch::kernels(executor, &plan))
-            {
+            let verdict = self.verdict(executor, &plan);
+            match verdict.and_then(|()| launch::kernels(executor, &plan)) {
                 Ok(kernels) => {
                     return Ok(Chosen {
                         plan,

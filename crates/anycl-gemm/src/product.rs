@@ -39,10 +39,8 @@ impl<'a> Product<'a> {
     /// What there is to do, if anything. Fails unless the shapes agree.
     pub(crate) fn problem(&self, mode: F32Mode) -> Result<Option<Problem>> {
         let ([alpha, beta], operands @ [a, b, c]) = (self.factors, &self.operands);
-        let (types, layouts) = (
-            [a.element, c.element],
-            operands.each_ref().map(|x| x.layout),
-        );
+        let types = [a.element, c.element];
+        let layouts = operands.each_ref().map(|x| x.layout);
         let [a_aligned, b_aligned, c_aligned] = operands.each_ref().map(|x| x.has_aligned_buffer());
         let problem = match &self.images {
             Some(Images { window, .. }) => {

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use anycl_core::{Error, Result};
-use anycl_runtime::{self as runtime};
+use anycl_core::{Error, ErrorKind, Result};
+use anycl_runtime::{self as runtime, Status};
 use anycl_source::Param;
 
+use crate::Program;
 use crate::work_group::Limits;
-use crate::{Launch, Program};
 
 /// A kernel of a [`Program`]. Threads may share it: each launch has arguments of its own.
 pub struct Kernel {
@@ -46,8 +46,41 @@ pub fn check_count(kernel: &Kernel, given: usize) -> Result<()> {
     )))
 }
 
+impl Program {
+    /// The kernel with this name. The error for any other name lists those that exist.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        let built = &self.0.built;
+        let kernel = built
+            .handle
+            .kernel(name)
+            .map_err(|fault| match fault.status() {
+                Some(Status::INVALID_KERNEL_NAME) => self.unknown(name),
+                _ => fault.into(),
+            })?;
+        built.save();
+        Kernel::new(self, kernel)
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let mut dropped = self.0.prepared.dropped.iter();
+        if let Some(kernel) = dropped.find(|kernel| kernel.name == name) {
+            let why = format!("the device has no {} type", kernel.scalar);
+            let message = format!("the kernel {name} was left out: {why}");
+            return Error::new(ErrorKind::Unsupported, message);
+        }
+        let others = match self.kernel_names() {
+            Ok(names) if names.is_empty() => "nor any other".to_owned(),
+            Ok(names) => format!("only {}", names.join(", ")),
+            Err(error) => format!("and the others cannot be listed: {error}"),
+        };
+        Error::invalid(format!(
+            "the program has no kernel named {name:?}, {others}"
+        ))
+    }
+}
+
 impl Kernel {
-    pub(crate) fn new(program: &Program, handle: runtime::Kernel) -> Result<Self> {
+    fn new(program: &Program, handle: runtime::Kernel) -> Result<Self> {
         let target = crate::opencl(&program.0.stream)?.target();
         let profile = &target.profile;
         let (name, arg_count) = (handle.name().to_owned(), handle.arg_count());
@@ -78,12 +111,6 @@ impl Kernel {
     /// Its name.
     pub fn name(&self) -> &str {
         &self.name
-    }
-
-    /// Starts a launch over one to three `global` sizes. Give it each argument in order, and then
-    /// [`run`](Launch::run) it.
-    pub fn launch(&self, global: &[usize]) -> Launch<'_> {
-        Launch::new(self, global)
     }
 }
 

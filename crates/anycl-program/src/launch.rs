@@ -20,19 +20,23 @@ pub struct Launch<'a> {
     arguments: Vec<Result<Argument<'a>>>,
 }
 
-impl<'a> Launch<'a> {
-    pub(crate) fn new(kernel: &'a Kernel, global: &[usize]) -> Self {
+impl Kernel {
+    /// Starts a launch over one to three `global` sizes. Give it each argument in order, and then
+    /// [`run`](Launch::run) it.
+    pub fn launch(&self, global: &[usize]) -> Launch<'_> {
         let sizes = Sizes {
             global: global.to_vec(),
             ..Sizes::default()
         };
-        Self {
-            kernel,
+        Launch {
+            kernel: self,
             sizes,
-            arguments: Vec::with_capacity(kernel.arg_count),
+            arguments: Vec::with_capacity(self.arg_count),
         }
     }
+}
 
+impl<'a> Launch<'a> {
     /// Sets the size of a work-group. Without this, it is the one that the kernel requires, or else
     /// one that suits the device and divides the global sizes.
     pub fn work_group(mut self, size: &[usize]) -> Self {
@@ -99,8 +103,8 @@ impl<'a> Launch<'a> {
     ///
     /// # Safety
     /// The kernel must stay inside its buffers and images, and no buffer that it writes may be
-    /// mapped, in a replay either. Where a parameter's type depends on a macro that only the driver's compiler knows, it
-    /// is not checked, and a number must not be passed for a pointer.
+    /// mapped, in a replay either. Where a parameter's type depends on a macro that only the
+    /// driver's compiler knows, it is not checked, and a number must not be passed for a pointer.
     pub unsafe fn run(self) -> Result<Event> {
         let (kernel, stream) = (self.kernel, self.stream());
         let args = self.checked()?;

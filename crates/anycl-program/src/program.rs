@@ -7,7 +7,7 @@ use anycl_core::{Error, ErrorKind, ProgramSource, Result, Stream};
 use anycl_runtime::{self as runtime, Status};
 use anycl_source::Prepared;
 
-use crate::{Kernel, opencl};
+use crate::opencl;
 
 /// OpenCL C that is built for an engine's device. Clones are cheap.
 #[derive(Clone)]
@@ -33,38 +33,6 @@ impl Program {
             prepared,
             built,
         })))
-    }
-
-    /// The kernel with this name. The error for any other name lists those that exist.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let kernel = self
-            .0
-            .built
-            .handle
-            .kernel(name)
-            .map_err(|fault| match fault.status() {
-                Some(Status::INVALID_KERNEL_NAME) => self.unknown(name),
-                _ => fault.into(),
-            })?;
-        self.0.built.save();
-        Kernel::new(self, kernel)
-    }
-
-    fn unknown(&self, name: &str) -> Error {
-        let mut dropped = self.0.prepared.dropped.iter();
-        if let Some(kernel) = dropped.find(|kernel| kernel.name == name) {
-            let why = format!("the device has no {} type", kernel.scalar);
-            let message = format!("the kernel {name} was left out: {why}");
-            return Error::new(ErrorKind::Unsupported, message);
-        }
-        let others = match self.kernel_names() {
-            Ok(names) if names.is_empty() => "nor any other".to_owned(),
-            Ok(names) => format!("only {}", names.join(", ")),
-            Err(error) => format!("and the others cannot be listed: {error}"),
-        };
-        Error::invalid(format!(
-            "the program has no kernel named {name:?}, {others}"
-        ))
     }
 
     /// The names of the kernels, sorted.

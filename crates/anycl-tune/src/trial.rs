@@ -113,10 +113,8 @@ fn sample(size: usize) -> impl Iterator<Item = usize> {
 
 impl Operands {
     fn new(stream: &Arc<Stream>, workload: Workload) -> Result<Self> {
-        let (element, mut rng) = (
-            ElementType::from(workload.element),
-            fastrand::Rng::with_seed(1),
-        );
+        let element = ElementType::from(workload.element);
+        let mut rng = fastrand::Rng::with_seed(1);
         let period = element.encode(&Vec::from_iter((0..PERIOD).map(|_| 2.0 * rng.f64() - 1.0)));
         let chunk = period.repeat(16);
         let [a, b, c] = workload.layouts().map(|layout| -> Result<Buffer<u8>> {

@@ -1,14 +1,20 @@
 //! Opening an engine.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anycl_core::Stream;
 use anycl_gemm::Planner;
-use anycl_gemm::tuning::{Store, Tuning};
-use anycl_runtime::{Cache, Needs, Queue, Request, Target};
+use anycl_gemm::tuning::Tuning;
+use anycl_map::Mapper;
+use anycl_runtime::{Needs, Queue, Request, Target};
 
 use crate::cl::SharedQueue;
+use crate::folders::Folders;
 use crate::{ElementType, Engine, Result};
+
+/// The request that chose a device, along which Rust kernels fall back.
+type Order = Option<(Request, Needs)>;
 
 /// Chooses the device of an [`Engine`].
 ///
@@ -27,20 +33,16 @@ pub struct EngineBuilder {
     folders: Folders,
 }
 
-/// The folders that were named in place of the usual ones.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Folders {
-    cache: Option<PathBuf>,
-    data: Option<PathBuf>,
-}
-
-impl Folders {
-    pub fn cache(&self) -> Cache {
-        (self.cache.as_ref()).map_or_else(Cache::open_default, Cache::in_folder)
+impl Engine {
+    /// Opens the device that `ANYCL_DEVICE` names, or else the best one: a GPU, an accelerator, an
+    /// OpenCL CPU device or native threads.
+    pub fn best() -> Result<Self> {
+        Self::builder().build()
     }
 
-    pub fn store(&self) -> Result<Store> {
-        (self.data.as_ref()).map_or_else(Store::open_default, |data| Ok(Store::in_folder(data)))
+    /// Starts to choose a device.
+    pub fn builder() -> EngineBuilder {
+        EngineBuilder::default()
     }
 }
 
@@ -100,8 +102,7 @@ impl EngineBuilder {
         let needs = Needs { fp64: self.fp64 };
         let chosen = anycl_runtime::choose_cached(&self.folders.cache(), &request, needs)?;
         let Target::OpenCl(context) = chosen.target else {
-            let folders = self.folders.clone();
-            return Ok(Engine::new(Planner::native(), chosen.notes, folders, None));
+            return Ok(self.engine(Planner::native(), chosen.notes, None));
         };
         let queue = match self.profiling {
             true => Queue::with_profiling(&context),
@@ -110,21 +111,24 @@ impl EngineBuilder {
         Ok(self.open(queue?, chosen.notes, Some((request, needs))))
     }
 
-    fn open(
-        &self,
-        queue: Queue,
-        mut notes: Vec<String>,
-        order: Option<(Request, Needs)>,
-    ) -> Engine {
-        let folders = self.folders.clone();
-        let entries = folders.store().map_or(Ok(Vec::new()), |store| store.load());
+    fn open(&self, queue: Queue, mut notes: Vec<String>, order: Order) -> Engine {
+        let entries = (self.folders.store()).map_or(Ok(Vec::new()), |store| store.load());
         let entries = entries.unwrap_or_else(|error| {
             notes.push(format!(
                 "{error}; it is left as it is, and defaults are used"
             ));
             Vec::new()
         });
-        let planner = Planner::new(Stream::open(queue, folders.cache()), Tuning::new(entries));
-        Engine::new(planner, notes, folders, order)
+        let stream = Stream::open(queue, self.folders.cache());
+        self.engine(Planner::new(stream, Tuning::new(entries)), notes, order)
+    }
+
+    fn engine(&self, planner: Planner, notes: Vec<String>, order: Order) -> Engine {
+        Engine {
+            mapper: Arc::new(Mapper::new(Arc::clone(&planner), order)),
+            planner,
+            notes: notes.into(),
+            folders: self.folders.clone().into(),
+        }
     }
 }

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use anycl_core::{Complex64, widen};
 use anycl_gemm::Planner;
 use anycl_map::Mapper;
-use anycl_runtime::{Needs, Request};
 
-use crate::builder::Folders;
+use crate::folders::Folders;
 use crate::{
-    Buffer, DeviceInfo, Element, EngineBuilder, F32Mode, Field, Holds, Number, Output, Plan,
-    Recording, Result, Tuner, View, ViewMut,
+    Buffer, DeviceInfo, Element, F32Mode, Field, Holds, Number, Output, Plan, Recording, Result,
+    View, ViewMut,
 };
 
 /// A device and its queue.
@@ -21,38 +20,12 @@ use crate::{
 #[derive(Clone)]
 pub struct Engine {
     pub(crate) planner: Planner,
-    notes: Arc<[String]>,
+    pub(crate) notes: Arc<[String]>,
     pub(crate) mapper: Arc<Mapper>,
     pub(crate) folders: Arc<Folders>,
 }
 
 impl Engine {
-    /// Opens the device that `ANYCL_DEVICE` names, or else the best one: a GPU, an accelerator, an
-    /// OpenCL CPU device or native threads.
-    pub fn best() -> Result<Self> {
-        Self::builder().build()
-    }
-
-    /// Starts to choose a device.
-    pub fn builder() -> EngineBuilder {
-        EngineBuilder::default()
-    }
-
-    /// `order` is the request that chose the device, along which Rust kernels fall back.
-    pub(crate) fn new(
-        planner: Planner,
-        notes: Vec<String>,
-        folders: Folders,
-        order: Option<(Request, Needs)>,
-    ) -> Self {
-        Self {
-            mapper: Arc::new(Mapper::new(Arc::clone(&planner), order)),
-            planner,
-            notes: notes.into(),
-            folders: folders.into(),
-        }
-    }
-
     /// The device.
     pub fn device(&self) -> DeviceInfo<'_> {
         DeviceInfo(self.planner.device())
@@ -116,12 +89,8 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, O>,
     ) -> Result<()> {
-        anycl_blas::gemm(
-            &self.planner,
-            [alpha, beta].map(widen),
-            [a.into(), b.into()],
-            c.into(),
-        )
+        let (factors, inputs) = ([alpha, beta].map(widen), [a.into(), b.into()]);
+        anycl_blas::gemm(&self.planner, factors, inputs, c.into())
     }
 
     /// Describes how [`gemm`](Self::gemm) would compute this real product, and gets its kernels ready.
@@ -134,10 +103,8 @@ impl Engine {
         beta: T::Sum,
         c: ViewMut<'_, O>,
     ) -> Result<Plan> {
-        let (factors, operands) = (
-            [alpha, beta].map(Element::to_f64),
-            [a.into(), b.into(), c.view().into()],
-        );
+        let factors = [alpha, beta].map(Element::to_f64);
+        let operands = [a.into(), b.into(), c.view().into()];
         anycl_gemm::describe(&self.planner, factors, operands).map(Plan)
     }
 
@@ -150,11 +117,6 @@ impl Engine {
     /// Queues a copy of the transpose of `from`.
     pub fn transpose<T: Field>(&self, from: View<'_, T>, to: ViewMut<'_, T>) -> Result<()> {
         self.copy(from.t(), to)
-    }
-
-    /// Starts to describe a search for faster settings on this device. No other call ever tunes.
-    pub fn tuner(&self) -> Tuner<'_> {
-        Tuner::new(self)
     }
 
     /// Waits for everything that is queued.
@@ -187,11 +149,7 @@ impl Engine {
 
 impl fmt::Debug for Engine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Engine({}, {:?})",
-            self.device().name(),
-            self.planner.mode
-        )
+        let (name, mode) = (self.device().name(), self.planner.mode);
+        write!(f, "Engine({name}, {mode:?})")
     }
 }

@@ -56,13 +56,7 @@ fn product<'a, T: Field, O: Holds<T>>(
     beta: T::Factor,
     c: (&'a mut [O], Layout),
 ) -> Result<Product<'a>> {
-    let inputs = [
-        TensorRef::in_slice(a.0, a.1)?,
-        TensorRef::in_slice(b.0, b.1)?,
-    ];
-    Product::new(
-        [alpha, beta].map(widen),
-        inputs,
-        TensorMut::in_slice(c.0, c.1)?,
-    )
+    let [a, b] = [a, b].map(|(values, layout)| TensorRef::in_slice(values, layout));
+    let (inputs, c) = ([a?, b?], TensorMut::in_slice(c.0, c.1)?);
+    Product::new([alpha, beta].map(widen), inputs, c)
 }

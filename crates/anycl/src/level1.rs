@@ -1,6 +1,7 @@
 //! BLAS level 1, and its extras.
 
-use anycl_blas::{Elementwise, Extreme, Reduction, elementwise, givens, reduce, search};
+use anycl_blas::Elementwise::{Axpy, AxpyBy, Copy, Had, Rot, Rotm, Scal, ScalBy, ScalReal, Swap};
+use anycl_blas::{Extreme, Reduction, elementwise, givens, reduce, search};
 use anycl_core::{VectorMut, widen};
 
 use crate::{
@@ -16,45 +17,23 @@ impl Engine {
         x: VectorView<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Copy,
-            &[],
-            &[x.into()],
-            [y.into()],
-        )
+        elementwise(&self.planner, Copy, &[], &[x.into()], [y.into()])
     }
 
     /// Queues the exchange of x and y, bit for bit.
     pub fn swap<T: Field>(&self, x: VectorViewMut<'_, T>, y: VectorViewMut<'_, T>) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Swap,
-            &[],
-            &[],
-            [x.into(), y.into()],
-        )
+        elementwise(&self.planner, Swap, &[], &[], [x.into(), y.into()])
     }
 
     /// Queues x = alpha·x. As in reference BLAS, a NaN stays one when alpha is 0, and nothing is done
     /// unless x's step is positive.
     pub fn scal<T: Field>(&self, alpha: T::Factor, x: VectorViewMut<'_, T>) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Scal,
-            &[widen(alpha)],
-            &[],
-            [x.into()],
-        )
+        elementwise(&self.planner, Scal, &[widen(alpha)], &[], [x.into()])
     }
 
     /// As [`scal`](Self::scal), with a real alpha for each part of a complex x: BLAS's `csscal`.
     pub fn scal_real<T: Field>(&self, alpha: T::RealFactor, x: VectorViewMut<'_, T>) -> Result<()> {
-        let routine = if T::TYPE.is_complex() {
-            Elementwise::ScalReal
-        } else {
-            Elementwise::Scal
-        };
+        let routine = if T::TYPE.is_complex() { ScalReal } else { Scal };
         elementwise(&self.planner, routine, &[widen(alpha)], &[], [x.into()])
     }
 
@@ -73,13 +52,8 @@ impl Engine {
         x: VectorView<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Axpy,
-            &[widen(alpha)],
-            &[x.into()],
-            [y.into()],
-        )
+        let alpha = widen(alpha);
+        elementwise(&self.planner, Axpy, &[alpha], &[x.into()], [y.into()])
     }
 
     /// As [`axpy`](Self::axpy), with an alpha that stays on the device, such as a dot product that
@@ -105,13 +79,7 @@ impl Engine {
     ) -> Result<()> {
         let inputs = [x.into(), alpha.value, alpha.divisor.unwrap_or(alpha.value)];
         let inputs = &inputs[..2 + usize::from(alpha.divisor.is_some())];
-        elementwise(
-            &self.planner,
-            Elementwise::AxpyBy,
-            &[alpha.scale],
-            inputs,
-            [y.into()],
-        )
+        elementwise(&self.planner, AxpyBy, &[alpha.scale], inputs, [y.into()])
     }
 
     /// As [`scal`](Self::scal), with an alpha that stays on the device.
@@ -122,13 +90,7 @@ impl Engine {
     ) -> Result<()> {
         let inputs = [alpha.value, alpha.divisor.unwrap_or(alpha.value)];
         let inputs = &inputs[..1 + usize::from(alpha.divisor.is_some())];
-        elementwise(
-            &self.planner,
-            Elementwise::ScalBy,
-            &[alpha.scale],
-            inputs,
-            [x.into()],
-        )
+        elementwise(&self.planner, ScalBy, &[alpha.scale], inputs, [x.into()])
     }
 
     /// Queues an [`axpy`](Self::axpy) for each alpha. x and y are each a buffer, a layout, and for
@@ -149,12 +111,8 @@ impl Engine {
         y: (&mut Buffer<T>, VectorLayout, &[usize]),
     ) -> Result<()> {
         let (x, y) = ((x.0.whole(), x.1, x.2), (y.0.whole_mut(), y.1, y.2));
-        anycl_blas::axpy_batched(
-            &self.planner,
-            (alphas.len(), &|item| widen(alphas[item])),
-            x,
-            y,
-        )
+        let alpha = |item: usize| widen(alphas[item]);
+        anycl_blas::axpy_batched(&self.planner, (alphas.len(), &alpha), x, y)
     }
 
     /// Queues z = alpha·x·y + beta·z, element by element: the Hadamard product.
@@ -166,13 +124,8 @@ impl Engine {
         beta: T::Factor,
         z: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Had,
-            &[widen(alpha), widen(beta)],
-            &[x.into(), y.into()],
-            [z.into()],
-        )
+        let (factors, inputs) = ([alpha, beta].map(widen), [x.into(), y.into()]);
+        elementwise(&self.planner, Had, &factors, &inputs, [z.into()])
     }
 
     /// Queues B = alpha·A, as [`copy`](Self::copy) does for an alpha of 1.
@@ -200,12 +153,8 @@ impl Engine {
         y: VectorView<'_, T>,
         result: ScalarMut<'_, T>,
     ) -> Result<()> {
-        reduce(
-            &self.planner,
-            Reduction::Dot,
-            &[x.into(), y.into()],
-            result.into(),
-        )
+        let inputs = [x.into(), y.into()];
+        reduce(&self.planner, Reduction::Dot, &inputs, result.into())
     }
 
     /// Queues the Euclidean norm of x. It overflows or underflows only if the norm itself does.
@@ -269,13 +218,8 @@ impl Engine {
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Rot,
-            &[widen(c), widen(s)],
-            &[],
-            [x.into(), y.into()],
-        )
+        let factors = [c, s].map(widen);
+        elementwise(&self.planner, Rot, &factors, &[], [x.into(), y.into()])
     }
 
     /// Queues the making of the rotation that turns (a, b) into (r, 0), and puts r in a.
@@ -288,11 +232,8 @@ impl Engine {
         c: ScalarMut<'_, T::Magnitude>,
         s: ScalarMut<'_, T>,
     ) -> Result<()> {
-        givens(
-            &self.planner,
-            [a.into(), b.into(), c.into(), s.into()],
-            None,
-        )
+        let numbers = [a.into(), b.into(), c.into(), s.into()];
+        givens(&self.planner, numbers, None)
     }
 
     /// Queues the modified rotation (x, y) = (h11·x + h12·y, h21·x + h22·y).
@@ -305,13 +246,8 @@ impl Engine {
         x: VectorViewMut<'_, T>,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        elementwise(
-            &self.planner,
-            Elementwise::Rotm,
-            &[],
-            &[param.into()],
-            [x.into(), y.into()],
-        )
+        let outputs = [x.into(), y.into()];
+        elementwise(&self.planner, Rotm, &[], &[param.into()], outputs)
     }
 
     /// Queues the making of the [modified rotation](Self::rotm) that zeroes the second element of
@@ -325,10 +261,7 @@ impl Engine {
         y1: ScalarMut<'_, T>,
         param: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        givens(
-            &self.planner,
-            [d1, d2, x1, y1].map(VectorMut::from),
-            Some(param.into()),
-        )
+        let numbers = [d1, d2, x1, y1].map(VectorMut::from);
+        givens(&self.planner, numbers, Some(param.into()))
     }
 }

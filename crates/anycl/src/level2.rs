@@ -37,14 +37,8 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        gemv(
-            &self.planner,
-            None,
-            [alpha, beta].map(widen),
-            a.lines(),
-            x.into(),
-            y.into(),
-        )
+        let (half, factors) = (None, [alpha, beta].map(widen));
+        gemv(&self.planner, half, factors, a.lines(), x.into(), y.into())
     }
 
     /// As [`gemv`](Self::gemv), for the symmetric matrix of which A holds one triangle: BLAS's
@@ -58,14 +52,8 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        gemv(
-            &self.planner,
-            Some((Symmetric, triangle)),
-            [alpha, beta].map(widen),
-            a.lines(),
-            x.into(),
-            y.into(),
-        )
+        let (half, factors) = (Some((Symmetric, triangle)), [alpha, beta].map(widen));
+        gemv(&self.planner, half, factors, a.lines(), x.into(), y.into())
     }
 
     /// As [`symv`](Self::symv), for a Hermitian matrix: BLAS's `hemv`, `hbmv` and `hpmv`. The
@@ -79,14 +67,8 @@ impl Engine {
         beta: T::Factor,
         y: VectorViewMut<'_, T>,
     ) -> Result<()> {
-        gemv(
-            &self.planner,
-            Some((Hermitian, triangle)),
-            [alpha, beta].map(widen),
-            a.lines(),
-            x.into(),
-            y.into(),
-        )
+        let (half, factors) = (Some((Hermitian, triangle)), [alpha, beta].map(widen));
+        gemv(&self.planner, half, factors, a.lines(), x.into(), y.into())
     }
 
     /// Queues x = A·x for a triangular A: BLAS's `trmv`, `tbmv` and `tpmv`.
@@ -135,13 +117,8 @@ impl Engine {
         y: VectorView<'_, T>,
         mut a: ViewMut<'_, T>,
     ) -> Result<()> {
-        rank_update(
-            &self.planner,
-            None,
-            widen(alpha),
-            (x.into(), Some(y.into())),
-            a.lines_mut(),
-        )
+        let (half, vectors) = (None, (x.into(), Some(y.into())));
+        rank_update(&self.planner, half, widen(alpha), vectors, a.lines_mut())
     }
 
     /// Queues A += alpha·x·xᵀ on one triangle: BLAS's `syr` and `spr`.
@@ -152,13 +129,8 @@ impl Engine {
         x: VectorView<'_, T>,
         mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        rank_update(
-            &self.planner,
-            Some((Symmetric, triangle)),
-            widen(alpha),
-            (x.into(), None),
-            a.lines_mut(),
-        )
+        let (half, vectors) = (Some((Symmetric, triangle)), (x.into(), None));
+        rank_update(&self.planner, half, widen(alpha), vectors, a.lines_mut())
     }
 
     /// Queues A += alpha·x·xᴴ on one triangle, for a real alpha: BLAS's `her` and `hpr`. The
@@ -170,13 +142,8 @@ impl Engine {
         x: VectorView<'_, T>,
         mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        rank_update(
-            &self.planner,
-            Some((Hermitian, triangle)),
-            widen(alpha),
-            (x.into(), None),
-            a.lines_mut(),
-        )
+        let (half, vectors) = (Some((Hermitian, triangle)), (x.into(), None));
+        rank_update(&self.planner, half, widen(alpha), vectors, a.lines_mut())
     }
 
     /// Queues A += alpha·x·yᵀ + alpha·y·xᵀ on one triangle: BLAS's `syr2` and `spr2`.
@@ -188,13 +155,8 @@ impl Engine {
         y: VectorView<'_, T>,
         mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        rank_update(
-            &self.planner,
-            Some((Symmetric, triangle)),
-            widen(alpha),
-            (x.into(), Some(y.into())),
-            a.lines_mut(),
-        )
+        let (half, vectors) = (Some((Symmetric, triangle)), (x.into(), Some(y.into())));
+        rank_update(&self.planner, half, widen(alpha), vectors, a.lines_mut())
     }
 
     /// Queues A += alpha·x·yᴴ + conj(alpha)·y·xᴴ on one triangle: BLAS's `her2` and `hpr2`. The
@@ -207,12 +169,7 @@ impl Engine {
         y: VectorView<'_, T>,
         mut a: impl StoredMut<T>,
     ) -> Result<()> {
-        rank_update(
-            &self.planner,
-            Some((Hermitian, triangle)),
-            widen(alpha),
-            (x.into(), Some(y.into())),
-            a.lines_mut(),
-        )
+        let (half, vectors) = (Some((Hermitian, triangle)), (x.into(), Some(y.into())));
+        rank_update(&self.planner, half, widen(alpha), vectors, a.lines_mut())
     }
 }

@@ -48,12 +48,8 @@ impl Engine {
         let inputs = [(a, conjugate[0]), (b, conjugate[1])]
             .map(|(x, conj)| (x.0.whole().conj_if(conj), x.1, x.2));
         let factors = |item: usize| [alphas[item], betas[item]].map(widen);
-        anycl_blas::gemm_batched(
-            &self.planner,
-            (count, &factors),
-            inputs,
-            (c.0.whole_mut(), c.1, c.2),
-        )
+        let output = (c.0.whole_mut(), c.1, c.2);
+        anycl_blas::gemm_batched(&self.planner, (count, &factors), inputs, output)
     }
 
     /// Queues C = alpha·A·B + beta·C, or from the right alpha·B·A + beta·C, where A is symmetric.
@@ -116,14 +112,8 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let factors = [widen(alpha), widen(beta)];
-        syrk(
-            &self.planner,
-            half(triangle, false),
-            factors,
-            (a.into(), None),
-            c.into(),
-        )
+        let (half, factors) = (half(triangle, false), [alpha, beta].map(widen));
+        syrk(&self.planner, half, factors, (a.into(), None), c.into())
     }
 
     /// Queues one triangle of C = alpha·A·Aᴴ + beta·C, with real factors. For Aᴴ·A, pass
@@ -139,14 +129,8 @@ impl Engine {
         beta: T::RealFactor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let factors = [widen(alpha), widen(beta)];
-        syrk(
-            &self.planner,
-            half(triangle, true),
-            factors,
-            (a.into(), None),
-            c.into(),
-        )
+        let (half, factors) = (half(triangle, true), [alpha, beta].map(widen));
+        syrk(&self.planner, half, factors, (a.into(), None), c.into())
     }
 
     /// Queues one triangle of C = alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C.
@@ -159,14 +143,9 @@ impl Engine {
         beta: T::Factor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let (factors, inputs) = ([widen(alpha), widen(beta)], (a.into(), Some(b.into())));
-        syrk(
-            &self.planner,
-            half(triangle, false),
-            factors,
-            inputs,
-            c.into(),
-        )
+        let (half, factors) = (half(triangle, false), [widen(alpha), widen(beta)]);
+        let inputs = (a.into(), Some(b.into()));
+        syrk(&self.planner, half, factors, inputs, c.into())
     }
 
     /// Queues one triangle of C = alpha·A·Bᴴ + conj(alpha)·B·Aᴴ + beta·C, with a real beta. C's
@@ -180,14 +159,9 @@ impl Engine {
         beta: T::RealFactor,
         c: ViewMut<'_, T>,
     ) -> Result<()> {
-        let (factors, inputs) = ([widen(alpha), widen(beta)], (a.into(), Some(b.into())));
-        syrk(
-            &self.planner,
-            half(triangle, true),
-            factors,
-            inputs,
-            c.into(),
-        )
+        let (half, factors) = (half(triangle, true), [widen(alpha), widen(beta)]);
+        let inputs = (a.into(), Some(b.into()));
+        syrk(&self.planner, half, factors, inputs, c.into())
     }
 
     /// Queues B = alpha·A·B, or from the right alpha·B·A, where A is triangular.

@@ -24,6 +24,7 @@ mod builder;
 pub mod cl;
 mod device;
 mod engine;
+mod folders;
 mod host;
 mod im2col;
 mod level1;

@@ -24,14 +24,10 @@ impl<T: Field> Matmul for Matrix<T> {
                 "the shapes do not agree: A is {a} and B is {b}"
             )));
         }
-        let buffer = engine
-            .planner
-            .unwritten(a.rows().saturating_mul(b.cols()))?;
-        let mut c = Self::from_buffer(buffer, a.rows(), b.cols())?;
-        let (factors, inputs) = (
-            [Complex64::ONE, Complex64::ZERO],
-            [a.view().into(), b.view().into()],
-        );
+        let len = a.rows().saturating_mul(b.cols());
+        let mut c = Self::from_buffer(engine.planner.unwritten(len)?, a.rows(), b.cols())?;
+        let factors = [Complex64::ONE, Complex64::ZERO];
+        let inputs = [a.view().into(), b.view().into()];
         anycl_blas::gemm(&engine.planner, factors, inputs, c.view_mut().into())?;
         Ok(c)
     }

@@ -32,16 +32,19 @@ pub struct Tuner<'a> {
     shapes: Vec<[usize; 3]>,
 }
 
-impl<'a> Tuner<'a> {
-    pub(crate) fn new(engine: &'a Engine) -> Self {
-        Self {
-            engine,
+impl Engine {
+    /// Starts to describe a search for faster settings on this device. No other call ever tunes.
+    pub fn tuner(&self) -> Tuner<'_> {
+        Tuner {
+            engine: self,
             element: ElementType::F32,
             transposes: [false; 2],
             shapes: Vec::new(),
         }
     }
+}
 
+impl Tuner<'_> {
     /// Tunes this type rather than `f32`.
     pub fn element(self, element: ElementType) -> Self {
         Self { element, ..self }
@@ -69,14 +72,8 @@ impl<'a> Tuner<'a> {
             true => Workload::default_shapes(&Target::new(device.profile()), budget),
             false => self.shapes.clone(),
         };
-        let workload = |shape| {
-            Workload::new(
-                self.element,
-                self.engine.planner.mode,
-                shape,
-                self.transposes,
-            )
-        };
+        let mode = self.engine.planner.mode;
+        let workload = |shape| Workload::new(self.element, mode, shape, self.transposes);
         let workloads: Vec<_> = shapes.into_iter().map(workload).collect::<Result<_>>()?;
         let (store, cache) = (self.engine.folders.store()?, self.engine.folders.cache());
         let tuner = anycl_tune::Tuner {

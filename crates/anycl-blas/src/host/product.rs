@@ -44,11 +44,8 @@ impl<'a> Product<'a> {
         let all @ [a, b, c] = [a, b, *c];
         assert!(all.iter().all(TensorRef::is_foreign));
         assert!(b.element == a.element && [a.element, a.element.sum()].contains(&c.element));
-        let problem = Problem::gemm(
-            [a.element, c.element],
-            F32Mode::Exact,
-            all.map(|x| x.layout),
-        )?;
+        let types = [a.element, c.element];
+        let problem = Problem::gemm(types, F32Mode::Exact, all.map(|x| x.layout))?;
         let items = problem.map_or(0, |_| c.layout.count);
         let swapped = c.layout.col_major;
         let operands @ [.., c] = match swapped {
@@ -150,9 +147,8 @@ impl<'a> Product<'a> {
         while let Some(block) = self.left.front() {
             let [a, b, c] = self.parts_for(block, 0..self.shape()[2]);
             // SAFETY: C is this product's to write.
-            gemm(&native, [self.alpha, self.beta], [a, b], unsafe {
-                c.into_output()
-            })?;
+            let c = unsafe { c.into_output() };
+            gemm(&native, [self.alpha, self.beta], [a, b], c)?;
             self.left.pop_front();
         }
         Ok(())
@@ -196,9 +192,8 @@ impl<'a> Product<'a> {
                     .map(|(slot, panel)| in_slot(staging, slot, panel.element, panel));
                 let c = in_slot(staging, sums, c.element.sum(), c);
                 // SAFETY: the sums have a buffer of their own.
-                gemm(planner, [self.alpha, keep], [a, b], unsafe {
-                    c.into_output()
-                })?;
+                let c = unsafe { c.into_output() };
+                gemm(planner, [self.alpha, keep], [a, b], c)?;
                 executor.flush()?;
                 if let Some(slot) = summed.take() {
                     self.collect(staging, slot)?;

@@ -84,10 +84,8 @@ pub(super) fn upload(
     from: TensorRef<'_>,
     part: Option<Triangle>,
 ) -> Result<()> {
-    let sizes = [
-        packed_bytes(from.element, from.layout),
-        from.element.bytes(),
-    ];
+    let bytes = packed_bytes(from.element, from.layout);
+    let sizes = [bytes, from.element.bytes()];
     staging.upload(slot, sizes, &mut |at, piece| gather(from, part, at, piece))
 }
 

@@ -30,16 +30,10 @@ impl<'a> Batch<'a> {
         count: usize,
         (buffer, layout, offsets): (TensorRef<'a>, VectorLayout, &'a [usize]),
     ) -> Result<Option<Self>> {
-        if offsets.len() != count {
-            return Err(Error::invalid(format!(
-                "there are {count} alphas, but {name} has {} offsets",
-                offsets.len()
-            )));
-        }
-        let Some(furthest) = offsets.iter().max() else {
+        let Some(furthest) = table::furthest(name, count, offsets)? else {
             return Ok(None);
         };
-        (layout.offset(layout.offset.saturating_add(*furthest))).check(buffer.capacity())?;
+        (layout.offset(layout.offset.saturating_add(furthest))).check(buffer.capacity())?;
         let vector = buffer.with(layout);
         Ok(Some(Self { vector, offsets }))
     }
@@ -53,11 +47,7 @@ impl<'a> Batch<'a> {
     fn check_output(&self) -> Result<()> {
         let layout = self.vector.layout;
         layout.check_output()?;
-        let step = if layout.len > 1 {
-            layout.step.unsigned_abs()
-        } else {
-            1
-        };
+        let step = layout.places().leading;
         let span = (layout.len - 1) * step;
         if self.offsets.is_sorted_by(|a, b| a + span < *b) {
             return Ok(());
@@ -112,22 +102,18 @@ pub fn axpy_batched(
     let groups = len.div_ceil(spec.chunk() as usize);
     let most = (u32::MAX as usize / 2 / kernel.items / groups).clamp(1, MOST_ITEMS);
     let workspace = stream.workspace(4 * table::room(executor, count.min(most) * entry.len()))?;
+    let table = workspace.bytes();
     cut(0..count, most).try_for_each(|items| {
         let words = |item: usize| entry.words([x.offsets[item], y.offsets[item]], alpha(item));
         let mut arguments = Arguments::new(executor, x.vector.element);
         elementwise::push(executor, &job, &mut arguments);
-        arguments
-            .push(Arg::Mem(workspace.bytes().mem()))
-            .ints(&[groups]);
+        arguments.push(Arg::Mem(table.mem())).ints(&[groups]);
+        let elements = 3.0 * len as f64 * items.len() as f64;
         // SAFETY: the workspace has room for the last page. The table has an item for each `groups`
         // work-groups, and its vectors are checked.
         unsafe {
-            table::write(executor, workspace.bytes(), items.clone().flat_map(words))?;
-            arguments.launch(
-                &kernel,
-                items.len() * groups,
-                3.0 * len as f64 * items.len() as f64,
-            )
+            table::write(executor, table, items.clone().flat_map(words))?;
+            arguments.launch(&kernel, items.len() * groups, elements)
         }
     })
 }

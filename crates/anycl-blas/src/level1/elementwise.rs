@@ -52,14 +52,9 @@ pub(super) unsafe fn run(stream: &Stream, job: Job<'_>) -> Result<()> {
     let (spec, kernel) = kernel(executor, &job)?;
     let mut arguments = Arguments::new(executor, job.vectors[0].element);
     push(executor, &job, &mut arguments);
+    let groups = x.len.div_ceil(spec.chunk() as usize);
     // SAFETY: these are the kernel's arguments, and it keeps to their common length.
-    unsafe {
-        arguments.launch(
-            &kernel,
-            x.len.div_ceil(spec.chunk() as usize),
-            3.0 * x.len as f64,
-        )
-    }
+    unsafe { arguments.launch(&kernel, groups, 3.0 * x.len as f64) }
 }
 
 /// Refuses vectors that do not agree, and an output that overlaps another operand. An element is read
@@ -72,9 +67,7 @@ fn check(stream: &Stream, job: &Job<'_>) -> Result<()> {
         assert_eq!(parameter.element, vectors[0].element);
         check_len(stream, wanted, parameter)?;
         for output in outputs {
-            output
-                .places()
-                .check_inputs(&[(wanted.0, parameter.places())])?;
+            (output.places()).check_inputs(&[(wanted.0, parameter.places())])?;
         }
     }
     for output in outputs {
@@ -99,11 +92,7 @@ pub(super) fn kernel(
     job: &Job<'_>,
 ) -> Result<(ElementwiseKernel, Arc<Kernel>)> {
     let (routine, element) = (job.routine, job.vectors[0].element);
-    let element = if routine.moves_bits() {
-        carrier(element)
-    } else {
-        element
-    };
+    let element = carrier(element, routine.moves_bits());
     let aligned = job.vectors.iter().all(VectorRef::has_aligned_buffer);
     lanes::fit(executor, element, aligned, |mut lanes| {
         if routine == Elementwise::Swap {

@@ -16,22 +16,16 @@ pub fn givens(
     let (element, modified) = (numbers[0].element, param.is_some());
     let all: [_; 5] =
         std::array::from_fn(|at| **numbers.get(at).or(param.as_ref()).unwrap_or(&numbers[0]));
-    let names = if modified {
-        &["d1", "d2", "x1", "y1", "param"][..]
-    } else {
-        &["a", "b", "c", "s"]
+    let names: &[&str] = match modified {
+        true => &["d1", "d2", "x1", "y1", "param"],
+        false => &["a", "b", "c", "s"],
     };
     for (at, (&name, argument)) in names.iter().zip(&all).enumerate() {
         let is_real = modified || name == "c";
-        assert_eq!(
-            argument.element,
-            if is_real { element.real() } else { element }
-        );
-        check_len(
-            stream,
-            (name, if name == "param" { 5 } else { 1 }),
-            argument,
-        )?;
+        let wanted = if is_real { element.real() } else { element };
+        assert_eq!(argument.element, wanted);
+        let len = if name == "param" { 5 } else { 1 };
+        check_len(stream, (name, len), argument)?;
         // rotmg reads y1 before it writes anything.
         for (&other, earlier) in names.iter().zip(&all[..at]) {
             if name != "y1" && other != "y1" && argument.places().meets(&earlier.places()) {
@@ -44,16 +38,12 @@ pub fn givens(
         return unsafe { stream.run(&all.map(|x| x.access()), (modified, all), native::givens) };
     };
     executor.check_has(element)?;
-    let (domain, wide) = (element.domain(), executor.target().wide());
-    let (_, kernel) = executor.fit(
-        1,
-        |_| GivensKernel {
-            modified,
-            domain,
-            wide,
-        },
-        |_| Ok(()),
-    )?;
+    let spec = GivensKernel {
+        modified,
+        domain: element.domain(),
+        wide: executor.target().wide(),
+    };
+    let (_, kernel) = executor.fit(1, |_| spec, |_| Ok(()))?;
     let mut arguments = Arguments::new(executor, element);
     for argument in &all[..names.len()] {
         arguments.vector(argument);

@@ -80,17 +80,15 @@ pub(super) fn fit<K: Generated>(
 /// The flag for an output that is only written, and is too large to stay in the caches.
 pub(super) fn stream_flag(executor: &Executor, element: ElementType, elements: usize) -> i32 {
     let cached = (executor.target().profile.global_cache / 2).max(4 << 20);
-    flag(
-        elements as u64 * element.bytes() as u64 > cached,
-        ElementwiseKernel::STREAM,
-    )
+    let bytes = elements as u64 * element.bytes() as u64;
+    flag(bytes > cached, ElementwiseKernel::STREAM)
 }
 
-/// The type in which elements are moved bit for bit. A device needs no `f64` to move one.
-pub(super) fn carrier(element: ElementType) -> ElementType {
+/// The type of a kernel on these elements. One that only `moves_bits` needs no `f64` to move one.
+pub(super) fn carrier(element: ElementType, moves_bits: bool) -> ElementType {
     match element {
-        ElementType::F16 => ElementType::Bf16,
-        ElementType::F64 => ElementType::Complex32,
+        ElementType::F16 if moves_bits => ElementType::Bf16,
+        ElementType::F64 if moves_bits => ElementType::Complex32,
         other => other,
     }
 }

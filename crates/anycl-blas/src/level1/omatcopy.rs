@@ -28,31 +28,18 @@ pub fn omatcopy(
     if output.is_empty() {
         return Ok(());
     }
-    let (from, to) = if output.col_major {
-        (from.t(), to.t())
-    } else {
-        (from, *to)
-    };
+    let [from, to] = [from, *to].map(|x| if output.col_major { x.t() } else { x });
     let scaled = alpha != Complex64::ONE;
     if let (false, Some(vectors)) = (scaled, as_vectors(from, to)) {
         // SAFETY: these are the same elements, and `to` is an output.
         return unsafe { elementwise::run(stream, Job::new(Elementwise::Copy, &[], vectors)) };
     }
     let Some(executor) = stream.executor() else {
+        let operands = [from.access(), to.access()];
         // SAFETY: the shapes agree, `to` is an output, and the job borrows only these.
-        return unsafe {
-            stream.run(
-                &[from.access(), to.access()],
-                (alpha, from, to),
-                native::omatcopy,
-            )
-        };
+        return unsafe { stream.run(&operands, (alpha, from, to), native::omatcopy) };
     };
-    let element = if scaled {
-        to.element
-    } else {
-        carrier(to.element)
-    };
+    let element = carrier(to.element, !scaled);
     let aligned = from.has_aligned_buffer() && to.has_aligned_buffer();
     let transposed = from.layout.col_major;
     let spec = |lanes| OmatcopyKernel {

@@ -32,14 +32,10 @@ pub fn reduce(
     inputs: &[VectorRef<'_>],
     result: VectorMut<'_>,
 ) -> Result<()> {
-    let (x, is_real) = (
-        inputs[0],
-        matches!(routine, Reduction::Asum | Reduction::Nrm2),
-    );
-    assert_eq!(
-        result.element,
-        if is_real { x.element.real() } else { x.element }
-    );
+    let (x, element) = (inputs[0], inputs[0].element);
+    let is_real = matches!(routine, Reduction::Asum | Reduction::Nrm2);
+    let wanted = if is_real { element.real() } else { element };
+    assert_eq!(result.element, wanted);
     let inputs = match routine {
         Reduction::Dot => [x, inputs[1]],
         Reduction::Nrm2 => [x; 2],
@@ -63,13 +59,12 @@ pub fn search(
     if u32::try_from(x.layout.len).is_err() {
         return Err(Error::invalid(format!("a u32 cannot index {}", x.layout)));
     }
-    let flags = flag(
-        matches!(extreme, Extreme::Amax | Extreme::Amin),
-        ReductionKernel::ABSOLUTE,
-    ) | flag(
-        matches!(extreme, Extreme::Amin | Extreme::Min),
-        ReductionKernel::LEAST,
-    ) | flag(from_one, ReductionKernel::FROM_ONE);
+    let flags = match extreme {
+        Extreme::Amax => ReductionKernel::ABSOLUTE,
+        Extreme::Amin => ReductionKernel::ABSOLUTE | ReductionKernel::LEAST,
+        Extreme::Max => 0,
+        Extreme::Min => ReductionKernel::LEAST,
+    } | flag(from_one, ReductionKernel::FROM_ONE);
     run(stream, (Reduction::Search, flags), [x; 2], index)
 }
 
@@ -91,24 +86,18 @@ fn run(
     check_vectors(stream, &inputs)?;
     check_len(stream, ("the result", 1), &result)?;
     let Some(executor) = stream.executor() else {
-        let (job, operands) = (
-            (routine, flags, inputs, *result),
-            [x, y, *result].map(|x| x.access()),
-        );
+        let job = (routine, flags, inputs, *result);
+        let operands = [x, y, *result].map(|x| x.access());
         // SAFETY: the lengths agree, the result is an output, and the job borrows only these.
         return unsafe { stream.run(&operands, job, native::reduce) };
     };
-    let (inputs, len) = (
-        &inputs[..1 + usize::from(routine == Reduction::Dot)],
-        x.layout.len,
-    );
+    let inputs = &inputs[..1 + usize::from(routine == Reduction::Dot)];
+    let len = x.layout.len;
     // With a step of 0, a vector may be longer than its buffer.
     executor.check_reach(len)?;
     let aligned = x.has_aligned_buffer() && y.has_aligned_buffer();
-    let (spec, kernel) = lanes::fit(executor, x.element, aligned, |lanes| ReductionKernel {
-        routine,
-        lanes,
-    })?;
+    let spec = |lanes| ReductionKernel { routine, lanes };
+    let (spec, kernel) = lanes::fit(executor, x.element, aligned, spec)?;
     let chunk = chunk(&spec, len);
     let launch = |groups: usize, partial_count: usize, partials: Mem<'_>| {
         let mut arguments = Arguments::new(executor, x.element);

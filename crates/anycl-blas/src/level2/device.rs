@@ -16,6 +16,7 @@ use super::shares::{self, Shares};
 pub(super) type Built = (Spec, Arc<Kernel>);
 /// Says whether a kernel for products gives right values on this type.
 pub(super) type SelfTest = fn(&Stream, &Spec, ElementType) -> Result<()>;
+const UNTESTED: SelfTest = |_, _, _| Ok(());
 
 /// # Safety
 /// The shapes must agree, with no size zero, and y must be the caller's to write.
@@ -51,14 +52,8 @@ pub(super) unsafe fn product_with(
         mem: workspace.bytes().mem(),
         rows: shares.slices,
     };
-    let structure = Structure::Zero;
-    let gather = Product {
-        terms: Terms {
-            structure,
-            ..*terms
-        },
-        ..*product
-    };
+    let mut gather = *product;
+    gather.terms.structure = Structure::Zero;
     let whole = Shares {
         tile: shares::gathering_tile(kernel.0.team, terms.count(), shares.slices),
         slices: 1,
@@ -85,7 +80,7 @@ pub(super) unsafe fn solve(
     let (target, n) = (executor.target(), system.count());
     let (a, lines) = (&system.a, system.a.layout);
     let job = |items| Level2Job::Solve(shares::block(target, a.element.domain(), items));
-    let (_, solver) = kernel(executor, a, &[system.x], job, |_, _, _| Ok(()))?;
+    let (_, solver) = kernel(executor, a, &[system.x], job, UNTESTED)?;
     let (panel, job) = (shares::panel(target, &lines), |_| {
         shares::product_job(target, system)
     });
@@ -128,13 +123,7 @@ pub(super) unsafe fn solve(
 /// write.
 pub(super) unsafe fn update(executor: &Executor, update: &Update<'_>) -> Result<()> {
     let Update { a, x, y, .. } = update;
-    let (spec, kernel) = kernel(
-        executor,
-        a,
-        &[*x, *y],
-        |_| Level2Job::Update,
-        |_, _, _| Ok(()),
-    )?;
+    let (spec, kernel) = kernel(executor, a, &[*x, *y], |_| Level2Job::Update, UNTESTED)?;
     let [tile, height] = shares::update(executor.target(), &spec, &a.layout);
     let groups = (a.layout.width.div_ceil(tile)).saturating_mul(a.layout.count.div_ceil(height));
     let flags = flag(y.conj, Spec::CONJ_Y)

@@ -77,11 +77,8 @@ impl Terms<'_> {
     pub fn block(self, rows: Range<usize>, cols: Range<usize>, structure: Structure) -> Self {
         let whole = self.x.layout;
         let offset = whole.index(cols.start).min(whole.index(cols.end - 1));
-        let x = (self.x).with(
-            VectorLayout::new(cols.len())
-                .offset(offset)
-                .step(whole.step),
-        );
+        let part = VectorLayout::new(cols.len()).offset(offset);
+        let x = self.x.with(part.step(whole.step));
         let a = self.a.block(rows, cols);
         Self { a, structure, x }
     }
@@ -99,15 +96,22 @@ pub(super) struct Product<'a> {
 }
 
 impl<'a> Product<'a> {
-    /// x = A·x.
-    pub fn in_place(terms: Terms<'a>) -> Self {
+    /// A product whose y shares no element with x.
+    pub fn new(terms: Terms<'a>, [alpha, beta]: [Complex64; 2], y: VectorRef<'a>) -> Self {
         Self {
             terms,
-            alpha: Complex64::ONE,
-            beta: Complex64::ZERO,
-            y: terms.x,
-            in_place: true,
+            alpha,
+            beta,
+            y,
+            in_place: false,
         }
+    }
+
+    /// x = A·x.
+    pub fn in_place(terms: Terms<'a>) -> Self {
+        let mut product = Self::new(terms, [Complex64::ONE, Complex64::ZERO], terms.x);
+        product.in_place = true;
+        product
     }
 }
 

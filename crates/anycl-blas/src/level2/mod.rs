@@ -38,10 +38,9 @@ pub fn gemv(
     if let Some(dense) = a.layout.dense().filter(|_| is_plain) {
         let mut exact = planner.clone();
         exact.mode = F32Mode::Exact;
+        let inputs = [a.with(dense), x.places()];
         // SAFETY: these are the elements of y, which is given up.
-        let (inputs, y) = ([a.with(dense), x.places()], unsafe {
-            y.places().into_output()
-        });
+        let y = unsafe { y.places().into_output() };
         return anycl_gemm::multiply(&exact, [alpha.re, beta.re], inputs, Epilogue::default(), y);
     }
     let (a, structure) = match half {
@@ -49,17 +48,9 @@ pub fn gemv(
         Some((how, triangle)) => (a.triangle(triangle, true), Structure::Mirrored(how)),
         None => (a, Structure::General),
     };
-    let (terms, y, in_place) = (Terms { a, structure, x }, *y, false);
+    let product = Product::new(Terms { a, structure, x }, [alpha, beta], *y);
     // SAFETY: the shapes agree, and y is an output.
-    unsafe {
-        multiply(Product {
-            terms,
-            alpha,
-            beta,
-            y,
-            in_place,
-        })
-    }
+    unsafe { multiply(product) }
 }
 
 /// Queues x = A·x for a triangular A.
@@ -69,17 +60,12 @@ pub fn trmv(
     a: TensorRef<'_, Lines>,
     x: VectorMut<'_>,
 ) -> Result<()> {
-    let terms = triangular(
-        stream,
-        (triangle, diagonal),
-        diagonal == Diagonal::Unit,
-        a,
-        *x,
-    )?;
+    let strict = diagonal == Diagonal::Unit;
+    let Some(terms) = triangular(stream, (triangle, diagonal), strict, a, *x)? else {
+        return Ok(());
+    };
     // SAFETY: the shapes agree, and x is an output.
-    terms.map_or(Ok(()), |terms| unsafe {
-        multiply(Product::in_place(terms))
-    })
+    unsafe { multiply(Product::in_place(terms)) }
 }
 
 /// Queues x = A⁻¹·x for a triangular A.

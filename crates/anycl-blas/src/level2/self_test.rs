@@ -31,7 +31,10 @@ pub(super) fn product(stream: &Stream, spec: &Level2Kernel, element: ElementType
     let test = |stream: &Arc<Stream>| {
         for (_, transposed, mirrored) in cases.into_iter().filter(|case| case.0) {
             let run = |stream| run(stream, spec, element, transposed, mirrored);
-            let expected = element.decode(&run(Stream::native())?.to_vec()?);
+            let on_host = run(Stream::native())?;
+            // SAFETY: the buffer is used nowhere else. Unlike a read, this works even if the thread is
+            // recording native threads.
+            let expected = element.decode(unsafe { on_host.whole().map() }?.slice());
             let failure = SelfTestFailure::find((&run(stream)?, element), &"y", &expected)?;
             if failure.is_some() {
                 return Ok(failure);
@@ -66,19 +69,10 @@ fn run(
         (_, true) => (lines.t(), Structure::General),
         _ => (lines, Structure::General),
     };
-    let [x, to] = [&x, &y].map(|buffer| {
-        buffer
-            .whole()
-            .cast(element, VectorLayout::new(SIDE).offset(1))
-    });
-    let (terms, alpha, beta) = (Terms { a, structure, x }, 2.0.into(), (-1.0).into());
-    let product = Product {
-        terms,
-        alpha,
-        beta,
-        y: to,
-        in_place: false,
-    };
+    let vector = VectorLayout::new(SIDE).offset(1);
+    let [x, to] = [&x, &y].map(|buffer| buffer.whole().cast(element, vector));
+    let terms = Terms { a, structure, x };
+    let product = Product::new(terms, [2.0.into(), (-1.0).into()], to);
     // SAFETY: the shapes agree, and the buffers are used nowhere else, by no replay either.
     unsafe {
         let Some(executor) = stream.executor() else {
@@ -86,12 +80,8 @@ fn run(
         };
         let mut shares = shares::product(executor.target(), spec.team, &terms, false);
         shares.slices += usize::from(mirrored);
-        device::product_with(
-            executor,
-            &(*spec, executor.kernels().kernel(spec)?),
-            &product,
-            shares,
-        )?;
+        let kernel = (*spec, executor.kernels().kernel(spec)?);
+        device::product_with(executor, &kernel, &product, shares)?;
     }
     Ok(y)
 }

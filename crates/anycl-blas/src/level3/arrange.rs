@@ -3,7 +3,7 @@
 use anycl_core::{Arguments, Result, Style, flag};
 use anycl_kernels::{Level3Kernel as Spec, Level3Step};
 
-use super::jobs::{Arrange, Sign};
+use super::jobs::Arrange;
 use super::matrix::pass_all;
 use super::{launch, native};
 
@@ -39,22 +39,14 @@ impl Arrange<'_> {
         let [rows, cols] = to.shape();
         let tile = Spec::TILE as usize;
         let tiles = rows.div_ceil(tile) * cols.div_ceil(tile) * to.layout.count;
-        arguments
-            .ints(&[rows, cols])
-            .indices(&[tiles])
-            .ints(&self.corner);
-        arguments.factor(self.alpha).factor(self.beta);
+        arguments.ints(&[rows, cols]).indices(&[tiles]);
+        (arguments.ints(&self.corner).factor(self.alpha)).factor(self.beta);
         let flags = flag(self.folded, Spec::FOLDED)
-            | flag(self.twin == Some(Sign::Plus), Spec::TWIN)
-            | flag(self.twin == Some(Sign::Minus), Spec::NEGATIVE_TWIN);
+            | flag(self.twin == Some(1.0), Spec::TWIN)
+            | flag(self.twin == Some(-1.0), Spec::NEGATIVE_TWIN);
         pass_all(&mut arguments, &[self.from, self.to], flags);
+        let elements = 4.0 * (rows * cols * to.layout.count) as f64;
         // SAFETY: these are the arguments in `arrange.cl`, and the caller answers for the matrices.
-        unsafe {
-            arguments.launch(
-                &kernel,
-                tiles.min(MAX_GROUPS),
-                4.0 * (rows * cols * to.layout.count) as f64,
-            )
-        }
+        unsafe { arguments.launch(&kernel, tiles.min(MAX_GROUPS), elements) }
     }
 }

@@ -38,21 +38,11 @@ pub(super) unsafe fn run(
     let (element, outputs) = (matrices[2].tensor.element, count * m * n);
     let (_, kernel) = launch::fit(executor, Level3Step::Direct, element, 64)?;
     let mut arguments = Arguments::new(executor, element);
-    arguments
-        .ints(&[m, n, k, outputs])
-        .factor(alpha)
-        .factor(beta);
-    pass_all(
-        &mut arguments,
-        &matrices,
-        flag(folded, Level3Kernel::FOLDED),
-    );
+    arguments.ints(&[m, n, k, outputs]);
+    arguments.factor(alpha).factor(beta);
+    let flags = flag(folded, Level3Kernel::FOLDED);
+    pass_all(&mut arguments, &matrices, flags);
+    let elements = 2.0 * outputs as f64 * k as f64;
     // SAFETY: these are the arguments in `direct.cl`, and the caller answers for the matrices.
-    unsafe {
-        arguments.launch(
-            &kernel,
-            outputs.div_ceil(kernel.items),
-            2.0 * outputs as f64 * k as f64,
-        )
-    }
+    unsafe { arguments.launch(&kernel, outputs.div_ceil(kernel.items), elements) }
 }

@@ -19,14 +19,9 @@ pub(super) struct Arrange<'a> {
     pub to: Matrix<'a>,
     /// Whether the scaled block's mirror image is added too.
     pub folded: bool,
-    /// If so, `to` is row-major, and halfway to each next row goes this times i times the row.
-    pub twin: Option<Sign>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sign {
-    Plus,
-    Minus,
+    /// If so, `to` is row-major, and halfway to each next row goes the row times i times this, which is
+    /// 1 or -1.
+    pub twin: Option<f64>,
 }
 
 impl<'a> Arrange<'a> {

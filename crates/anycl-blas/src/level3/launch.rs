@@ -12,11 +12,8 @@ pub(super) fn fit(
     element: ElementType,
     most: u32,
 ) -> Result<(Level3Kernel, Arc<Kernel>)> {
-    executor.fit(
-        most,
-        |items| kernel(executor, step, element, items),
-        |_| Ok(()),
-    )
+    let spec = |items| kernel(executor, step, element, items);
+    executor.fit(most, spec, |_| Ok(()))
 }
 
 pub(super) fn kernel(

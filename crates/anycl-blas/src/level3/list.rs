@@ -43,13 +43,7 @@ impl<'a> Moved<'a> {
                 "{name} has offsets, so its layout must be one matrix, not {layout}"
             )));
         }
-        if offsets.len() != count {
-            return Err(Error::invalid(format!(
-                "there are {count} alphas, but {name} has {} offsets",
-                offsets.len()
-            )));
-        }
-        let furthest = offsets.iter().copied().max().unwrap_or(0);
+        let furthest = table::furthest(name, count, offsets)?.unwrap_or(0);
         (layout.offset(layout.offset.saturating_add(furthest))).check(buffer.capacity())?;
         let matrix = buffer.with(layout);
         Ok(Self { matrix, offsets })
@@ -124,10 +118,7 @@ impl<'a> List<'a> {
     /// Those of A, B and C that need no list for these items.
     fn even(&self, items: &Range<usize>) -> [Option<TensorRef<'a>>; 3] {
         let first = (self.factors)(items.start);
-        let same = items
-            .clone()
-            .skip(1)
-            .all(|item| (self.factors)(item) == first);
+        let same = (items.start + 1..items.end).all(|item| (self.factors)(item) == first);
         let [a, b, c] = self.matrices.map(|moved| moved.strided(items));
         [a, b, c.filter(|_| same)]
     }
@@ -150,18 +141,11 @@ impl<'a> List<'a> {
             let matrix = even[operand].map(Matrix::from).or_else(listed);
             matrix.expect("uneven items have records")
         });
-        let [alpha, beta] = match c.listed {
+        let factors = match c.listed {
             Some(_) => [ONE, ZERO],
             None => (self.factors)(items.start),
         };
-        Product {
-            planner: self.planner,
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-        }
+        Product::new(self.planner, factors, [a, b, c])
     }
 
     /// # Safety
@@ -173,25 +157,20 @@ impl<'a> List<'a> {
         let padded = [1, 1, table::room(executor, most * words)];
         // Any matrix stands in for the records here, since only the sizes count.
         let flexible = self.product(&(0..count), Some(c)).need();
-        Arena::with(
-            c.stream,
-            Arena::need(WORD, padded),
-            flexible,
-            |mut arena| {
-                let table = arena.take(WORD, padded);
-                cut(0..count, most).try_for_each(|items| {
-                    let records = table.with(Layout::row_major(items.len(), words));
-                    let all = items
-                        .clone()
-                        .flat_map(|item| self.record(item).into_iter().take(words));
-                    // SAFETY: the table starts its buffer and has whole pages, and the caller answers for the outputs.
-                    unsafe {
-                        table::write(executor, table, all)?;
-                        self.product(&items, Some(records)).run(arena)
-                    }
-                })
-            },
-        )
+        let fixed = Arena::need(WORD, padded);
+        Arena::with(c.stream, fixed, flexible, |mut arena| {
+            let table = arena.take(WORD, padded);
+            cut(0..count, most).try_for_each(|items| {
+                let records = table.with(Layout::row_major(items.len(), words));
+                let record = |item| self.record(item).into_iter().take(words);
+                // SAFETY: the table starts its buffer and has whole pages, and the caller answers
+                // for the outputs.
+                unsafe {
+                    table::write(executor, table, items.clone().flat_map(record))?;
+                    self.product(&items, Some(records)).run(arena)
+                }
+            })
+        })
     }
 
     /// An item's record, as in `update.cl`, and then padding.

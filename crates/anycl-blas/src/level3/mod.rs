@@ -49,27 +49,12 @@ pub fn gemm(
         return anycl_gemm::multiply(planner, [alpha.re, beta.re], [a, b], Epilogue::default(), c);
     }
     let ([m, n], k) = (c.shape(), a.layout.cols());
-    if !has_work(
-        planner,
-        &[("A", a), ("B", b), ("C", *c)],
-        &[[m, k], [k, n]],
-        "",
-    )? {
+    let named = [("A", a), ("B", b), ("C", *c)];
+    if !has_work(planner, &named, &[[m, k], [k, n]], "")? {
         return Ok(());
     }
-    let [a, b, c] = [a, b, *c].map(Matrix::from);
     // SAFETY: C is an output.
-    unsafe {
-        Product {
-            planner,
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-        }
-        .queue()
-    }
+    unsafe { Product::new(planner, [alpha, beta], [a, b, *c]).queue() }
 }
 
 /// As [`gemm`], where only half of A is stored, and it multiplies from this side: `symm` and `hemm`.
@@ -80,27 +65,15 @@ pub fn symm(
     [a, b]: [TensorRef<'_>; 2],
     c: TensorMut<'_>,
 ) -> Result<()> {
-    let (wanted, rule) = (
-        [[side_of(side, &c); 2], c.shape()],
-        "; A must be square, and B of C's shape",
-    );
+    let wanted = [[side_of(side, &c); 2], c.shape()];
+    let rule = "; A must be square, and B of C's shape";
     if !has_work(planner, &[("A", a), ("B", b), ("C", *c)], &wanted, rule)? {
         return Ok(());
     }
     let [a, b, c] = [Matrix::from(a).with_half(Some(half)), b.into(), (*c).into()];
     let (a, b) = if side == Side::Right { (b, a) } else { (a, b) };
     // SAFETY: C is an output.
-    unsafe {
-        Product {
-            planner,
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-        }
-        .queue()
-    }
+    unsafe { Product::new(planner, [alpha, beta], [a, b, c]).queue() }
 }
 
 /// Queues a product for each item, whose alpha and beta `factors` gives. A, B and C are each a whole
@@ -124,16 +97,13 @@ pub fn gemm_batched(
         }
     }
     c.check_output()?;
-    let matrices = [a, b, c];
+    let list = List {
+        planner,
+        factors,
+        matrices: [a, b, c],
+    };
     // SAFETY: C's buffer is an output, and its matrices do not overlap.
-    unsafe {
-        List {
-            planner,
-            factors,
-            matrices,
-        }
-        .queue()
-    }
+    unsafe { list.queue() }
 }
 
 /// Queues half of C = alpha·A·Aᵀ + beta·C, or with a B, of alpha·A·Bᵀ + alpha·B·Aᵀ + beta·C: `syrk`
@@ -148,81 +118,51 @@ pub fn syrk(
 ) -> Result<()> {
     let (square, each) = ([a.layout.rows(); 2], a.shape());
     let rule = "; C must be square, with as many rows as each input";
-    let has_work = match b {
-        Some(b) => has_work(
-            planner,
-            &[("A", a), ("B", b), ("C", *c)],
-            &[each, each, square],
-            rule,
-        ),
+    let has_work = match b.map(|b| [("A", a), ("B", b), ("C", *c)]) {
+        Some(named) => has_work(planner, &named, &[each, each, square], rule),
         None => has_work(planner, &[("A", a), ("C", *c)], &[each, square], rule),
     };
     let right = b.unwrap_or(a).t().conj_if(half.hermitian);
-    let routine = if b.is_some() {
-        rank::double
-    } else {
-        rank::single
-    };
+    let routine = [rank::single, rank::double][usize::from(b.is_some())];
     (0..if has_work? { c.layout.count } else { 0 }).try_for_each(|item| {
         let [a, b, c] = [a, right, *c].map(|x| Matrix::from(x.item(item)));
-        let c = c.with_half(Some(half));
+        let product = Product::new(planner, [alpha, beta], [a, b, c.with_half(Some(half))]);
         // SAFETY: C is an output.
-        unsafe {
-            routine(Product {
-                planner,
-                alpha,
-                a,
-                b,
-                beta,
-                c,
-            })
-        }
+        unsafe { routine(product) }
     })
 }
 
 /// Queues B = alpha·B, multiplied by a triangular A or by its inverse.
 pub fn trmm_or_trsm(
     planner: &Planner,
-    TriangularOp {
-        solve,
-        side,
-        triangle,
-        diagonal,
-    }: TriangularOp,
+    how: TriangularOp,
     alpha: Complex64,
     a: TensorRef<'_>,
     b: TensorMut<'_>,
 ) -> Result<()> {
-    let rule = match side {
+    let rule = match how.side {
         Side::Left => "; A must be square, with a side for each row of B",
         Side::Right => "; A must be square, with a side for each column of B",
     };
-    if !has_work(
-        planner,
-        &[("A", a), ("B", *b)],
-        &[[side_of(side, &b); 2]],
-        rule,
-    )? {
+    let square = [side_of(how.side, &b); 2];
+    if !has_work(planner, &[("A", a), ("B", *b)], &[square], rule)? {
         return Ok(());
     }
-    let (triangle, a, b) = match side {
-        Side::Left => (triangle, a, *b),
-        Side::Right => (triangle.t(), a.t(), b.t()),
+    let (triangle, a, b) = match how.side {
+        Side::Left => (how.triangle, a, *b),
+        Side::Right => (how.triangle.t(), a.t(), b.t()),
     };
     (0..b.layout.count).try_for_each(|item| {
-        let (a, b) = (a.item(item), b.item(item));
+        let job = Triangular {
+            solve: how.solve,
+            triangle,
+            diagonal: how.diagonal,
+            alpha,
+            a: a.item(item),
+            b: b.item(item),
+        };
         // SAFETY: B is an output.
-        unsafe {
-            Triangular {
-                solve,
-                triangle,
-                diagonal,
-                alpha,
-                a,
-                b,
-            }
-            .queue(planner)
-        }
+        unsafe { job.queue(planner) }
     })
 }
 
@@ -269,11 +209,8 @@ fn check_shapes(
     if let Some(executor) = stream.executor().filter(|_| !output.layout.is_empty()) {
         // A routine of several launches must not be refused after its first.
         executor.check_has(output.element)?;
-        if matrices
-            .iter()
-            .flat_map(|(_, x)| x.shape())
-            .any(|side| side > MAX_SIZE)
-        {
+        let mut sides = matrices.iter().flat_map(|(_, x)| x.shape());
+        if sides.any(|side| side > MAX_SIZE) {
             return Err(executor.unsupported(&format!("takes no side above {MAX_SIZE}")));
         }
     }

@@ -6,7 +6,7 @@ use anycl_core::{
 };
 use rayon::prelude::*;
 
-use super::jobs::{Arrange, Sign, Triangular, ZERO};
+use super::jobs::{Arrange, Triangular, ZERO};
 
 /// The side of a triangular matrix's diagonal blocks.
 pub(super) const SIDE: usize = 32;
@@ -87,7 +87,7 @@ unsafe fn arrange_tile<F: Field, T: Field>(
                 *element = narrow(value);
                 if let Some(sign) = job.twin {
                     let turned = Complex64::new(-value.im, value.re);
-                    let twin = if sign == Sign::Plus { turned } else { -turned };
+                    let twin = if sign > 0.0 { turned } else { -turned };
                     *element.add(layout.leading / 2) = narrow(twin);
                 }
             }
@@ -119,10 +119,8 @@ unsafe fn strip<T: Field>(
     [top, left]: [usize; 2],
 ) {
     let layout = job.b.layout;
-    let (side, width) = (
-        SIDE.min(layout.rows() - top),
-        WIDTH.min(layout.cols() - left),
-    );
+    let side = SIDE.min(layout.rows() - top);
+    let width = WIDTH.min(layout.cols() - left);
     // An upper block is walked backwards, as a lower one.
     let line = |at: usize| match job.triangle {
         Triangle::Lower => top + at,

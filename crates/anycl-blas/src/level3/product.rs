@@ -11,7 +11,7 @@ use anycl_gemm::{Epilogue, Planner, multiply};
 
 use super::arena::Arena;
 use super::direct;
-use super::jobs::{Arrange, ONE, Sign, ZERO};
+use super::jobs::{Arrange, ONE, ZERO};
 use super::matrix::Matrix;
 
 /// The longest side of a panel, which as a real matrix is still one that GEMM takes.
@@ -38,6 +38,22 @@ pub(super) struct Staged<'a> {
 }
 
 impl<'a> Product<'a> {
+    pub fn new(
+        planner: &'a Planner,
+        [alpha, beta]: [Complex64; 2],
+        matrices: [impl Into<Matrix<'a>>; 3],
+    ) -> Self {
+        let [a, b, c] = matrices.map(Into::into);
+        Self {
+            planner,
+            alpha,
+            a,
+            b,
+            beta,
+            c,
+        }
+    }
+
     /// The size of the batch, M, N and K.
     pub fn sizes(&self) -> [usize; 4] {
         let (a, c) = (self.a.tensor.layout, self.c.tensor.layout);
@@ -92,13 +108,8 @@ impl<'a> Product<'a> {
             let (factors, inputs) = ([self.alpha.re, self.beta.re], [a.tensor, b.tensor]);
             // SAFETY: as the caller promises.
             let c = unsafe { c.tensor.into_output() };
-            Some(multiply(
-                self.planner,
-                factors,
-                inputs,
-                Epilogue::default(),
-                c,
-            ))
+            let plain = Epilogue::default();
+            Some(multiply(self.planner, factors, inputs, plain, c))
         } else if self.alpha == ZERO || a.tensor.layout.cols() == 0 {
             Some(match self.beta == ONE {
                 true => Ok(()),
@@ -178,20 +189,13 @@ impl<'a> Product<'a> {
         }
         if stages_b {
             let parts = element.parts();
-            staged.b = arena.take(
-                element,
-                [staged.b.layout.count, parts * depth.len(), cols.len()],
-            );
+            let sizes = [staged.b.layout.count, parts * depth.len(), cols.len()];
+            staged.b = arena.take(element, sizes);
             let all = staged.b.layout;
             let firsts = (all.block(0..depth.len(), 0..cols.len())).leading(parts * all.leading);
-            let sign = if staged.a.conj {
-                Sign::Minus
-            } else {
-                Sign::Plus
-            };
             let mut copy = Arrange {
                 corner: [depth.start, cols.start],
-                twin: element.is_complex().then_some(sign),
+                twin: (element.is_complex()).then_some(if staged.a.conj { -1.0 } else { 1.0 }),
                 ..Arrange::add(self.b, ZERO, staged.b.with(firsts).into())
             };
             if self.alpha.im != 0.0 {
@@ -236,12 +240,8 @@ impl<'a> Product<'a> {
         while self.need_for(sizes) > bytes && sizes != [1; 4] {
             let [count, m, n, k] = sizes;
             let depth = if exact { k / 4 } else { 0 };
-            let worth = [
-                count.saturating_mul(usize::MAX),
-                m * a.max(c),
-                n * b.max(c),
-                depth,
-            ];
+            let items = count.saturating_mul(usize::MAX);
+            let worth = [items, m * a.max(c), n * b.max(c), depth];
             let most = (0..4)
                 .filter(|&at| sizes[at] > 1)
                 .max_by_key(|&at| worth[at]);
@@ -298,12 +298,7 @@ impl<'a> Staged<'a> {
             |x: TensorRef<'a>| x.cast(x.element.real(), x.layout.in_parts(x.element.parts()));
         // SAFETY: as the caller promises.
         let (inputs, c) = ([self.a, self.b].map(real), unsafe { real(c).into_output() });
-        multiply(
-            self.planner,
-            [self.alpha, beta],
-            inputs,
-            Epilogue::default(),
-            c,
-        )
+        let plain = Epilogue::default();
+        multiply(self.planner, [self.alpha, beta], inputs, plain, c)
     }
 }

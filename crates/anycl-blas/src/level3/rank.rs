@@ -143,7 +143,7 @@ pub(super) unsafe fn double(product: Product<'_>) -> Result<()> {
             cut(0..n, side).flat_map(|rows| cut(0..n, side).map(move |cols| (rows.clone(), cols)));
         for (rows, cols) in tiles.filter(|(rows, cols)| !half.lacks(rows.start, cols.start)) {
             let (mut arena, to) = (arena, c.block(rows.clone(), cols.clone()));
-            let (sums, folded) = (arena.take_sums(&to).into(), rows == cols);
+            let (sums, folded) = (arena.take_sums(&to), rows == cols);
             let (a, b) = (product.a.tensor, product.b.tensor);
             let mirror = match half.hermitian {
                 true => (product.alpha.conj(), b.t().conj(), a.t().conj(), ONE),
@@ -151,21 +151,15 @@ pub(super) unsafe fn double(product: Product<'_>) -> Result<()> {
             };
             let terms = [(product.alpha, a, b, ZERO), mirror];
             for (alpha, a, b, beta) in terms.into_iter().take(if folded { 1 } else { 2 }) {
-                let term = Product {
-                    alpha,
-                    a: a.block(rows.clone(), 0..k).into(),
-                    b: b.block(0..k, cols.clone()).into(),
-                    beta,
-                    c: sums,
-                    ..product
-                };
+                let (a, b) = (a.block(rows.clone(), 0..k), b.block(0..k, cols.clone()));
+                let term = Product::new(product.planner, [alpha, beta], [a, b, sums]);
                 // SAFETY: the sums have room of their own.
                 unsafe { term.run(arena) }?;
             }
             let to = Matrix::from(to).with_half(folded.then_some(half));
             let merge = Arrange {
                 folded,
-                ..Arrange::add(sums, product.beta, to)
+                ..Arrange::add(sums.into(), product.beta, to)
             };
             // SAFETY: this is part of the caller's half of C.
             unsafe { merge.run() }?;

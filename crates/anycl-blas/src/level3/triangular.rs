@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use anycl_core::{Complex64, Result, TensorRef, Triangle, cut};
+use anycl_core::{Result, TensorRef, Triangle, cut};
 use anycl_gemm::Planner;
 
 use super::arena::Arena;
@@ -19,26 +19,6 @@ use super::product::Product;
 struct Kernels<'a> {
     planner: &'a Planner,
     leaves: Leaves<'a>,
-}
-
-impl<'a> Kernels<'a> {
-    fn product(
-        &self,
-        alpha: Complex64,
-        [a, b]: [TensorRef<'a>; 2],
-        beta: Complex64,
-        c: TensorRef<'a>,
-    ) -> Product<'a> {
-        let ([a, b, c], planner) = ([a, b, c].map(Into::into), self.planner);
-        Product {
-            planner,
-            alpha,
-            a,
-            b,
-            beta,
-            c,
-        }
-    }
 }
 
 impl<'a> Triangular<'a> {
@@ -69,14 +49,9 @@ impl<'a> Triangular<'a> {
         let kernels = &Kernels { planner, leaves };
         // No product, or batch of them, is much larger than this one.
         let half = 0..m.div_ceil(2);
-        let (a, b) = (
-            self.a.block(half.clone(), half.clone()),
-            self.b.block(half, 0..width),
-        );
-        let flexible = kernels
-            .product(ONE, [a, b], ONE, b)
-            .need()
-            .saturating_mul(2);
+        let a = self.a.block(half.clone(), half.clone());
+        let b = self.b.block(half, 0..width);
+        let flexible = (Product::new(planner, [ONE; 2], [a, b, b]).need()).saturating_mul(2);
         Arena::with(stream, sums_need(width), flexible, |arena| {
             cut(0..n, width).try_for_each(|cols| {
                 let (mut arena, b) = (arena, self.b.block(0..m, cols));
@@ -107,13 +82,10 @@ impl<'a> Triangular<'a> {
             Blocks::beside_diagonal(m, kernels.leaves.side(), self.triangle).enumerate()
         {
             let (a, b) = (blocks.of(self.a), blocks.t().rows_of(self.b));
-            let beta = if at == 0 { ZERO } else { ONE };
+            let factors = [ONE, if at == 0 { ZERO } else { ONE }];
+            let product = Product::new(kernels.planner, factors, [a, b, blocks.rows_of(sums)]);
             // SAFETY: as the caller promises. The blocks of a batch are in distinct rows.
-            unsafe {
-                kernels
-                    .product(ONE, [a, b], beta, blocks.rows_of(sums))
-                    .run(arena)
-            }?;
+            unsafe { product.run(arena) }?;
             if at == 0 {
                 // The largest block is alone, and its rows are the first or the last.
                 let others = match self.triangle {
@@ -144,12 +116,9 @@ impl<'a> Triangular<'a> {
         let band =
             |of: TensorRef<'a>, rows: &Range<usize>| of.block(rows.clone(), 0..of.layout.cols());
         if rows.len() <= kernels.leaves.side() {
+            let is_unscaled = fresh || sums.is_some();
             let leaf = Self {
-                alpha: if fresh || sums.is_some() {
-                    self.alpha
-                } else {
-                    ONE
-                },
+                alpha: if is_unscaled { self.alpha } else { ONE },
                 a: self.a.block(rows.clone(), rows.clone()),
                 b: band(self.b, &rows),
                 ..*self
@@ -168,16 +137,9 @@ impl<'a> Triangular<'a> {
             (true, None) => self.alpha,
             (true, Some(_)) => ZERO,
         };
-        let (a, known) = (
-            self.a.block(second.clone(), first.clone()),
-            band(self.b, &first),
-        );
-        let update = kernels.product(
-            -ONE,
-            [a, known],
-            beta,
-            band(sums.unwrap_or(self.b), &second),
-        );
+        let a = self.a.block(second.clone(), first.clone());
+        let (known, to) = (band(self.b, &first), band(sums.unwrap_or(self.b), &second));
+        let update = Product::new(kernels.planner, [-ONE, beta], [a, known, to]);
         // SAFETY: as the caller promises, and the update reads other rows than it writes.
         unsafe {
             self.substitute(kernels, first, fresh, sums, arena)?;

@@ -262,11 +262,8 @@ impl fmt::Display for Layout {
             write!(f, " with leading dimension {}", self.leading)?;
         }
         if self.count != 1 {
-            write!(
-                f,
-                " in a batch of {} with stride {}",
-                self.count, self.stride
-            )?;
+            let (count, stride) = (self.count, self.stride);
+            write!(f, " in a batch of {count} with stride {stride}")?;
         }
         Ok(())
     }

@@ -19,12 +19,8 @@ impl<'a, T: Number> From<ScalarMut<'a, T>> for VectorMut<'a> {
 
 impl<T: Number> fmt::Debug for ScalarMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "ScalarMut<{}>(element {})",
-            T::NAME,
-            self.0.layout.offset
-        )
+        let (name, at) = (T::NAME, self.0.layout.offset);
+        write!(f, "ScalarMut<{name}>(element {at})")
     }
 }
 
@@ -62,12 +58,8 @@ impl<'a, T: Field> DeviceFactor<'a, T> {
 
 impl<T: Field> fmt::Debug for DeviceFactor<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "DeviceFactor<{}>(element {})",
-            T::NAME,
-            self.value.layout.offset
-        )
+        let (name, at) = (T::NAME, self.value.layout.offset);
+        write!(f, "DeviceFactor<{name}>(element {at})")
     }
 }
 

@@ -18,10 +18,8 @@ unsafe impl<T> Sync for Host<T> {}
 
 impl<T> Host<T> {
     pub fn of(view: &TensorRef<'_>) -> Self {
-        Self {
-            start: view.host(),
-            layout: view.layout,
-        }
+        let (start, layout) = (view.host(), view.layout);
+        Self { start, layout }
     }
 
     pub fn dense(values: &mut [T], layout: Layout) -> Self {
@@ -30,17 +28,13 @@ impl<T> Host<T> {
     }
 
     pub fn item(&self, item: usize) -> Self {
-        Self {
-            start: self.start,
-            layout: self.layout.item(item),
-        }
+        let (start, layout) = (self.start, self.layout.item(item));
+        Self { start, layout }
     }
 
     pub fn cast<U>(self) -> Host<U> {
-        Host {
-            start: self.start.cast(),
-            layout: self.layout,
-        }
+        let (start, layout) = (self.start.cast(), self.layout);
+        Host { start, layout }
     }
 
     pub fn at(&self, row: usize, col: usize) -> *mut T {

@@ -40,18 +40,21 @@ pub struct Candidate {
     pub setting: Option<Setting>,
     /// Where it came from.
     pub origin: Origin,
+    /// Whether its kernel is to read operands of any alignment, so that it serves more products.
+    pub general: bool,
 }
 
 impl Candidate {
     /// A setting that the caller insists on.
     pub fn pinned(setting: Setting) -> Self {
-        Self::product(setting, Origin::Pinned)
+        Self::new(Some(setting), Origin::Pinned)
     }
 
-    pub(crate) fn product(setting: Setting, origin: Origin) -> Self {
+    pub(crate) fn new(setting: Option<Setting>, origin: Origin) -> Self {
         Self {
-            setting: Some(setting),
+            setting,
             origin,
+            general: false,
         }
     }
 }

@@ -37,6 +37,21 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     texts.iter().map(parse).collect()
 }
 
+/// The setting with which a GPU takes a [ragged](super::is_ragged) product.
+pub(crate) fn general(target: &Target, problem: &Problem) -> Option<Setting> {
+    let class = Class::of(problem);
+    let texts = match (target.style, class) {
+        (Style::Desktop, Class::FewRows | Class::FewCols) => tiled(target, Class::Small, problem),
+        (Style::Desktop, Class::Large) => tiled(target, Class::Medium, problem),
+        (Style::Desktop, _) => tiled(target, class, problem),
+        (Style::Phone, _) if target.quirks.loop_limit.is_some() => return None,
+        (Style::Phone, Class::Tiny) => blocked(Class::Small),
+        (Style::Phone, _) => blocked(class),
+        (Style::Cpu, _) => return None,
+    };
+    Some(texts[0].parse().expect("the defaults are legal settings"))
+}
+
 /// The elements in one of a CPU's vectors.
 fn cpu_width(target: &Target, input: Scalar) -> u32 {
     let floats = target.profile.float_vector_width.clamp(4, 16);

@@ -7,7 +7,7 @@ use anycl_kernels::{
 };
 use anycl_runtime::Version;
 
-use super::{Candidate, ensure};
+use super::{Candidate, ensure, product_of};
 use crate::Problem;
 use crate::problem::{Operation, Storage};
 
@@ -22,18 +22,12 @@ const LONGEST_SUM: u64 = 1 << 15;
 /// The scratch memory that the slices of a long sum need; 0 if it needs none.
 pub(crate) fn long_sum_bytes(problem: &Problem) -> u64 {
     let Problem { m, n, k, batch, .. } = *problem;
-    let slices = if k > LONGEST_SUM {
-        k.div_ceil(LONGEST_SUM)
-    } else {
-        0
-    };
-    let sizes = [
-        slices,
-        batch,
-        m,
-        n.next_multiple_of(ReduceKernel::WIDTH.into()),
-    ];
-    (sizes.into_iter()).fold(problem.input.sum().bytes().into(), u64::saturating_mul)
+    if k <= LONGEST_SUM {
+        return 0;
+    }
+    let leading = n.next_multiple_of(ReduceKernel::WIDTH.into());
+    let bytes = problem.input.sum().bytes().into();
+    product_of(&[k.div_ceil(LONGEST_SUM), batch, m, leading, bytes])
 }
 
 /// The kernels of a plan, without any size. It is what the self-check passes or fails.
@@ -66,7 +60,8 @@ impl KernelSet {
     ) -> Result<(Self, u64), Invalid> {
         Ok(match (problem.operation, candidate.setting) {
             (Operation::Multiply, Some(setting)) => {
-                let (product, slices) = ProductKernels::new(target, problem, setting, frugal)?;
+                let (product, slices) =
+                    ProductKernels::new(target, problem, setting, [frugal, candidate.general])?;
                 (Self::Multiply(product), slices)
             }
             (Operation::Multiply, None) => return Err(Invalid("it has no setting".into())),
@@ -88,7 +83,7 @@ impl ProductKernels {
         target: &Target,
         problem: &Problem,
         setting: Setting,
-        frugal: bool,
+        [frugal, general]: [bool; 2],
     ) -> Result<(Self, u64), Invalid> {
         let Setting { params, schedule } = setting;
         let family = params.family();
@@ -119,7 +114,7 @@ impl ProductKernels {
         };
         let repack = |uses| {
             schedule.repack().min(match uses {
-                _ if frugal || uses < align => Repack::Needed,
+                _ if frugal || general || uses < align => Repack::Needed,
                 _ if uses < transpose => Repack::Misaligned,
                 _ => Repack::DepthMajor,
             })
@@ -129,6 +124,7 @@ impl ProductKernels {
             problem,
             params,
             math,
+            general,
         };
         let (a, pack_a) = reader.access(&problem.a, problem.m, repack(problem.n));
         let (major, aligned) = (Major::Edge, false);
@@ -176,21 +172,16 @@ impl ProductKernels {
 }
 
 fn tiles(problem: &Problem, rows: u64, cols: u64) -> u64 {
-    let each = problem
-        .m
-        .div_ceil(rows)
-        .saturating_mul(problem.n.div_ceil(cols));
-    each.saturating_mul(problem.batch)
+    let Problem { m, n, batch, .. } = *problem;
+    product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch])
 }
 
 /// The share of the device's time that goes to elements of C, rather than to the padding of tiles
 /// or to compute units that idle in the last round. `None` if the setting does not suit.
 pub(crate) fn occupancy(target: &Target, problem: &Problem, setting: Setting) -> Option<f64> {
-    let (product, slices) = ProductKernels::new(target, problem, setting, false).ok()?;
-    let problem = problem
-        .as_row()
-        .filter(|_| product.as_row)
-        .unwrap_or(*problem);
+    let (product, slices) = ProductKernels::new(target, problem, setting, [false; 2]).ok()?;
+    let row = problem.as_row().filter(|_| product.as_row);
+    let problem = row.unwrap_or(*problem);
     let footprint = KernelSpec::Gemm(product.params, product.form).footprint();
     let [rows, cols, _] = footprint.ok()?.tile.map(u64::from);
     let jobs = tiles(&problem, rows, cols).saturating_mul(slices);
@@ -208,6 +199,8 @@ struct Reader<'a> {
     problem: &'a Problem,
     params: Params,
     math: Math,
+    /// See [`Candidate::general`].
+    general: bool,
 }
 
 impl Reader<'_> {
@@ -224,7 +217,8 @@ impl Reader<'_> {
             || operand.padded
             || !family.reads_whole_vectors()
             || extent % u64::from(alignment) == 0;
-        let aligned = operand.is_aligned(alignment) && whole_vectors;
+        let aligned =
+            operand.is_aligned(alignment) && whole_vectors && (!self.general || alignment == 1);
         let tma = matches!(self.params, Params::Wgmma(_));
         let convert = match self.math {
             Math::Tf32 if tma => Convert::Tf32,

@@ -8,7 +8,7 @@ use anycl_kernels::{
 
 use self::Argument::{Alpha, Beta, Index, Int, Number, Operand, Scratch};
 use super::blocks::Blocks;
-use super::{Candidate, KernelSet, ProductKernels, ensure};
+use super::{Candidate, KernelSet, ProductKernels, ensure, product_of};
 use crate::Problem;
 use crate::problem::Storage;
 
@@ -86,34 +86,34 @@ impl Plan {
             KernelSet::Multiply(product) if product.as_row => problem.as_row(),
             _ => None,
         };
+        let mut plan = Self {
+            candidate,
+            kernels,
+            launches: Vec::new(),
+            scratch_bytes: 0,
+        };
         let mut builder = Builder {
             target,
             problem: row.as_ref().unwrap_or(problem),
-            launches: Vec::new(),
-            scratch_bytes: 0,
+            plan: &mut plan,
         };
         match kernels {
             KernelSet::Multiply(product) => builder.multiply(&product, slices)?,
             // With no slices to add, the kernel never follows its first pointer.
             KernelSet::Scale(kernel) => builder.reduce(kernel, 0, Number(0.0), Operand(2))?,
         }
-        let Builder {
-            launches,
-            scratch_bytes,
-            ..
-        } = builder;
-        Ok(Self {
-            candidate,
-            kernels,
-            launches,
-            scratch_bytes,
-        })
+        Ok(plan)
     }
 
     /// The main kernel, and whether it computes a column of C as a row.
     pub fn main(&self) -> (KernelSpec, bool) {
         let as_row = matches!(self.kernels, KernelSet::Multiply(product) if product.as_row);
         (self.kernels.main(), as_row)
+    }
+
+    /// The kernel of each launch.
+    pub fn kernel_specs(&self) -> impl Iterator<Item = KernelSpec> {
+        self.launches.iter().map(|launch| launch.kernel)
     }
 
     /// Text that is equal for two plans only if their launches are.
@@ -128,19 +128,15 @@ struct Matrix([Argument; 3]);
 
 impl Matrix {
     fn caller(position: usize, storage: &Storage) -> Self {
-        Self([
-            Operand(position),
-            Index(storage.leading),
-            Index(storage.step),
-        ])
+        let (leading, step) = (Index(storage.leading), Index(storage.step));
+        Self([Operand(position), leading, step])
     }
 }
 
 struct Builder<'a> {
     target: &'a Target,
     problem: &'a Problem,
-    launches: Vec<Launch>,
-    scratch_bytes: u64,
+    plan: &'a mut Plan,
 }
 
 impl Builder<'_> {
@@ -183,11 +179,8 @@ impl Builder<'_> {
         let tiles = product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch]) as f64;
         let each = (2 * rows * cols).max(16 * (rows + cols)) as f64;
         let on_matrix_units = matches!(product.params, Params::Mma(_) | Params::Wgmma(_));
-        let speed = if on_matrix_units && problem.input.bytes() == 2 {
-            4.0
-        } else {
-            1.0
-        };
+        let is_fast = on_matrix_units && problem.input.bytes() == 2;
+        let speed = if is_fast { 4.0 } else { 1.0 };
         let seconds = (self.target).seconds(tiles * each * k as f64 / speed, problem.input.into());
         // A persistent kernel gets a set of work-groups for each launch that it is cut into.
         let launches = self.target.launches(seconds) as u64;
@@ -276,12 +269,8 @@ impl Builder<'_> {
         let [down, across, _] = kernel.footprint()?.tile.map(u64::from);
         let groups = product_of(&[rows.div_ceil(down), cols.div_ceil(across), count]);
         let arguments = [&[int(rows), int(cols)][..], &from.0, &to.0].concat();
-        self.launch(
-            kernel,
-            groups,
-            self.moving(&[2, rows, cols, count]),
-            arguments,
-        )
+        let seconds = self.moving(&[2, rows, cols, count]);
+        self.launch(kernel, groups, seconds, arguments)
     }
 
     fn reduce(
@@ -300,12 +289,8 @@ impl Builder<'_> {
         arguments.extend([alpha, Beta, parts]);
         arguments.extend(Matrix::caller(2, &self.problem.c).0);
         arguments.extend(epilogue);
-        self.launch(
-            kernel,
-            groups,
-            self.moving(&[slices + 2, m, n, batch]),
-            arguments,
-        )
+        let seconds = self.moving(&[slices + 2, m, n, batch]);
+        self.launch(kernel, groups, seconds, arguments)
     }
 
     fn launch(
@@ -319,7 +304,7 @@ impl Builder<'_> {
         // Many drivers count work-items in 32 bits, whatever their `size_t`.
         let fits = groups < 1 << 31 && groups * u64::from(items) <= u32::MAX.into();
         ensure(fits, || "it needs more than 2^32 work-items".into())?;
-        self.launches.push(Launch {
+        self.plan.launches.push(Launch {
             kernel,
             groups: groups as usize,
             items: items as usize,
@@ -354,14 +339,14 @@ impl Builder<'_> {
 
     /// Sets aside an array of these sizes, with elements of `bytes`.
     fn reserve(&mut self, sizes: &[u64], bytes: u32) -> Result<Argument, Invalid> {
-        let start = self.scratch_bytes.next_multiple_of(SCRATCH_ALIGNMENT);
+        let start = self.plan.scratch_bytes.next_multiple_of(SCRATCH_ALIGNMENT);
         let end = start.saturating_add(product_of(sizes).saturating_mul(bytes.into()));
         let limit = self.target.scratch_limit();
         let addressable = self.target.wide() || end <= u32::MAX.into();
         ensure(end <= limit && addressable, || {
             format!("it needs {end} bytes of scratch memory, and the limit is {limit}")
         })?;
-        self.scratch_bytes = end;
+        self.plan.scratch_bytes = end;
         Ok(Scratch(start / u64::from(bytes)))
     }
 }
@@ -369,8 +354,4 @@ impl Builder<'_> {
 /// A size that is at most [`MAX_SIZE`], or one tile more.
 fn int(size: u64) -> Argument {
     Int(size as i32)
-}
-
-fn product_of(sizes: &[u64]) -> u64 {
-    sizes.iter().copied().fold(1, u64::saturating_mul)
 }

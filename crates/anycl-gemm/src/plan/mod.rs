@@ -10,6 +10,7 @@ pub(crate) mod convolution;
 pub(crate) mod heuristic;
 mod kernel_set;
 mod launches;
+mod ragged;
 mod summary;
 
 use anycl_kernels::Invalid;
@@ -19,8 +20,13 @@ pub use class::Class;
 pub(crate) use kernel_set::{KernelSet, ProductKernels, long_sum_bytes, occupancy};
 pub(crate) use launches::Argument;
 pub use launches::Plan;
+pub(crate) use ragged::is_ragged;
 pub use summary::Summary;
 
 fn ensure(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Invalid> {
     holds.then_some(()).ok_or_else(|| Invalid(otherwise()))
+}
+
+fn product_of(sizes: &[u64]) -> u64 {
+    sizes.iter().copied().fold(1, u64::saturating_mul)
 }

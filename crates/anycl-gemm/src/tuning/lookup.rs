@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use anycl_core::Target;
-use anycl_kernels::{Scalar, Setting};
+use anycl_kernels::{Params, Scalar, Setting};
 
 use super::{Entry, Store, file};
 use crate::plan::occupancy;
@@ -50,66 +50,86 @@ impl Tuning {
     }
 
     /// The setting for a problem from each source that has one, in order of preference.
-    pub(crate) fn settings(
+    pub(crate) fn settings(&self, target: &Target, problem: &Problem) -> Vec<(Setting, Origin)> {
+        let (profile, class) = (&target.profile, Class::of(problem));
+        let user =
+            |entry: &Entry| entry.device == profile.name && entry.driver == profile.driver_version;
+        let timed = |entry: &Entry| user(entry) && entry.shape == [problem.m, problem.n, problem.k];
+        let own = nearest(target, &self.user, &timed, problem, class)
+            .or_else(|| nearest(target, &self.user, &user, problem, class));
+        let shipped = self.shipped_settings(target, problem, class, |_| true);
+        Vec::from_iter(
+            own.map(|own| (own, Origin::User))
+                .into_iter()
+                .chain(shipped),
+        )
+    }
+
+    /// The shipped setting for a [ragged](crate::plan::is_ragged) product. Only square tiles count,
+    /// of which there are three.
+    pub(crate) fn general(&self, target: &Target, problem: &Problem) -> Option<(Setting, Origin)> {
+        let class = match Class::of(problem) {
+            // Their entries with square tiles were measured on shallow products alone.
+            Class::FewRows | Class::FewCols => return None,
+            // Its entries include a kernel that needs a transposed copy.
+            Class::Large => Class::Medium,
+            class => class,
+        };
+        let is_square = |params| matches!(params, Params::Tiled(tile) if tile.m == tile.n);
+        self.shipped_settings(target, problem, class, is_square)
+            .next()
+    }
+
+    /// The nearest of the `wanted` kernels that were shipped for the device, and for its family.
+    fn shipped_settings(
         &self,
         target: &Target,
         problem: &Problem,
+        class: Class,
+        wanted: fn(Params) -> bool,
     ) -> impl Iterator<Item = (Setting, Origin)> + use<> {
-        let (profile, family) = (&target.profile, target.family());
-        let shipped = self.shipped();
-        let named = |entry: &Entry| entry.device == profile.name;
-        let user = |entry: &Entry| named(entry) && entry.driver == profile.driver_version;
-        let related = |entry: &Entry| family.is_some() && entry.family == family;
-        let timed = |entry: &Entry| user(entry) && entry.shape == [problem.m, problem.n, problem.k];
-        let exact = nearest(target, &self.user, &timed, problem);
-        // The two 16-bit types run alike, so only `f16` is shipped.
-        let input = match problem.input {
-            Scalar::Bf16 => Scalar::F16,
-            other => other,
+        let mut alike = *problem;
+        if problem.input == Scalar::Bf16 {
+            // The two 16-bit types run alike, so only `f16` is shipped.
+            alike.input = Scalar::F16;
+        }
+        let find = |is_for: &dyn Fn(&Entry) -> bool, origin| {
+            let applies = |entry: &Entry| is_for(entry) && wanted(entry.setting.params);
+            Some((
+                nearest(target, self.shipped(), &applies, &alike, class)?,
+                origin,
+            ))
         };
-        let alike = &Problem { input, ..*problem };
-        [
-            (
-                exact.or_else(|| nearest(target, &self.user, &user, problem)),
-                Origin::User,
-            ),
-            (
-                nearest(target, shipped, &named, alike),
-                Origin::ShippedDevice,
-            ),
-            (
-                nearest(target, shipped, &related, alike),
-                Origin::ShippedFamily,
-            ),
-        ]
-        .into_iter()
-        .filter_map(|(setting, origin)| Some((setting?, origin)))
+        let family = target.family();
+        let named = find(
+            &|entry| entry.device == target.profile.name,
+            Origin::ShippedDevice,
+        );
+        let related = find(
+            &|entry| family.is_some() && entry.family == family,
+            Origin::ShippedFamily,
+        );
+        named.into_iter().chain(related)
     }
 }
 
-/// Of the entries for a problem's type and class, the one that was measured on a similar shape and
+/// Of the entries for a problem's type and a class, the one that was measured on a similar shape and
 /// whose tiles fill the device at least as well here as there.
 fn nearest(
     target: &Target,
     entries: &[Entry],
     applies: &dyn Fn(&Entry) -> bool,
     problem: &Problem,
+    class: Class,
 ) -> Option<Setting> {
-    let class = Class::of(problem);
     let suits = |entry: &&Entry| {
         (entry.element, entry.math, entry.class) == (problem.input, problem.math, class)
             && (entry.transposes.as_ref()).is_none_or(|pair| pair == problem.transposes())
             && applies(entry)
     };
     let score = |entry: &Entry| {
-        let [m, n, k] = entry.shape;
-        let timed = Problem {
-            m,
-            n,
-            k,
-            batch: 1,
-            ..*problem
-        };
+        let mut timed = *problem;
+        ([timed.m, timed.n, timed.k], timed.batch) = (entry.shape, 1);
         let [there, here] = [&timed, problem].map(|p| occupancy(target, p, entry.setting));
         let score = entry.distance(problem) + OCCUPANCY_WEIGHT * (there? / here?).ln();
         Some((score, entry.setting))

@@ -1,5 +1,6 @@
 //! Planning, for devices that the machine need not have.
 
+mod builds;
 mod devices;
 mod format;
 #[cfg(target_os = "linux")]

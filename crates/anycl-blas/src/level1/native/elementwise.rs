@@ -127,11 +127,8 @@ pub unsafe fn omatcopy(
     let bands = to.layout.rows().div_ceil(SIDE);
     let leaf = |range: Range<usize>| {
         for at in range {
-            let (from, to, top) = (
-                from.item(at / bands),
-                to.item(at / bands),
-                at % bands * SIDE,
-            );
+            let (item, top) = (at / bands, at % bands * SIDE);
+            let (from, to) = (from.item(item), to.item(item));
             // SAFETY: as the caller promises; this is the views' type, and each task has its bands.
             with_field!(to.element, T => unsafe { copy_band::<T>(alpha, from, to, top) });
         }
