@@ -139,8 +139,7 @@ impl Tensor {
         if order.len() != self.rank() || !(0..self.rank()).all(|axis| order.contains(&axis)) {
             return Err(self.refuse(format_args!("cannot put its axes in the order {order:?}")));
         }
-        let axes = order.iter().map(|&axis| self.layout.axes[axis]).collect();
-        Ok(self.with(self.layout.with(axes)))
+        Ok(self.with(self.layout.permuted(order)))
     }
 
     /// The transpose of each matrix: the last two axes change places, if there are two.
@@ -163,31 +162,21 @@ impl Tensor {
 
     /// Every `step`th position along one axis. A negative step starts from the last one.
     pub fn step(&self, axis: usize, step: isize) -> Result<Self> {
-        let Axis { size, stride } = self.axis(axis)?;
+        let size = self.axis(axis)?.size;
         if step == 0 {
             return Err(self.refuse("cannot be walked in steps of 0"));
         }
         let first = if step < 0 { size.saturating_sub(1) } else { 0 };
-        let mut layout = self.layout.clone().narrow(axis, first..size);
-        let size = size.div_ceil(step.unsigned_abs());
-        layout.axes[axis] = Axis::new(size, stride.wrapping_mul(step));
-        Ok(self.with(layout))
+        let count = size.div_ceil(step.unsigned_abs());
+        Ok(self.with(self.layout.stepped(axis, first, step, count)))
     }
 
     /// The tensor repeated to fill a shape, by NumPy's rules: axes are matched from the last, and
     /// each has the wanted size or a size of 1.
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
-        let mut own = self.layout.axes.iter().rev();
-        let mut layout = self.layout.with(contiguous(shape)?.axes);
-        let fits = layout.axes.iter_mut().rev().all(|axis| {
-            let own = own.next().unwrap_or(&Axis::ONE);
-            axis.stride = own.stride;
-            own.size == axis.size || own.size == 1
-        });
-        match fits && self.rank() <= shape.len() {
-            true => Ok(self.with(layout)),
-            false => Err(self.refuse(format_args!("cannot be broadcast to {shape:?}"))),
-        }
+        contiguous(shape)?;
+        let refusal = || self.refuse(format_args!("cannot be broadcast to {shape:?}"));
+        Ok(self.with(self.layout.broadcast(shape).ok_or_else(refusal)?))
     }
 
     /// A copy of the elements, in row-major order. `T` must be their type.
@@ -232,6 +221,37 @@ impl Tensor {
         self.view().map(ViewMut)
     }
 
+    /// Where its elements lie in its buffer.
+    #[doc(hidden)]
+    pub fn layout(&self) -> &TensorLayout {
+        &self.layout
+    }
+
+    /// Other elements of the same buffer. Panics unless they are inside it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn recast(&self, element: ElementType, layout: TensorLayout) -> Self {
+        self.buffer
+            .whole()
+            .cast(element, layout.with(&layout.axes[..]));
+        Self {
+            buffer: Arc::clone(&self.buffer),
+            element,
+            layout,
+        }
+    }
+
+    /// Queues a copy of `source`, which must have the same engine, type and shape.
+    ///
+    /// # Safety
+    /// This tensor's elements must be the caller's to write, with none there twice or in `source`.
+    #[doc(hidden)]
+    pub unsafe fn assign(&self, source: &Self) -> Result<()> {
+        assert!(self.element == source.element && self.shape() == source.shape());
+        // SAFETY: as the caller promises.
+        unsafe { strided_copy::copy([source.borrow(), *self.borrow().into_output()]) }
+    }
+
     #[doc(hidden)]
     pub fn borrow(&self) -> TensorRef<'_, TensorLayout<&[Axis]>> {
         (self.buffer.whole()).cast(self.element, self.layout.with(&self.layout.axes[..]))
@@ -244,6 +264,12 @@ impl Tensor {
                 "with strides {strides:?} is not a batch of BLAS matrices"
             ))
         })
+    }
+
+    /// A copy of the elements' bytes, in row-major order.
+    #[doc(hidden)]
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        self.read(<[u8]>::to_vec)
     }
 
     /// Shows `look` the elements in row-major order, aligned for their type.
@@ -294,6 +320,6 @@ impl fmt::Debug for Tensor {
 /// along each axis are shown.
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        display::print(f, self.element, &self.shape(), self.read(<[u8]>::to_vec))
+        display::print(f, self.element, &self.shape(), self.bytes())
     }
 }

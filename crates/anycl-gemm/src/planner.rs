@@ -104,6 +104,7 @@ fn checked<'a>(
         operands,
         epilogue,
         images: None,
+        patches: None,
     })
 }
 

@@ -16,7 +16,7 @@ const FEW_TERMS: u64 = 1 << 26;
 /// Whether a product's sizes look arbitrary, and it is too small to repay a kernel of its own.
 pub(crate) fn is_ragged(problem: &Problem) -> bool {
     let Problem { m, n, k, batch, .. } = *problem;
-    let is_plain = !problem.fused && Class::of(problem) != Class::Vector;
+    let is_plain = !problem.fused && !problem.convolves() && Class::of(problem) != Class::Vector;
     let is_modest = |[x, y]: [u64; 2]| product_of(&[x, y, batch]) <= MOST_ELEMENTS;
     if !is_plain || ![[m, k], [k, n], [m, n]].into_iter().all(is_modest) {
         return false;

@@ -39,6 +39,12 @@ fn the_check_passes_on_a_gpu() {
 }
 
 #[test]
+fn an_integer_type_is_wrong_usage() {
+    let [_, stderr] = exits(&mut program("--generated --type i32"), 2);
+    assert!(stderr.contains("possible values: f32, f16"), "{stderr}");
+}
+
+#[test]
 fn the_check_fails_on_a_device_that_pools_wrongly() {
     let driver = Faulty::new().replace("at], start + at)", "at], start + at - (at % 1000 == 9))");
     let mut command = with_weights("--check --type f32 --device cpu");
