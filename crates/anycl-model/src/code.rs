@@ -6,7 +6,9 @@ use std::sync::Arc;
 
 use anycl_core::{ElementType, Result, Target, TensorLayout};
 use anycl_graph::Array;
-use anycl_nn::operators::{Activation, Attention, Chain, Function, Kind, MAX_SPAN, RowOp, Rows, Slide, Stencil, storage};
+use anycl_nn::operators::{
+    Activation, Attention, Chain, Function, Kind, MAX_SPAN, RowOp, Rows, Slide, Stencil, storage,
+};
 use foldhash::HashMap;
 
 use crate::constant::Constant;
@@ -62,7 +64,11 @@ pub enum View {
     Reshape,
     Broadcast,
     Permute(Vec<usize>),
-    Slice { axis: usize, start: usize, step: isize },
+    Slice {
+        axis: usize,
+        start: usize,
+        step: isize,
+    },
 }
 
 /// A product with weights.
@@ -79,7 +85,10 @@ pub struct Layer {
 
 impl Instruction {
     pub fn reads(&self) -> impl Iterator<Item = Id> {
-        self.inputs.iter().copied().chain(self.extras.into_iter().flatten())
+        self.inputs
+            .iter()
+            .copied()
+            .chain(self.extras.into_iter().flatten())
     }
 
     pub fn len(&self) -> usize {
@@ -111,7 +120,10 @@ pub fn broadcast_shape<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Res
     for shape in shapes {
         common.splice(0..0, vec![1; shape.len().saturating_sub(common.len())]);
         for (known, &size) in common.iter_mut().rev().zip(shape.iter().rev()) {
-            require!(*known == size || *known == 1 || size == 1, "its inputs' shapes do not agree");
+            require!(
+                *known == size || *known == 1 || size == 1,
+                "its inputs' shapes do not agree"
+            );
             *known = if size == 1 { *known } else { size };
         }
     }
@@ -120,7 +132,13 @@ pub fn broadcast_shape<'a>(shapes: impl IntoIterator<Item = &'a [usize]>) -> Res
 
 impl<'a> Code<'a> {
     pub fn new(target: Option<&'a Target>) -> Self {
-        Self { list: Vec::new(), node: 0, target, numbers: HashMap::default(), maps: HashMap::default() }
+        Self {
+            list: Vec::new(),
+            node: 0,
+            target,
+            numbers: HashMap::default(),
+            maps: HashMap::default(),
+        }
     }
 
     pub fn shape(&self, id: Id) -> Vec<usize> {
@@ -132,25 +150,56 @@ impl<'a> Code<'a> {
     }
 
     /// Adds an instruction whose operands the caller has checked.
-    pub fn push(&mut self, op: Op, inputs: &[Id], element: ElementType, shape: Vec<usize>) -> Result<Id> {
-        require!(storage(element).is_some(), "the device has no kernels for {element}");
+    pub fn push(
+        &mut self,
+        op: Op,
+        inputs: &[Id],
+        element: ElementType,
+        shape: Vec<usize>,
+    ) -> Result<Id> {
+        require!(
+            storage(element).is_some(),
+            "the device has no kernels for {element}"
+        );
         let len = Array::count(&shape).unwrap_or(usize::MAX);
         require!(len > 0, "a tensor is empty");
         // A float may be stored in four bytes, and a little padding may be added.
-        let bytes = if element.is_float() { 4 } else { element.bytes() as u64 };
-        let limit = self.target.map_or(u64::MAX, |target| target.profile.max_allocation / 16 * 15);
-        require!(len <= MAX_SPAN && len as u64 * bytes <= limit, "a tensor of shape {shape:?} is larger than the device allows");
+        let bytes = if element.is_float() {
+            4
+        } else {
+            element.bytes() as u64
+        };
+        let limit = self
+            .target
+            .map_or(u64::MAX, |target| target.profile.max_allocation / 16 * 15);
+        require!(
+            len <= MAX_SPAN && len as u64 * bytes <= limit,
+            "a tensor of shape {shape:?} is larger than the device allows"
+        );
         let axes = shape.iter().filter(|&&size| size > 1).count();
-        require!(axes <= Chain::MAX_RANK, "a tensor has more than {} axes", Chain::MAX_RANK);
+        require!(
+            axes <= Chain::MAX_RANK,
+            "a tensor has more than {} axes",
+            Chain::MAX_RANK
+        );
         let (inputs, extras, node) = (inputs.to_vec(), [None; 2], self.node);
-        self.list.push(Instruction { op, inputs, extras, element, shape, node });
+        self.list.push(Instruction {
+            op,
+            inputs,
+            extras,
+            element,
+            shape,
+            node,
+        });
         Ok(self.list.len() - 1)
     }
 
     pub fn constant(&mut self, constant: &Arc<Constant>) -> Result<Id> {
         let (element, shape) = (constant.element, constant.shape.clone());
         match (element, constant.len()) {
-            (ElementType::F32 | ElementType::F16, 1) => self.number_of(constant.array()?.to_f64()?[0] as f32, element, shape.len()),
+            (ElementType::F32 | ElementType::F16, 1) => {
+                self.number_of(constant.array()?.to_f64()?[0] as f32, element, shape.len())
+            }
             _ => self.push(Op::Constant(Arc::clone(constant)), &[], element, shape),
         }
     }
@@ -186,7 +235,10 @@ impl<'a> Code<'a> {
 
     pub fn require_float(&self, id: Id) -> Result<()> {
         let element = self[id].element;
-        require!(element.is_float(), "the device runs this operator only on floats, not {element}");
+        require!(
+            element.is_float(),
+            "the device runs this operator only on floats, not {element}"
+        );
         Ok(())
     }
 
@@ -211,7 +263,10 @@ impl<'a> Code<'a> {
     }
 
     pub fn reshape(&mut self, x: Id, shape: &[usize]) -> Result<Id> {
-        require!(Array::count(shape) == Some(self[x].len()), "the new shape has another number of elements");
+        require!(
+            Array::count(shape) == Some(self[x].len()),
+            "the new shape has another number of elements"
+        );
         let x = self.beneath(&View::Reshape, x);
         if self[x].shape == shape {
             return Ok(x);
@@ -230,7 +285,10 @@ impl<'a> Code<'a> {
 
     pub fn permute(&mut self, x: Id, order: &[usize]) -> Result<Id> {
         let rank = self.rank(x);
-        require!(order.len() == rank && (0..rank).all(|axis| order.contains(&axis)), "its order of axes is wrong");
+        require!(
+            order.len() == rank && (0..rank).all(|axis| order.contains(&axis)),
+            "its order of axes is wrong"
+        );
         let shape = order.iter().map(|&axis| self[x].shape[axis]).collect();
         match order.is_sorted() {
             true => Ok(x),
@@ -241,22 +299,47 @@ impl<'a> Code<'a> {
     /// Swaps the last two axes, which must exist.
     pub fn transpose(&mut self, x: Id) -> Result<Id> {
         let rank = self.rank(x);
-        self.permute(x, &Vec::from_iter((0..rank - 2).chain([rank - 1, rank - 2])))
+        self.permute(
+            x,
+            &Vec::from_iter((0..rank - 2).chain([rank - 1, rank - 2])),
+        )
     }
 
     pub fn broadcast(&mut self, x: Id, shape: &[usize]) -> Result<Id> {
-        let fits = TensorLayout::contiguous(&self[x].shape).and_then(|layout| layout.broadcast(shape));
-        require!(fits.is_some(), "a tensor of shape {:?} cannot be broadcast to {shape:?}", self[x].shape);
+        let fits =
+            TensorLayout::contiguous(&self[x].shape).and_then(|layout| layout.broadcast(shape));
+        require!(
+            fits.is_some(),
+            "a tensor of shape {:?} cannot be broadcast to {shape:?}",
+            self[x].shape
+        );
         match self[x].shape == shape {
             true => Ok(x),
-            false => self.view(View::Broadcast, self.beneath(&View::Broadcast, x), shape.to_vec()),
+            false => self.view(
+                View::Broadcast,
+                self.beneath(&View::Broadcast, x),
+                shape.to_vec(),
+            ),
         }
     }
 
     /// Takes `count` positions along an axis that exists.
-    pub fn slice(&mut self, x: Id, axis: usize, start: usize, step: isize, count: usize) -> Result<Id> {
-        let (mut shape, last) = (self.shape(x), start as i128 + step as i128 * (count.max(1) as i128 - 1));
-        require!(start < shape[axis] && (0..shape[axis] as i128).contains(&last), "a slice is empty or out of range");
+    pub fn slice(
+        &mut self,
+        x: Id,
+        axis: usize,
+        start: usize,
+        step: isize,
+        count: usize,
+    ) -> Result<Id> {
+        let (mut shape, last) = (
+            self.shape(x),
+            start as i128 + step as i128 * (count.max(1) as i128 - 1),
+        );
+        require!(
+            start < shape[axis] && (0..shape[axis] as i128).contains(&last),
+            "a slice is empty or out of range"
+        );
         if count == shape[axis] && step == 1 {
             return Ok(x);
         }
@@ -271,16 +354,26 @@ impl<'a> Code<'a> {
         shape[axis] = 0;
         for &part in parts {
             let own = &self[part].shape;
-            let agrees = own.len() == shape.len() && (0..own.len()).all(|at| at == axis || own[at] == shape[at]);
-            require!(agrees && self[part].element == element, "its inputs' shapes or types do not agree");
+            let agrees = own.len() == shape.len()
+                && (0..own.len()).all(|at| at == axis || own[at] == shape[at]);
+            require!(
+                agrees && self[part].element == element,
+                "its inputs' shapes or types do not agree"
+            );
             shape[axis] = shape[axis].saturating_add(own[axis]);
             // Neighbouring slices of one tensor are put together again.
             let range = |id: Id| match self[id].op {
-                Op::View(View::Slice { axis: own, start, step: 1 }) if own == axis => Some((self[id].inputs[0], start, self[id].shape[axis])),
+                Op::View(View::Slice {
+                    axis: own,
+                    start,
+                    step: 1,
+                }) if own == axis => Some((self[id].inputs[0], start, self[id].shape[axis])),
                 _ => None,
             };
             match (joined.last().and_then(|&last| range(last)), range(part)) {
-                (Some((source, start, count)), Some((other, next, more))) if source == other && start + count == next => {
+                (Some((source, start, count)), Some((other, next, more)))
+                    if source == other && start + count == next =>
+                {
                     joined.pop();
                     joined.push(self.slice(source, axis, start, 1, count + more)?);
                 }
@@ -296,11 +389,22 @@ impl<'a> Code<'a> {
     /// See [`Op::Gather`].
     pub fn gather(&mut self, data: Id, indices: &[Id]) -> Result<Id> {
         let is_index = |&id: &Id| matches!(self[id].element, ElementType::I32 | ElementType::I64);
-        require!(indices.iter().all(is_index), "its indices are not i32 or i64");
-        require!(indices.len() < Chain::MAX_INPUTS / 2, "it has too many indices for each element");
+        require!(
+            indices.iter().all(is_index),
+            "its indices are not i32 or i64"
+        );
+        require!(
+            indices.len() < Chain::MAX_INPUTS / 2,
+            "it has too many indices for each element"
+        );
         let shapes = indices.iter().map(|&id| &self[id].shape[..]);
         let shape = broadcast_shape(shapes.chain([&self[data].shape[indices.len()..]]))?;
-        self.push(Op::Gather, &[&[data], indices].concat(), self[data].element, shape)
+        self.push(
+            Op::Gather,
+            &[&[data], indices].concat(),
+            self[data].element,
+            shape,
+        )
     }
 
     /// A function whose arguments have one type, but for the condition of `Where`.
@@ -308,12 +412,35 @@ impl<'a> Code<'a> {
         let (conditions, values) = inputs.split_at(usize::from(function == Function::Where));
         let element = self[values[0]].element;
         let is_same = values.iter().all(|&id| self[id].element == element);
-        require!(is_same && conditions.iter().all(|&id| self[id].element == ElementType::Bool), "its inputs' types do not agree");
+        require!(
+            is_same
+                && conditions
+                    .iter()
+                    .all(|&id| self[id].element == ElementType::Bool),
+            "its inputs' types do not agree"
+        );
         let kind = storage(element).expect("every instruction has one").kind();
-        let wraps = matches!(function, Function::Add | Function::Sub | Function::Mul | Function::Neg | Function::Abs);
-        let result = function.result(kind).filter(|_| !(wraps && kind == Kind::Whole && element != ElementType::I32));
-        let result = result.ok_or_else(|| refusal(format_args!("the device does not compute {function:?} in {element}")))?;
-        self.map_to(function, inputs, if result == kind { element } else { ElementType::Bool })
+        let wraps = matches!(
+            function,
+            Function::Add | Function::Sub | Function::Mul | Function::Neg | Function::Abs
+        );
+        let result = function
+            .result(kind)
+            .filter(|_| !(wraps && kind == Kind::Whole && element != ElementType::I32));
+        let result = result.ok_or_else(|| {
+            refusal(format_args!(
+                "the device does not compute {function:?} in {element}"
+            ))
+        })?;
+        self.map_to(
+            function,
+            inputs,
+            if result == kind {
+                element
+            } else {
+                ElementType::Bool
+            },
+        )
     }
 
     fn map_to(&mut self, function: Function, inputs: &[Id], element: ElementType) -> Result<Id> {
@@ -346,14 +473,23 @@ impl<'a> Code<'a> {
             ElementType::I32 => Function::ToWhole,
             ElementType::I64 => Function::ToLong,
             ElementType::Bool => Function::ToTruth,
-            _ => return Err(refusal(format_args!("the device does not convert to {element}"))),
+            _ => {
+                return Err(refusal(format_args!(
+                    "the device does not convert to {element}"
+                )));
+            }
         };
         self.map_to(function, &[x], element)
     }
 
     pub fn activate(&mut self, activation: Activation, x: Id) -> Result<Id> {
         self.require_float(x)?;
-        self.push(Op::Activate(activation), &[x], self[x].element, self.shape(x))
+        self.push(
+            Op::Activate(activation),
+            &[x],
+            self[x].element,
+            self.shape(x),
+        )
     }
 
     /// The elements in each row along these axes.
@@ -365,10 +501,21 @@ impl<'a> Code<'a> {
     pub fn rows(&mut self, op: RowOp, factor: f32, x: Id, axes: &[usize]) -> Result<Id> {
         self.require_float(x)?;
         let (rows, mut shape) = (Rows { op, factor }, self.shape(x));
-        let longest = self.target.map_or(usize::MAX, |target| rows.longest(target));
-        require!(self.row_length(x, axes) <= longest, "its rows are longer than the device allows");
-        axes.iter().filter(|_| op.reduces()).for_each(|&axis| shape[axis] = 1);
-        let element = if op.locates() { ElementType::I64 } else { self[x].element };
+        let longest = self
+            .target
+            .map_or(usize::MAX, |target| rows.longest(target));
+        require!(
+            self.row_length(x, axes) <= longest,
+            "its rows are longer than the device allows"
+        );
+        axes.iter()
+            .filter(|_| op.reduces())
+            .for_each(|&axis| shape[axis] = 1);
+        let element = if op.locates() {
+            ElementType::I64
+        } else {
+            self[x].element
+        };
         self.push(Op::Rows(rows, axes.to_vec()), &[x], element, shape)
     }
 

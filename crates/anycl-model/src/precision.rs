@@ -25,11 +25,17 @@ enum Width {
 
 impl Precision {
     /// Each type is stored as it is.
-    pub const OWN: Self = Self { narrows_f32: false, keeps_f16: true };
+    pub const OWN: Self = Self {
+        narrows_f32: false,
+        keeps_f16: true,
+    };
 
     pub fn new(target: &Target, half: bool) -> Self {
         // A CPU is faster in `f32`, so a file in `f16` is widened there.
-        Self { narrows_f32: half, keeps_f16: half || target.style != Style::Cpu }
+        Self {
+            narrows_f32: half,
+            keeps_f16: half || target.style != Style::Cpu,
+        }
     }
 
     /// The type in which products read a value of this type.
@@ -49,9 +55,13 @@ impl Precision {
             let instruction = &code[id];
             let (width, inputs) = match &instruction.op {
                 Op::Rows(rows, _) if rows.op.reduces() => (Width::Chains, &instruction.inputs[..]),
-                Op::Rows(rows, _) if matches!(rows.op, RowOp::Softmax | RowOp::LogSoftmax) => (Width::Products, &instruction.inputs[..]),
+                Op::Rows(rows, _) if matches!(rows.op, RowOp::Softmax | RowOp::LogSoftmax) => {
+                    (Width::Products, &instruction.inputs[..])
+                }
                 Op::Attention(_) => (Width::Products, instruction.extras[0].as_slice()),
-                Op::View(_) | Op::Map(_) | Op::Activate(_) | Op::Concat(_) | Op::Gather => (widths[id], &instruction.inputs[..]),
+                Op::View(_) | Op::Map(_) | Op::Activate(_) | Op::Concat(_) | Op::Gather => {
+                    (widths[id], &instruction.inputs[..])
+                }
                 _ => continue,
             };
             for &input in inputs {
@@ -71,14 +81,21 @@ impl Precision {
                 Op::Attention(_) => return self.usual(instruction.element),
                 Op::Pool(_) => false,
                 _ => {
-                    is_small[id] = !matches!(instruction.op, Op::Input(_)) && instruction.inputs.iter().all(|&input| is_small[input]);
+                    is_small[id] = !matches!(instruction.op, Op::Input(_))
+                        && instruction.inputs.iter().all(|&input| is_small[input]);
                     is_small[id] || widths[id] > Width::Usual
                 }
             };
             match instruction.element {
                 element if !element.is_float() || rounds(code, id) => element,
-                ElementType::F16 if is_result[id] && !matches!(instruction.op, Op::Layer(_) | Op::MatMul) => ElementType::F16,
-                element if is_wide || (is_result[id] && element == ElementType::F32) => ElementType::F32,
+                ElementType::F16
+                    if is_result[id] && !matches!(instruction.op, Op::Layer(_) | Op::MatMul) =>
+                {
+                    ElementType::F16
+                }
+                element if is_wide || (is_result[id] && element == ElementType::F32) => {
+                    ElementType::F32
+                }
                 element => self.usual(element),
             }
         });
@@ -89,5 +106,7 @@ impl Precision {
 /// Whether the model itself asks for this value to be rounded to `f16`.
 pub fn rounds(code: &Code<'_>, id: Id) -> bool {
     let instruction = &code[id];
-    matches!(instruction.op, Op::Map(Function::ToReal)) && instruction.element == ElementType::F16 && code[instruction.inputs[0]].element != ElementType::Bool
+    matches!(instruction.op, Op::Map(Function::ToReal))
+        && instruction.element == ElementType::F16
+        && code[instruction.inputs[0]].element != ElementType::Bool
 }

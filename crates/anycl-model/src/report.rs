@@ -62,7 +62,12 @@ pub struct Outputs<T> {
 impl<T> Outputs<T> {
     /// The output of this name.
     pub fn named(&self, name: &str) -> Option<&T> {
-        self.values.get(self.outline.outputs.iter().position(|port| &*port.name == name)?)
+        self.values.get(
+            self.outline
+                .outputs
+                .iter()
+                .position(|port| &*port.name == name)?,
+        )
     }
 
     /// The outputs alone.
@@ -72,7 +77,9 @@ impl<T> Outputs<T> {
 
     /// How many of the model's nodes ran on the host.
     pub fn host_nodes(&self) -> usize {
-        self.places().filter(|(_, place)| matches!(place, Place::Host(_))).count()
+        self.places()
+            .filter(|(_, place)| matches!(place, Place::Host(_)))
+            .count()
     }
 
     /// Where each node of the model's file was computed, and why.

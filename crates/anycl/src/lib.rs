@@ -50,9 +50,9 @@ pub use anycl_core::{
 pub use anycl_gemm::F32Mode;
 #[cfg(feature = "models")]
 pub use anycl_graph::{Array, Attribute, Dimension, Port};
+pub use anycl_map::{Call, Input};
 #[cfg(feature = "models")]
 pub use anycl_model::{Difference, LayerTime, Model, Outputs, Place, Placement, Value};
-pub use anycl_map::{Call, Input};
 pub use anycl_nn::{Convolution, Weights};
 pub use builder::EngineBuilder;
 pub use device::{DeviceInfo, DeviceKind, devices};

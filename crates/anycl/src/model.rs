@@ -34,7 +34,10 @@ impl ModelBuilder {
     /// Loads an ONNX file, or a Caffe model's `.prototxt`.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<Model> {
         let path = path.as_ref();
-        let label = path.display().to_string().replace(char::is_control, "\u{fffd}");
+        let label = path
+            .display()
+            .to_string()
+            .replace(char::is_control, "\u{fffd}");
         self.build(anycl_graph::read(path, self.weights.as_deref())?, label)
     }
 
@@ -69,7 +72,11 @@ impl Engine {
 
     /// Starts to choose how a model is loaded.
     pub fn model_builder(&self) -> ModelBuilder {
-        ModelBuilder { engine: self.clone(), half: false, weights: None }
+        ModelBuilder {
+            engine: self.clone(),
+            half: false,
+            weights: None,
+        }
     }
 
     /// A tensor that holds a copy of an array.

@@ -54,7 +54,10 @@ pub fn activation(s: &mut Site) -> Result<Id> {
         "Relu" => return s.activate(Activation::Relu, x),
         "LeakyRelu" => (Curve::LeakyRelu, [s.float("alpha", 0.01)?, 0.0]),
         "Sigmoid" => (Curve::Sigmoid, [0.0; 2]),
-        "HardSigmoid" => (Curve::HardSigmoid, [s.float("alpha", 0.2)?, s.float("beta", 0.5)?]),
+        "HardSigmoid" => (
+            Curve::HardSigmoid,
+            [s.float("alpha", 0.2)?, s.float("beta", 0.5)?],
+        ),
         "HardSwish" => (Curve::HardSwish, [1.0 / 6.0, 0.5]),
         "Swish" => (Curve::Swish, [s.float("alpha", 1.0)?, 0.0]),
         _ => match s.text("approximate", "none")? {
@@ -121,9 +124,16 @@ pub fn clip(s: &mut Site) -> Result<Id> {
         return s.activate(Activation::Curve(Curve::Clip, bounds), x);
     }
     let (low, high) = (s.optional(1)?, s.optional(2)?);
-    require!([low, high].iter().flatten().all(|&id| s[id].len() == 1), "its bounds are not scalars");
+    require!(
+        [low, high].iter().flatten().all(|&id| s[id].len() == 1),
+        "its bounds are not scalars"
+    );
     let value = |bound: Option<Id>, default| bound.map_or(Some(default), |id| s.value(id));
-    if let (Some(low), Some(high), true) = (value(low, f32::MIN), value(high, f32::MAX), s[x].element.is_float()) {
+    if let (Some(low), Some(high), true) = (
+        value(low, f32::MIN),
+        value(high, f32::MAX),
+        s[x].element.is_float(),
+    ) {
         return s.activate(Activation::Curve(Curve::Clip, [low, high]), x);
     }
     for (function, bound) in [(Function::Max, low), (Function::Min, high)] {
@@ -137,7 +147,10 @@ pub fn clip(s: &mut Site) -> Result<Id> {
 pub fn pow(s: &mut Site) -> Result<Id> {
     let x = s.floats(0, 0)?;
     let (power, element) = (s.input(1)?, s[x].element);
-    match s.value(power).filter(|_| s[power].len() == 1 && s.rank(power) <= s.rank(x)) {
+    match s
+        .value(power)
+        .filter(|_| s[power].len() == 1 && s.rank(power) <= s.rank(x))
+    {
         Some(1.0) => Ok(x),
         Some(2.0) => s.map(Function::Mul, &[x, x]),
         Some(3.0) => {
@@ -145,7 +158,10 @@ pub fn pow(s: &mut Site) -> Result<Id> {
             s.map(Function::Mul, &[square, x])
         }
         _ => {
-            require!(element == ElementType::F32 || s[power].element == element, "its inputs' types differ");
+            require!(
+                element == ElementType::F32 || s[power].element == element,
+                "its inputs' types differ"
+            );
             let power = s.cast(power, element)?;
             s.map(Function::Pow, &[x, power])
         }
@@ -158,14 +174,23 @@ pub fn cast(s: &mut Site) -> Result<Id> {
     s.attribute("round_mode");
     let x = s.input(0)?;
     let element = match s.op() {
-        "CastLike" => s.known(1).ok_or_else(|| refusal("an input is missing"))?.signature(s).0,
+        "CastLike" => {
+            s.known(1)
+                .ok_or_else(|| refusal("an input is missing"))?
+                .signature(s)
+                .0
+        }
         _ => match s.int("to", 0)? {
             1 => ElementType::F32,
             6 => ElementType::I32,
             7 => ElementType::I64,
             9 => ElementType::Bool,
             10 => ElementType::F16,
-            code => return Err(refusal(format_args!("the device does not convert to ONNX's type {code}"))),
+            code => {
+                return Err(refusal(format_args!(
+                    "the device does not convert to ONNX's type {code}"
+                )));
+            }
         },
     };
     s.cast(x, element)
@@ -173,7 +198,10 @@ pub fn cast(s: &mut Site) -> Result<Id> {
 
 pub fn batch_norm(s: &mut Site) -> Result<Id> {
     s.attribute("momentum");
-    require!(!s.flag("training_mode")? && s.int("spatial", 1)? == 1, "it is set up for training");
+    require!(
+        !s.flag("training_mode")? && s.int("spatial", 1)? == 1,
+        "it is set up for training"
+    );
     let (x, epsilon) = (s.floats(0, 2)?, s.float("epsilon", 1e-5)?);
     let [gain, bias, mean, variance] = [1, 2, 3, 4].map(|position| s.per_channel(position, x));
     let sum = s.with(Function::Add, variance?, epsilon)?;

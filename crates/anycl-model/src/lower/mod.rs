@@ -39,8 +39,11 @@ fn row(node: &Node) -> Option<(Lowering, usize)> {
     let with_settings = |lowering: Lowering| (lowering, 1);
     Some(match &*node.op {
         op if e::function(op).is_some() => plain(e::simple),
-        "Relu" | "LeakyRelu" | "Sigmoid" | "HardSigmoid" | "HardSwish" | "Gelu" | "Swish" => plain(e::activation),
-        "Elu" | "Selu" | "Celu" | "ThresholdedRelu" | "Softsign" | "Mish" | "Reciprocal" | "PRelu" => plain(e::compound),
+        "Relu" | "LeakyRelu" | "Sigmoid" | "HardSigmoid" | "HardSwish" | "Gelu" | "Swish" => {
+            plain(e::activation)
+        }
+        "Elu" | "Selu" | "Celu" | "ThresholdedRelu" | "Softsign" | "Mish" | "Reciprocal"
+        | "PRelu" => plain(e::compound),
         "Sum" | "Mean" => plain(|s| e::fold(s, Function::Add)),
         "Max" => plain(|s| e::fold(s, Function::Max)),
         "Min" => plain(|s| e::fold(s, Function::Min)),
@@ -69,8 +72,10 @@ fn row(node: &Node) -> Option<(Lowering, usize)> {
         "GatherND" => plain(m::gather_nd),
         "Trilu" => with_settings(m::trilu),
         "Resize" | "Upsample" => with_settings(resize::resize),
-        "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceMin" | "ReduceProd" | "ReduceL1" | "ReduceL2"
-        | "ReduceSumSquare" | "ReduceLogSum" | "ReduceLogSumExp" => with_settings(rows::reduce),
+        "ReduceSum" | "ReduceMean" | "ReduceMax" | "ReduceMin" | "ReduceProd" | "ReduceL1"
+        | "ReduceL2" | "ReduceSumSquare" | "ReduceLogSum" | "ReduceLogSumExp" => {
+            with_settings(rows::reduce)
+        }
         "ArgMax" => plain(|s| rows::locate(s, RowOp::ArgMax)),
         "ArgMin" => plain(|s| rows::locate(s, RowOp::ArgMin)),
         "Softmax" => plain(|s| rows::softmax(s, RowOp::Softmax)),
@@ -108,7 +113,11 @@ pub fn first_setting(node: &Node) -> usize {
 pub const UNKNOWN: &str = "the device has no kernel for this operator";
 
 /// Adds a node's work to the code, and gives an instruction for each of its outputs that has a name.
-pub fn lower(code: &mut Code<'_>, node: &Node, inputs: Vec<Option<Known>>) -> Result<Vec<Option<Id>>> {
+pub fn lower(
+    code: &mut Code<'_>,
+    node: &Node,
+    inputs: Vec<Option<Known>>,
+) -> Result<Vec<Option<Id>>> {
     let (lowering, _) = row(node).ok_or_else(|| refusal(UNKNOWN))?;
     let mut site = Site::new(code, node, inputs);
     let first = lowering(&mut site)?;

@@ -17,7 +17,13 @@ impl Code<'_> {
     }
 
     /// Adds copies of a scalar before and after `x` along one axis.
-    pub fn pad(&mut self, x: Id, axis: usize, [before, after]: [usize; 2], value: Id) -> Result<Id> {
+    pub fn pad(
+        &mut self,
+        x: Id,
+        axis: usize,
+        [before, after]: [usize; 2],
+        value: Id,
+    ) -> Result<Id> {
         let (mut parts, mut shape) = (Vec::new(), self.shape(x));
         for count in [Some(before), None, Some(after)] {
             match count {
@@ -33,7 +39,13 @@ impl Code<'_> {
     }
 
     /// Gives `x` this shape, then this order of axes, and then that shape.
-    pub fn rearrange(&mut self, x: Id, split: &[usize], order: &[usize], joined: &[usize]) -> Result<Id> {
+    pub fn rearrange(
+        &mut self,
+        x: Id,
+        split: &[usize],
+        order: &[usize],
+        joined: &[usize],
+    ) -> Result<Id> {
         let x = self.reshape(x, split)?;
         let x = self.permute(x, order)?;
         self.reshape(x, joined)
@@ -43,25 +55,48 @@ impl Code<'_> {
     pub fn repeat(&mut self, x: Id, counts: &[usize], each: bool) -> Result<Id> {
         let pairs = Vec::from_iter(self.shape(x).into_iter().zip(counts.iter().copied()));
         let split = |count: fn(usize) -> usize| {
-            Vec::from_iter(pairs.iter().flat_map(|&(size, it)| if each { [size, count(it)] } else { [count(it), size] }))
+            Vec::from_iter(pairs.iter().flat_map(|&(size, it)| {
+                if each {
+                    [size, count(it)]
+                } else {
+                    [count(it), size]
+                }
+            }))
         };
         let x = self.reshape(x, &split(|_| 1))?;
         let x = self.broadcast(x, &split(|count| count))?;
-        self.reshape(x, &Vec::from_iter(pairs.iter().map(|(size, count)| size * count)))
+        self.reshape(
+            x,
+            &Vec::from_iter(pairs.iter().map(|(size, count)| size * count)),
+        )
     }
 
     /// Replaces one axis of `x` by the axes of `indices`, as ONNX's `Gather` does.
     pub fn take(&mut self, x: Id, axis: usize, indices: Id) -> Result<Id> {
         let (shape, own) = (self.shape(x), self.shape(indices));
         let (before, after) = (&shape[..axis], &shape[axis + 1..]);
-        let order = Vec::from_iter([axis].into_iter().chain((0..shape.len()).filter(|&it| it != axis)));
-        let data = self.rearrange(x, &shape, &order, &[&[shape[axis]], before, &vec![1; own.len()], after].concat())?;
+        let order = Vec::from_iter(
+            [axis]
+                .into_iter()
+                .chain((0..shape.len()).filter(|&it| it != axis)),
+        );
+        let data = self.rearrange(
+            x,
+            &shape,
+            &order,
+            &[&[shape[axis]], before, &vec![1; own.len()], after].concat(),
+        )?;
         let indices = self.reshape(indices, &[own, vec![1; after.len()]].concat())?;
         self.gather(data, &[indices])
     }
 
     /// The same with a list of positions.
-    pub fn take_listed(&mut self, x: Id, axis: usize, positions: impl Iterator<Item = i64>) -> Result<Id> {
+    pub fn take_listed(
+        &mut self,
+        x: Id,
+        axis: usize,
+        positions: impl Iterator<Item = i64>,
+    ) -> Result<Id> {
         let positions = Vec::from_iter(positions.map(|position| position as i32));
         let indices = self.array(Array::new(&[positions.len()], positions)?)?;
         self.take(x, axis, indices)
@@ -81,8 +116,16 @@ pub fn dropout(s: &mut Site) -> Result<Id> {
 }
 
 pub fn reshape(s: &mut Site) -> Result<Id> {
-    let (x, mut given, allows_zero) = (s.input(0)?, s.required("shape", 5, 1)?, s.flag("allowzero")?);
-    for (size, &own) in given.iter_mut().zip(&s[x].shape).filter(|(size, _)| **size == 0 && !allows_zero) {
+    let (x, mut given, allows_zero) = (
+        s.input(0)?,
+        s.required("shape", 5, 1)?,
+        s.flag("allowzero")?,
+    );
+    for (size, &own) in given
+        .iter_mut()
+        .zip(&s[x].shape)
+        .filter(|(size, _)| **size == 0 && !allows_zero)
+    {
         *size = own as i64;
     }
     if let Some(free) = given.iter().position(|&size| size == -1) {
@@ -94,7 +137,11 @@ pub fn reshape(s: &mut Site) -> Result<Id> {
 
 pub fn flatten(s: &mut Site) -> Result<Id> {
     let x = s.input(0)?;
-    let axis = if s.int("axis", 1)? == s.rank(x) as i64 { s.rank(x) } else { s.axis(x, 1)? };
+    let axis = if s.int("axis", 1)? == s.rank(x) as i64 {
+        s.rank(x)
+    } else {
+        s.axis(x, 1)?
+    };
     let (rows, len) = (s[x].shape[..axis].iter().product(), s[x].len());
     s.reshape(x, &[rows, len / rows])
 }
@@ -103,15 +150,28 @@ pub fn squeeze(s: &mut Site) -> Result<Id> {
     let x = s.input(0)?;
     let (shape, given) = (s.shape(x), s.integers("axes", 13, 1)?);
     let dropped = given.map(|given| axes(&given, shape.len())).transpose()?;
-    require!(dropped.as_ref().is_none_or(|it| !it.is_empty()), "its list of axes is empty");
-    let is_kept = |axis: &usize| dropped.as_ref().map_or(shape[*axis] != 1, |it| !it.contains(axis));
-    s.reshape(x, &Vec::from_iter((0..shape.len()).filter(is_kept).map(|axis| shape[axis])))
+    require!(
+        dropped.as_ref().is_none_or(|it| !it.is_empty()),
+        "its list of axes is empty"
+    );
+    let is_kept = |axis: &usize| {
+        dropped
+            .as_ref()
+            .map_or(shape[*axis] != 1, |it| !it.contains(axis))
+    };
+    s.reshape(
+        x,
+        &Vec::from_iter((0..shape.len()).filter(is_kept).map(|axis| shape[axis])),
+    )
 }
 
 pub fn unsqueeze(s: &mut Site) -> Result<Id> {
     let (x, given) = (s.input(0)?, s.required("axes", 13, 1)?);
     let mut shape = s.shape(x);
-    require!(shape.len() + given.len() <= anycl_graph::limits::MAX_RANK, "there are too many axes");
+    require!(
+        shape.len() + given.len() <= anycl_graph::limits::MAX_RANK,
+        "there are too many axes"
+    );
     let mut added = axes(&given, shape.len() + given.len())?;
     added.sort_unstable();
     added.into_iter().for_each(|axis| shape.insert(axis, 1));
@@ -120,26 +180,56 @@ pub fn unsqueeze(s: &mut Site) -> Result<Id> {
 
 pub fn transpose(s: &mut Site) -> Result<Id> {
     let x = s.input(0)?;
-    let order = s.ints("perm")?.map_or_else(|| Ok((0..s.rank(x)).rev().collect()), sizes)?;
+    let order = s
+        .ints("perm")?
+        .map_or_else(|| Ok((0..s.rank(x)).rev().collect()), sizes)?;
     s.permute(x, &order)
 }
 
 pub fn slice(s: &mut Site) -> Result<Id> {
-    let (mut x, starts, ends) = (s.input(0)?, s.required("starts", 10, 1)?, s.required("ends", 10, 2)?);
-    let given = s.integers("axes", 10, 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
-    let steps = s.integers("steps", 10, 4)?.unwrap_or_else(|| vec![1; starts.len()]);
-    require!([&ends, &given, &steps].iter().all(|it| it.len() == starts.len()) && !steps.contains(&0), "its lists do not agree");
+    let (mut x, starts, ends) = (
+        s.input(0)?,
+        s.required("starts", 10, 1)?,
+        s.required("ends", 10, 2)?,
+    );
+    let given = s
+        .integers("axes", 10, 3)?
+        .unwrap_or_else(|| (0..starts.len() as i64).collect());
+    let steps = s
+        .integers("steps", 10, 4)?
+        .unwrap_or_else(|| vec![1; starts.len()]);
+    require!(
+        [&ends, &given, &steps]
+            .iter()
+            .all(|it| it.len() == starts.len())
+            && !steps.contains(&0),
+        "its lists do not agree"
+    );
     for (at, axis) in axes(&given, s.rank(x))?.into_iter().enumerate() {
         let size = s[x].shape[axis] as i64;
         let [start, end] = [starts[at], ends[at]].map(|it| if it < 0 { it + size } else { it });
         let (start, span) = match steps[at] > 0 {
-            true => (start.clamp(0, size), end.clamp(0, size) - start.clamp(0, size)),
+            true => (
+                start.clamp(0, size),
+                end.clamp(0, size) - start.clamp(0, size),
+            ),
             // Runtimes disagree on what the largest end means when walking backwards.
-            false if ends[at] >= i32::MAX.into() || start < 0 => return Err(refusal("its range is unusual")),
-            false => (start.min(size - 1), start.min(size - 1) - end.clamp(-1, size - 1)),
+            false if ends[at] >= i32::MAX.into() || start < 0 => {
+                return Err(refusal("its range is unusual"));
+            }
+            false => (
+                start.min(size - 1),
+                start.min(size - 1) - end.clamp(-1, size - 1),
+            ),
         };
         let count = (span.max(0) as u64).div_ceil(steps[at].unsigned_abs());
-        x = s.slice(x, axis, start as usize, steps[at].clamp(-size, size) as isize, count as usize)?;
+        x = s.slice(
+            x,
+            axis,
+            start as usize,
+            steps[at].clamp(-size, size) as isize,
+            count as usize,
+        )?;
     }
     Ok(x)
 }
@@ -148,13 +238,19 @@ pub fn split(s: &mut Site) -> Result<Id> {
     let (x, count) = (s.input(0)?, s.node.outputs.len().max(1));
     let (axis, given) = (s.axis(x, 0)?, s.integers("split", 13, 1)?);
     let (size, each) = (s[x].shape[axis], s[x].shape[axis].div_ceil(count));
-    let is_even = s.int("num_outputs", count as i64)? == count as i64 && (size % count == 0 || s.node.opset >= 18);
+    let is_even = s.int("num_outputs", count as i64)? == count as i64
+        && (size % count == 0 || s.node.opset >= 18);
     let parts = match given {
         Some(given) => sizes(&given)?,
-        None if is_even => (0..count).map(|at| each.min(size.saturating_sub(at * each))).collect(),
+        None if is_even => (0..count)
+            .map(|at| each.min(size.saturating_sub(at * each)))
+            .collect(),
         None => Vec::new(),
     };
-    require!(parts.len() == count && parts.iter().map(|&it| it as u64).sum::<u64>() == size as u64, "its parts do not make the whole");
+    require!(
+        parts.len() == count && parts.iter().map(|&it| it as u64).sum::<u64>() == size as u64,
+        "its parts do not make the whole"
+    );
     let mut start = 0;
     for part in parts {
         let id = s.slice(x, axis, start, 1, part)?;
@@ -175,9 +271,17 @@ pub fn join(s: &mut Site, positions: &[usize], axis: i64, more: &[Id]) -> Result
     }
     parts.extend(more);
     require!(!parts.is_empty(), "a tensor is empty");
-    let (axis, mut shape) = (super::site::axis(axis, s.rank(parts[0]))?, s.shape(parts[0]));
+    let (axis, mut shape) = (
+        super::site::axis(axis, s.rank(parts[0]))?,
+        s.shape(parts[0]),
+    );
     shape[axis] = 0;
-    require!(empty.iter().all(|it| it.shape == shape && it.element == s[parts[0]].element), "a tensor is empty");
+    require!(
+        empty
+            .iter()
+            .all(|it| it.shape == shape && it.element == s[parts[0]].element),
+        "a tensor is empty"
+    );
     s.concat(&parts, axis)
 }
 
@@ -199,15 +303,26 @@ pub fn tile(s: &mut Site) -> Result<Id> {
 }
 
 pub fn pad(s: &mut Site) -> Result<Id> {
-    let (mut x, pads, mode) = (s.input(0)?, s.required("pads", 11, 1)?, s.text("mode", "constant")?);
+    let (mut x, pads, mode) = (
+        s.input(0)?,
+        s.required("pads", 11, 1)?,
+        s.text("mode", "constant")?,
+    );
     let value = match (s.node.opset < 11, s.optional(2)?) {
         (true, _) => s.float("value", 0.0).and_then(|value| s.number(value, x))?,
         (false, Some(value)) => s.reshape(value, &[])?,
         (false, None) => s.zero(x)?,
     };
-    let given = s.integers("axes", 0, 3)?.unwrap_or_else(|| (0..s.rank(x) as i64).collect());
-    let is_small = pads.iter().all(|pad| pad.unsigned_abs() < LONGEST_TABLE as u64);
-    require!(pads.len() == 2 * given.len() && is_small, "its padding is wrong or very large");
+    let given = s
+        .integers("axes", 0, 3)?
+        .unwrap_or_else(|| (0..s.rank(x) as i64).collect());
+    let is_small = pads
+        .iter()
+        .all(|pad| pad.unsigned_abs() < LONGEST_TABLE as u64);
+    require!(
+        pads.len() == 2 * given.len() && is_small,
+        "its padding is wrong or very large"
+    );
     for (at, axis) in axes(&given, s.rank(x))?.into_iter().enumerate() {
         let [before, after] = [pads[at], pads[at + given.len()]];
         let size = s[x].shape[axis] as i64 + before.min(0) + after.min(0);
@@ -220,7 +335,11 @@ pub fn pad(s: &mut Site) -> Result<Id> {
             _ if size as usize > LONGEST_TABLE => return Err(refusal("an axis is very long")),
             "edge" => s.take_listed(x, axis, places.map(|it| it.clamp(0, size - 1)))?,
             "wrap" => s.take_listed(x, axis, places.map(|it| it.rem_euclid(size)))?,
-            "reflect" => s.take_listed(x, axis, places.map(|it| it.rem_euclid(period).min((-it).rem_euclid(period))))?,
+            "reflect" => s.take_listed(
+                x,
+                axis,
+                places.map(|it| it.rem_euclid(period).min((-it).rem_euclid(period))),
+            )?,
             _ => return Err(refusal("its mode is unknown")),
         };
     }
@@ -229,15 +348,29 @@ pub fn pad(s: &mut Site) -> Result<Id> {
 
 /// `DepthToSpace` and `SpaceToDepth`.
 pub fn blocks(s: &mut Site) -> Result<Id> {
-    let (x, b, mode) = (s.input(0)?, s.count("blocksize", 0)?, s.text("mode", "DCR")?);
+    let (x, b, mode) = (
+        s.input(0)?,
+        s.count("blocksize", 0)?,
+        s.text("mode", "DCR")?,
+    );
     let (&[n, c, h, w], ..=0x7fff) = (&s[x].shape[..], b) else {
         return Err(refusal("its input is not a batch of images"));
     };
-    let (few, large) = (c / b / b, [n, c / b / b, h.saturating_mul(b), w.saturating_mul(b)]);
-    let (split, small) = ([n, c, h / b, b, w / b, b], [n, c.saturating_mul(b * b), h / b, w / b]);
+    let (few, large) = (
+        c / b / b,
+        [n, c / b / b, h.saturating_mul(b), w.saturating_mul(b)],
+    );
+    let (split, small) = (
+        [n, c, h / b, b, w / b, b],
+        [n, c.saturating_mul(b * b), h / b, w / b],
+    );
     match (s.op(), mode) {
-        ("DepthToSpace", "DCR") => s.rearrange(x, &[n, b, b, few, h, w], &[0, 3, 4, 1, 5, 2], &large),
-        ("DepthToSpace", "CRD") => s.rearrange(x, &[n, few, b, b, h, w], &[0, 1, 4, 2, 5, 3], &large),
+        ("DepthToSpace", "DCR") => {
+            s.rearrange(x, &[n, b, b, few, h, w], &[0, 3, 4, 1, 5, 2], &large)
+        }
+        ("DepthToSpace", "CRD") => {
+            s.rearrange(x, &[n, few, b, b, h, w], &[0, 1, 4, 2, 5, 3], &large)
+        }
         (_, "DCR") => s.rearrange(x, &split, &[0, 3, 5, 1, 2, 4], &small),
         _ => Err(refusal("its mode is unknown")),
     }
@@ -251,7 +384,10 @@ pub fn gather(s: &mut Site) -> Result<Id> {
     {
         let position = super::site::axis(index.array()?.integers()?[0], shape[axis])?;
         let one = s.slice(x, axis, position, 1, 1)?;
-        return s.reshape(one, &[&shape[..axis], &index.shape, &shape[axis + 1..]].concat());
+        return s.reshape(
+            one,
+            &[&shape[..axis], &index.shape, &shape[axis + 1..]].concat(),
+        );
     }
     let indices = s.input(1)?;
     s.take(x, axis, indices)
@@ -267,19 +403,44 @@ pub fn gather_elements(s: &mut Site) -> Result<Id> {
     }
     let (size, own) = (s[x].shape[axis], s.shape(x));
     shape[axis] = 1;
-    let data = s.rearrange(x, &own, &[vec![axis], others].concat(), &[vec![size], shape].concat())?;
+    let data = s.rearrange(
+        x,
+        &own,
+        &[vec![axis], others].concat(),
+        &[vec![size], shape].concat(),
+    )?;
     s.gather(data, &[indices])
 }
 
 pub fn gather_nd(s: &mut Site) -> Result<Id> {
-    let (x, indices, batch) = (s.input(0)?, s.input(1)?, sizes(&[s.int("batch_dims", 0)?])?[0]);
+    let (x, indices, batch) = (
+        s.input(0)?,
+        s.input(1)?,
+        sizes(&[s.int("batch_dims", 0)?])?[0],
+    );
     let (shape, mut outer) = (s.shape(x), s.shape(indices));
     let count = outer.pop().unwrap_or(0);
-    let agrees = count > 0 && batch + count <= shape.len() && outer.get(..batch) == Some(&shape[..batch]);
+    let agrees =
+        count > 0 && batch + count <= shape.len() && outer.get(..batch) == Some(&shape[..batch]);
     require!(agrees, "its inputs' shapes do not agree");
     let (indexed, rest) = shape[batch..].split_at(count);
-    let order = Vec::from_iter((batch..batch + count).chain(0..batch).chain(batch + count..shape.len()));
-    let data = s.rearrange(x, &shape, &order, &[indexed, &shape[..batch], &vec![1; outer.len() - batch], rest].concat())?;
+    let order = Vec::from_iter(
+        (batch..batch + count)
+            .chain(0..batch)
+            .chain(batch + count..shape.len()),
+    );
+    let data = s.rearrange(
+        x,
+        &shape,
+        &order,
+        &[
+            indexed,
+            &shape[..batch],
+            &vec![1; outer.len() - batch],
+            rest,
+        ]
+        .concat(),
+    )?;
     let each = (0..count).map(|at| {
         let one = s.slice(indices, outer.len(), at, 1, 1)?;
         s.reshape(one, &[outer.clone(), vec![1; rest.len()]].concat())
@@ -290,14 +451,27 @@ pub fn gather_nd(s: &mut Site) -> Result<Id> {
 
 pub fn trilu(s: &mut Site) -> Result<Id> {
     let (x, is_upper) = (s.input(0)?, s.int("upper", 1)? != 0);
-    let shift = s.integers("k", 0, 1)?.and_then(|k| k.first().copied()).unwrap_or(0);
+    let shift = s
+        .integers("k", 0, 1)?
+        .and_then(|k| k.first().copied())
+        .unwrap_or(0);
     let [.., rows @ ..=LONGEST_TABLE, cols @ ..=LONGEST_TABLE] = s[x].shape[..] else {
         return Err(refusal("its input is not a batch of matrices"));
     };
     let shift = shift.clamp(-(1 << 30), 1 << 30) as i32;
-    let diagonal = s.array(Array::new(&[rows, 1], Vec::from_iter((shift..).take(rows)))?)?;
+    let diagonal = s.array(Array::new(
+        &[rows, 1],
+        Vec::from_iter((shift..).take(rows)),
+    )?)?;
     let col = s.array(Array::new(&[cols], Vec::from_iter((0i32..).take(cols)))?)?;
-    let is_kept = s.map(Function::LessOrEqual, &if is_upper { [diagonal, col] } else { [col, diagonal] })?;
+    let is_kept = s.map(
+        Function::LessOrEqual,
+        &if is_upper {
+            [diagonal, col]
+        } else {
+            [col, diagonal]
+        },
+    )?;
     let zero = s.zero(x)?;
     s.map(Function::Where, &[is_kept, x, zero])
 }

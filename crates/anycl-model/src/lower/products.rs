@@ -14,7 +14,12 @@ pub fn matmul(s: &mut Site) -> Result<Id> {
     let c = s.matmul(a, b)?;
     let mut shape = s.shape(c);
     let matrix = shape.split_off(shape.len() - 2);
-    shape.extend(matrix.into_iter().zip([is_row, is_column]).filter_map(|(size, is_dropped)| (!is_dropped).then_some(size)));
+    shape.extend(
+        matrix
+            .into_iter()
+            .zip([is_row, is_column])
+            .filter_map(|(size, is_dropped)| (!is_dropped).then_some(size)),
+    );
     s.reshape(c, &shape)
 }
 
@@ -24,8 +29,18 @@ pub fn gemm(s: &mut Site) -> Result<Id> {
         require!(s.rank(x) == 2, "an input is not a matrix");
         if s.flag(name)? { s.transpose(x) } else { Ok(x) }
     });
-    let scaled = |s: &mut Site, x, factor| if factor == 1.0 { Ok(x) } else { s.with(Function::Mul, x, factor) };
-    let (product, alpha, beta) = (s.matmul(a?, b?)?, s.float("alpha", 1.0)?, s.float("beta", 1.0)?);
+    let scaled = |s: &mut Site, x, factor| {
+        if factor == 1.0 {
+            Ok(x)
+        } else {
+            s.with(Function::Mul, x, factor)
+        }
+    };
+    let (product, alpha, beta) = (
+        s.matmul(a?, b?)?,
+        s.float("alpha", 1.0)?,
+        s.float("beta", 1.0)?,
+    );
     let (product, shape) = (scaled(s, product, alpha)?, s.shape(product));
     let Some(c) = s.optional(2)?.filter(|_| beta != 0.0) else {
         return Ok(product);

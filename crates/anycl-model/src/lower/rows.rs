@@ -17,7 +17,9 @@ fn keep_or_drop(s: &mut Site, x: Id, axes: &[usize]) -> Result<Id> {
 pub fn reduce(s: &mut Site) -> Result<Id> {
     use Function::{Abs, Add, Exp, Log, Mul, Sqrt, Sub};
     let (x, op) = (s.floats(0, 0)?, &s.op()["Reduce".len()..]);
-    let given = s.integers("axes", if op == "Sum" { 13 } else { 18 }, 1)?.unwrap_or_default();
+    let given = s
+        .integers("axes", if op == "Sum" { 13 } else { 18 }, 1)?
+        .unwrap_or_default();
     let mut axes = axes(&given, s.rank(x))?;
     axes.sort_unstable();
     if !s.flag("noop_with_empty_axes")? && axes.is_empty() {
@@ -52,7 +54,14 @@ pub fn reduce(s: &mut Site) -> Result<Id> {
 
 pub fn locate(s: &mut Site, op: RowOp) -> Result<Id> {
     let x = s.floats(0, 1)?;
-    let (axis, direction) = (s.axis(x, 0)?, if s.flag("select_last_index")? { -1.0 } else { 1.0 });
+    let (axis, direction) = (
+        s.axis(x, 0)?,
+        if s.flag("select_last_index")? {
+            -1.0
+        } else {
+            1.0
+        },
+    );
     let found = s.rows(op, direction, x, &[axis])?;
     keep_or_drop(s, found, &[axis])
 }
@@ -67,9 +76,15 @@ pub fn softmax(s: &mut Site, op: RowOp) -> Result<Id> {
 pub fn layer_norm(s: &mut Site, op: RowOp) -> Result<Id> {
     let x = s.floats(0, 1)?;
     let (axis, epsilon, shape) = (s.axis(x, -1)?, s.float("epsilon", 1e-5)?, s.shape(x));
-    require!(s.int("stash_type", 1)? == 1, "it computes in another type than f32");
+    require!(
+        s.int("stash_type", 1)? == 1,
+        "it computes in another type than f32"
+    );
     let mut y = s.rows(op, epsilon, x, &Vec::from_iter(axis..shape.len()))?;
-    for (function, term) in [(Function::Mul, Some(s.input(1)?)), (Function::Add, s.optional(2)?)] {
+    for (function, term) in [
+        (Function::Mul, Some(s.input(1)?)),
+        (Function::Add, s.optional(2)?),
+    ] {
         let Some(term) = term else { continue };
         let term = s.broadcast(term, &shape)?;
         y = s.map(function, &[y, term])?;
@@ -83,10 +98,25 @@ pub fn group_norm(s: &mut Site) -> Result<Id> {
     let (shape, len) = (s.shape(x), s[x].len());
     let groups = s.count("num_groups", shape[1] as i64)?;
     let has_channels = s.op() != "GroupNormalization" || s.node.opset >= 21;
-    require!(s.int("stash_type", 1)? == 1 && has_channels, "the device does not take this version of it");
-    let grouped = s.reshape(x, &[shape[0], groups, shape[1] / groups, len / shape[0] / shape[1]])?;
+    require!(
+        s.int("stash_type", 1)? == 1 && has_channels,
+        "the device does not take this version of it"
+    );
+    let grouped = s.reshape(
+        x,
+        &[
+            shape[0],
+            groups,
+            shape[1] / groups,
+            len / shape[0] / shape[1],
+        ],
+    )?;
     let normal = s.rows(RowOp::LayerNorm, epsilon, grouped, &[2, 3])?;
-    let (normal, gain, bias) = (s.reshape(normal, &shape)?, s.per_channel(1, x)?, s.per_channel(2, x)?);
+    let (normal, gain, bias) = (
+        s.reshape(normal, &shape)?,
+        s.per_channel(1, x)?,
+        s.per_channel(2, x)?,
+    );
     let scaled = s.map(Function::Mul, &[normal, gain])?;
     s.map(Function::Add, &[scaled, bias])
 }
@@ -102,7 +132,11 @@ pub fn global_pool(s: &mut Site) -> Result<Id> {
 
 pub fn local_response(s: &mut Site) -> Result<Id> {
     let (x, size) = (s.floats(0, 3)?, s.count("size", 0)?);
-    let (alpha, beta, bias) = (s.float("alpha", 1e-4)?, s.float("beta", 0.75)?, s.float("bias", 1.0)?);
+    let (alpha, beta, bias) = (
+        s.float("alpha", 1e-4)?,
+        s.float("beta", 0.75)?,
+        s.float("bias", 1.0)?,
+    );
     require!(size <= 64, "its window is very wide");
     let (channels, element) = (s[x].shape[1], s[x].element);
     let x = s.cast(x, anycl_core::ElementType::F32)?;
@@ -114,7 +148,11 @@ pub fn local_response(s: &mut Site) -> Result<Id> {
         let squares = s.map(Function::Mul, &[neighbours, neighbours])?;
         total = s.map(Function::Add, &[total, squares])?;
     }
-    for (function, value) in [(Function::Mul, alpha / size as f32), (Function::Add, bias), (Function::Pow, -beta)] {
+    for (function, value) in [
+        (Function::Mul, alpha / size as f32),
+        (Function::Add, bias),
+        (Function::Pow, -beta),
+    ] {
         total = s.with(function, total, value)?;
     }
     let y = s.map(Function::Mul, &[x, total])?;

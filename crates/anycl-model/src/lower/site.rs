@@ -64,21 +64,38 @@ pub fn axis(axis: i64, rank: usize) -> Result<usize> {
 /// Several axes, of which no two are the same.
 pub fn axes(given: &[i64], rank: usize) -> Result<Vec<usize>> {
     require!(given.len() <= rank, "there are too many axes");
-    let all = given.iter().map(|&it| axis(it, rank)).collect::<Result<Vec<_>>>()?;
-    require!((1..all.len()).all(|at| !all[..at].contains(&all[at])), "an axis is named twice");
+    let all = given
+        .iter()
+        .map(|&it| axis(it, rank))
+        .collect::<Result<Vec<_>>>()?;
+    require!(
+        (1..all.len()).all(|at| !all[..at].contains(&all[at])),
+        "an axis is named twice"
+    );
     Ok(all)
 }
 
 /// Sizes, which are small enough that sums and products of a few cannot overflow.
 pub fn sizes(given: &[i64]) -> Result<Vec<usize>> {
-    require!(given.iter().all(|size| (0..=i32::MAX.into()).contains(size)), "a size is negative or too large");
+    require!(
+        given
+            .iter()
+            .all(|size| (0..=i32::MAX.into()).contains(size)),
+        "a size is negative or too large"
+    );
     Ok(given.iter().map(|&size| size as usize).collect())
 }
 
 impl<'a, 'b> Site<'a, 'b> {
     pub fn new(code: &'a mut Code<'b>, node: &'a Node, inputs: Vec<Option<Known>>) -> Self {
         let inputs = inputs.into_iter().map(|input| (input, false)).collect();
-        Self { code, node, inputs, attributes: Vec::new(), others: Vec::new() }
+        Self {
+            code,
+            node,
+            inputs,
+            attributes: Vec::new(),
+            others: Vec::new(),
+        }
     }
 
     pub fn op(&self) -> &'a str {
@@ -100,7 +117,8 @@ impl<'a, 'b> Site<'a, 'b> {
     }
 
     pub fn input(&mut self, position: usize) -> Result<Id> {
-        self.optional(position)?.ok_or_else(|| refusal("an input is missing"))
+        self.optional(position)?
+            .ok_or_else(|| refusal("an input is missing"))
     }
 
     /// An input that must be a tensor of floats with at least this many axes.
@@ -120,24 +138,40 @@ impl<'a, 'b> Site<'a, 'b> {
     pub fn setting(&mut self, position: usize) -> Result<Option<Array>> {
         match self.known(position) {
             Some(Known::Constant(constant)) => constant.array().map(Some),
-            Some(Known::Code(_)) => Err(refusal(format_args!("its input {position} is known only as the model runs"))),
+            Some(Known::Code(_)) => Err(refusal(format_args!(
+                "its input {position} is known only as the model runs"
+            ))),
             None => Ok(None),
         }
     }
 
     /// Integers that are an attribute before the opset `since`, and an input from then on.
-    pub fn integers(&mut self, name: &'static str, since: u32, position: usize) -> Result<Option<Vec<i64>>> {
+    pub fn integers(
+        &mut self,
+        name: &'static str,
+        since: u32,
+        position: usize,
+    ) -> Result<Option<Vec<i64>>> {
         if self.node.opset < since {
             return Ok(self.ints(name)?.map(<[i64]>::to_vec));
         }
         let array = self.setting(position)?;
-        require!(array.as_ref().is_none_or(|it| it.shape().len() <= 1), "its {name} are not a list");
+        require!(
+            array.as_ref().is_none_or(|it| it.shape().len() <= 1),
+            "its {name} are not a list"
+        );
         array.map(|array| array.integers()).transpose()
     }
 
     /// The same, where they must be given.
-    pub fn required(&mut self, name: &'static str, since: u32, position: usize) -> Result<Vec<i64>> {
-        self.integers(name, since, position)?.ok_or_else(|| refusal(format_args!("it has no {name}")))
+    pub fn required(
+        &mut self,
+        name: &'static str,
+        since: u32,
+        position: usize,
+    ) -> Result<Vec<i64>> {
+        self.integers(name, since, position)?
+            .ok_or_else(|| refusal(format_args!("it has no {name}")))
     }
 
     /// Notes that an attribute is understood, and gives the node to read it from.
@@ -182,7 +216,10 @@ impl<'a, 'b> Site<'a, 'b> {
     pub fn per_channel(&mut self, position: usize, x: Id) -> Result<Id> {
         let (vector, mut shape) = (self.floats(position, 1)?, vec![1; self.rank(x) - 1]);
         shape[0] = self[x].shape[1];
-        require!(self.rank(vector) == 1, "its input {position} is not a vector");
+        require!(
+            self.rank(vector) == 1,
+            "its input {position} is not a vector"
+        );
         let element = self[x].element;
         let vector = self.cast(vector, element)?;
         self.reshape(vector, &shape)
@@ -190,16 +227,30 @@ impl<'a, 'b> Site<'a, 'b> {
 
     pub fn finish(self, first: Id) -> Result<Vec<Option<Id>>> {
         for name in self.node.attributes.keys() {
-            require!(self.attributes.contains(&name.as_str()), "the device does not take its attribute `{}`", name.escape_debug());
+            require!(
+                self.attributes.contains(&name.as_str()),
+                "the device does not take its attribute `{}`",
+                name.escape_debug()
+            );
         }
         for (position, (input, is_used)) in self.inputs.iter().enumerate() {
-            require!(input.is_none() || *is_used, "the device does not take its input {position}");
+            require!(
+                input.is_none() || *is_used,
+                "the device does not take its input {position}"
+            );
         }
         let mut results = [first].into_iter().chain(self.others);
-        let outputs = self.node.outputs.iter().enumerate().map(|(position, name)| match (name, results.next()) {
-            (Some(_), None) => Err(refusal(format_args!("the device does not compute its output {position}"))),
-            (name, result) => Ok(result.filter(|_| name.is_some())),
-        });
+        let outputs = self
+            .node
+            .outputs
+            .iter()
+            .enumerate()
+            .map(|(position, name)| match (name, results.next()) {
+                (Some(_), None) => Err(refusal(format_args!(
+                    "the device does not compute its output {position}"
+                ))),
+                (name, result) => Ok(result.filter(|_| name.is_some())),
+            });
         outputs.collect()
     }
 }

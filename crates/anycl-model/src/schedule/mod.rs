@@ -96,7 +96,10 @@ struct Scheduler<'a> {
 
 impl Schedule {
     /// Fuses and schedules the code, and puts its constants on the device. A failure comes with its node.
-    pub fn new(code: &mut Code<'_>, request: &Request<'_>) -> Result<Self, (usize, anycl_core::Error)> {
+    pub fn new(
+        code: &mut Code<'_>,
+        request: &Request<'_>,
+    ) -> Result<Self, (usize, anycl_core::Error)> {
         let readers = fuse(code, request.outputs);
         let (code, count) = (&*code, code.list.len());
         let mut scheduler = Scheduler {
@@ -118,7 +121,9 @@ impl Schedule {
             }
         }
         for &id in request.outputs {
-            scheduler.add_output(id).map_err(|error| (code[id].node, error))?;
+            scheduler
+                .add_output(id)
+                .map_err(|error| (code[id].node, error))?;
         }
         Ok(scheduler.schedule)
     }
@@ -126,26 +131,41 @@ impl Schedule {
 
 impl Slot {
     fn with(&self, layout: TensorLayout) -> Self {
-        Self { home: self.home.clone(), element: self.element, layout }
+        Self {
+            home: self.home.clone(),
+            element: self.element,
+            layout,
+        }
     }
 
     fn of_constant(constant: Arc<Constant>) -> Self {
         let layout = TensorLayout::contiguous(&constant.shape).expect("an array can be addressed");
-        Self { element: constant.element, home: Home::Constant(constant), layout }
+        Self {
+            element: constant.element,
+            home: Home::Constant(constant),
+            layout,
+        }
     }
 
     fn broadcast(&self, shape: &[usize]) -> Self {
-        self.with(self.layout.broadcast(shape).expect("the code has checked it"))
+        self.with(
+            self.layout
+                .broadcast(shape)
+                .expect("the code has checked it"),
+        )
     }
 
     fn is(&self, other: &Self) -> bool {
-        matches!((&self.home, &other.home), (Home::Block(x), Home::Block(y)) if x == y) && self.layout == other.layout
+        matches!((&self.home, &other.home), (Home::Block(x), Home::Block(y)) if x == y)
+            && self.layout == other.layout
     }
 }
 
 impl Scheduler<'_> {
     fn slot(&self, id: Id) -> Slot {
-        self.slots[id].clone().expect("an instruction comes after its inputs")
+        self.slots[id]
+            .clone()
+            .expect("an instruction comes after its inputs")
     }
 
     fn add(&mut self, id: Id) -> Result<()> {
@@ -155,16 +175,23 @@ impl Scheduler<'_> {
             &Op::Input(position) => match self.request.tensors {
                 Some(tensors) => {
                     let tensor = &tensors[position];
-                    Slot { home: Home::Buffer(tensor.clone()), element: instruction.element, layout: tensor.layout().clone() }
+                    Slot {
+                        home: Home::Buffer(tensor.clone()),
+                        element: instruction.element,
+                        layout: tensor.layout().clone(),
+                    }
                 }
                 None => {
-                    let slot = self.block(instruction.element, placing::row_major(&instruction.shape));
+                    let slot =
+                        self.block(instruction.element, placing::row_major(&instruction.shape));
                     self.schedule.inputs.push((position, slot.clone()));
                     slot
                 }
             },
             Op::Constant(constant) => Slot::of_constant(Arc::clone(constant)),
-            &Op::Number(value) => Slot::of_constant(Constant::new(Array::new(&instruction.shape, [value])?)),
+            &Op::Number(value) => {
+                Slot::of_constant(Constant::new(Array::new(&instruction.shape, [value])?))
+            }
             Op::View(view) => self.view(view, id)?,
             Op::Map(_) | Op::Activate(_) | Op::Gather => self.chain(id)?,
             &Op::Concat(axis) => self.concat(axis, id)?,
@@ -184,7 +211,10 @@ impl Scheduler<'_> {
     fn add_output(&mut self, id: Id) -> Result<()> {
         self.current = id;
         let (mut slot, instruction) = (self.slot(id), &self.code[id]);
-        if !matches!(slot.home, Home::Block(_)) || slot.element != instruction.element || !slot.layout.is_contiguous() {
+        if !matches!(slot.home, Home::Block(_))
+            || slot.element != instruction.element
+            || !slot.layout.is_contiguous()
+        {
             let copy = self.block(instruction.element, placing::row_major(&instruction.shape));
             self.copy(slot, copy.clone())?;
             slot = copy;
@@ -198,14 +228,19 @@ impl Scheduler<'_> {
         let layout = match view {
             View::Broadcast => return Ok(source.broadcast(shape)),
             View::Permute(order) => source.layout.permuted(order),
-            &View::Slice { axis, start, step } => source.layout.stepped(axis, start, step, shape[axis]),
+            &View::Slice { axis, start, step } => {
+                source.layout.stepped(axis, start, step, shape[axis])
+            }
             View::Reshape => match source.layout.reshaped(shape) {
                 Some(layout) => layout,
                 None => {
                     let old = source.layout.shape();
                     self.stored[id] = source.element;
                     let slot = self.place(id, None, &|layout| layout.reshaped(&old).is_some());
-                    self.copy(source, slot.with(slot.layout.reshaped(&old).expect("it was chosen so")))?;
+                    self.copy(
+                        source,
+                        slot.with(slot.layout.reshaped(&old).expect("it was chosen so")),
+                    )?;
                     return Ok(slot);
                 }
             },
@@ -216,7 +251,10 @@ impl Scheduler<'_> {
     /// Copies the parts that were not computed in place.
     fn concat(&mut self, axis: usize, id: Id) -> Result<Slot> {
         let parts = Vec::from_iter(self.code[id].inputs.iter().map(|&part| self.slot(part)));
-        let largest = parts.iter().filter(|part| placing::is_full(&part.layout)).max_by_key(|part| part.layout.len());
+        let largest = parts
+            .iter()
+            .filter(|part| placing::is_full(&part.layout))
+            .max_by_key(|part| part.layout.len());
         let whole = self.whole(id, largest.map(|part| placing::order_of(&part.layout)));
         let mut start = 0;
         for part in parts {
@@ -235,18 +273,43 @@ impl Scheduler<'_> {
     }
 
     /// Adds a step. `indices` has the node and the size of the axis for each operand that is an index.
-    fn step(&mut self, operator: Operator, inputs: Vec<Option<Slot>>, output: Slot, indices: &[(usize, usize, usize)]) -> Result<()> {
-        let inputs = inputs.into_iter().map(|slot| slot.map(|slot| self.resident(slot)).transpose());
-        let (inputs, node) = (inputs.collect::<Result<Vec<_>>>()?, self.code[self.current].node);
-        let is_watched = output.element == ElementType::F16 && self.request.tensors.is_none() && !rounds(self.code, self.current);
+    fn step(
+        &mut self,
+        operator: Operator,
+        inputs: Vec<Option<Slot>>,
+        output: Slot,
+        indices: &[(usize, usize, usize)],
+    ) -> Result<()> {
+        let inputs = inputs
+            .into_iter()
+            .map(|slot| slot.map(|slot| self.resident(slot)).transpose());
+        let (inputs, node) = (
+            inputs.collect::<Result<Vec<_>>>()?,
+            self.code[self.current].node,
+        );
+        let is_watched = output.element == ElementType::F16
+            && self.request.tensors.is_none()
+            && !rounds(self.code, self.current);
         let (faults, mut tag) = (&mut self.schedule.faults, 0);
         if is_watched || !indices.is_empty() {
             let first = faults.len();
-            faults.resize(first + 1 + if indices.is_empty() { 0 } else { inputs.len() }, (node, Fault::Overflow));
-            indices.iter().for_each(|&(operand, node, size)| faults[first + operand] = (node, Fault::Index(size)));
+            faults.resize(
+                first + 1 + if indices.is_empty() { 0 } else { inputs.len() },
+                (node, Fault::Overflow),
+            );
+            indices.iter().for_each(|&(operand, node, size)| {
+                faults[first + operand] = (node, Fault::Index(size))
+            });
             tag = first as u32 + 1;
         }
-        self.schedule.steps.push(Step { operator, inputs, output, tag, node, result: None });
+        self.schedule.steps.push(Step {
+            operator,
+            inputs,
+            output,
+            tag,
+            node,
+            result: None,
+        });
         Ok(())
     }
 
@@ -256,18 +319,45 @@ impl Scheduler<'_> {
             return Ok(slot);
         };
         let all = placing::row_major(&[constant.len()]);
-        let form = Form { element: slot.element, len: constant.len(), copies: vec![[all.clone(), all]], is_whole: true };
-        Ok(Slot { home: Home::Buffer(constant.on_device(self.request.stream, form)?), ..slot })
+        let form = Form {
+            element: slot.element,
+            len: constant.len(),
+            copies: vec![[all.clone(), all]],
+            is_whole: true,
+        };
+        Ok(Slot {
+            home: Home::Buffer(constant.on_device(self.request.stream, form)?),
+            ..slot
+        })
     }
 
     /// A new home of `len` elements, which these copies fill from `source`. A constant is copied
     /// once, on the host, and then the other elements are zeros.
-    fn rearranged(&mut self, source: &Slot, element: ElementType, len: usize, copies: Vec<[TensorLayout; 2]>) -> Result<Slot> {
+    fn rearranged(
+        &mut self,
+        source: &Slot,
+        element: ElementType,
+        len: usize,
+        copies: Vec<[TensorLayout; 2]>,
+    ) -> Result<Slot> {
         let layout = placing::row_major(&[len]);
         if let Home::Constant(constant) = &source.home {
-            let is_whole = placing::is_full(&source.layout) && source.layout.len() == constant.len();
-            let tensor = constant.on_device(self.request.stream, Form { element, len, copies, is_whole })?;
-            return Ok(Slot { home: Home::Buffer(tensor), element, layout });
+            let is_whole =
+                placing::is_full(&source.layout) && source.layout.len() == constant.len();
+            let tensor = constant.on_device(
+                self.request.stream,
+                Form {
+                    element,
+                    len,
+                    copies,
+                    is_whole,
+                },
+            )?;
+            return Ok(Slot {
+                home: Home::Buffer(tensor),
+                element,
+                layout,
+            });
         }
         let slot = self.block(element, layout);
         for [from, to] in copies {
@@ -277,12 +367,25 @@ impl Scheduler<'_> {
     }
 
     /// `source` as this type, in a layout that `suits`. If it must be copied, its axes get this order.
-    fn operand(&mut self, source: Slot, element: ElementType, order: &[usize], suits: &dyn Fn(&TensorLayout) -> bool) -> Result<Slot> {
+    fn operand(
+        &mut self,
+        source: Slot,
+        element: ElementType,
+        order: &[usize],
+        suits: &dyn Fn(&TensorLayout) -> bool,
+    ) -> Result<Slot> {
         if source.element == element && suits(&source.layout) {
             return Ok(source);
         }
         let layout = placing::dense(&source.layout.shape(), order);
-        Ok(self.rearranged(&source, element, layout.len(), vec![[source.layout.clone(), layout.clone()]])?.with(layout))
+        Ok(self
+            .rearranged(
+                &source,
+                element,
+                layout.len(),
+                vec![[source.layout.clone(), layout.clone()]],
+            )?
+            .with(layout))
     }
 
     /// The values of an instruction as a vector of this type with no gaps.
@@ -292,6 +395,9 @@ impl Scheduler<'_> {
         };
         let order = Vec::from_iter(0..source.layout.axes.len());
         let slot = self.operand(source, element, &order, &TensorLayout::is_contiguous)?;
-        Ok(slot.layout.reshaped(&[slot.layout.len()]).map(|layout| slot.with(layout)))
+        Ok(slot
+            .layout
+            .reshaped(&[slot.layout.len()])
+            .map(|layout| slot.with(layout)))
     }
 }

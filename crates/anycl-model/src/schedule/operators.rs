@@ -2,7 +2,10 @@
 
 use anycl_core::{Axis, ElementType, Result, Style, TensorLayout};
 use anycl_graph::Array;
-use anycl_nn::operators::{Attention, Chain, Dense, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches, is_aligned};
+use anycl_nn::operators::{
+    Attention, Chain, Dense, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
+    is_aligned,
+};
 
 use super::placing::{Order, channels_last, dense, order_of, row_major};
 use super::{Home, Scheduler, Slot};
@@ -19,14 +22,20 @@ struct Images {
 impl Images {
     /// The order in which a tensor can always be seen so.
     fn order(self) -> Order {
-        if self.is_convolution { channels_last(self.rank) } else { (0..self.rank).collect() }
+        if self.is_convolution {
+            channels_last(self.rank)
+        } else {
+            (0..self.rank).collect()
+        }
     }
 
     fn view(self, layout: &TensorLayout) -> Option<TensorLayout> {
         let mut images = layout.permuted(&self.order());
         let channels = images.axes[self.rank - 1];
         match (self.is_convolution, self.rank) {
-            (false, _) => images = images.reshaped(&[1, 1, images.len() / channels.size, channels.size])?,
+            (false, _) => {
+                images = images.reshaped(&[1, 1, images.len() / channels.size, channels.size])?
+            }
             (true, 3) => images.axes.insert(1, Axis::ONE),
             (true, _) => {}
         }
@@ -39,7 +48,9 @@ impl Images {
         self.view(layout).is_some_and(|images| {
             let channels = images.axes[3].size;
             let pixels = images.reshaped(&[images.len() / channels, channels]);
-            let is_matrix = pixels.and_then(|it| it.as_matrices()).is_some_and(|it| !it.col_major);
+            let is_matrix = pixels
+                .and_then(|it| it.as_matrices())
+                .is_some_and(|it| !it.col_major);
             is_matrix && is_aligned(&images, 1 << channels.trailing_zeros().min(3))
         })
     }
@@ -51,13 +62,21 @@ impl Images {
 
 impl Scheduler<'_> {
     fn images(&mut self, source: Slot, element: ElementType, images: Images) -> Result<Slot> {
-        Ok(images.of(&self.operand(source, element, &images.order(), &|layout| images.view(layout).is_some())?))
+        Ok(
+            images.of(&self.operand(source, element, &images.order(), &|layout| {
+                images.view(layout).is_some()
+            })?),
+        )
     }
 
     pub(super) fn rows(&mut self, rows: Rows, axes: &[usize], id: Id) -> Result<Slot> {
         let instruction = &self.code[id];
         let (x, rank) = (self.slot(instruction.inputs[0]), instruction.shape.len());
-        let last = Vec::from_iter((0..rank).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()));
+        let last = Vec::from_iter(
+            (0..rank)
+                .filter(|axis| !axes.contains(axis))
+                .chain(axes.iter().copied()),
+        );
         let as_rows = |layout: &TensorLayout| {
             let (layout, outer) = (layout.permuted(&last), rank - axes.len());
             let shape = layout.shape();
@@ -65,58 +84,138 @@ impl Scheduler<'_> {
         };
         let (suits, element) = (|layout: &TensorLayout| as_rows(layout).is_some(), x.element);
         let x = self.operand(x, element, &last, &suits)?;
-        let own = Some(order_of(&x.layout)).filter(|order| suits(&dense(&instruction.shape, order)));
+        let own =
+            Some(order_of(&x.layout)).filter(|order| suits(&dense(&instruction.shape, order)));
         let y = self.place(id, own.or(Some(last.clone())), &suits);
-        let [x_rows, y_rows] = [&x, &y].map(|slot| slot.with(as_rows(&slot.layout).expect("it was placed so")));
-        let [gain, bias] = instruction.extras.map(|extra| self.vector(extra, ElementType::F32));
-        self.step(Operator::Rows(rows), vec![Some(x_rows), gain?, bias?], y_rows, &[])?;
+        let [x_rows, y_rows] =
+            [&x, &y].map(|slot| slot.with(as_rows(&slot.layout).expect("it was placed so")));
+        let [gain, bias] = instruction
+            .extras
+            .map(|extra| self.vector(extra, ElementType::F32));
+        self.step(
+            Operator::Rows(rows),
+            vec![Some(x_rows), gain?, bias?],
+            y_rows,
+            &[],
+        )?;
         Ok(y)
     }
 
     pub(super) fn pool(&mut self, stencil: Stencil, id: Id) -> Result<Slot> {
-        let (x, images) = (self.slot(self.code[id].inputs[0]), Images { is_convolution: true, rank: self.code.rank(id) });
+        let (x, images) = (
+            self.slot(self.code[id].inputs[0]),
+            Images {
+                is_convolution: true,
+                rank: self.code.rank(id),
+            },
+        );
         let x = self.images(x.clone(), x.element, images)?;
         let y = self.place(id, Some(images.order()), &|layout| images.is_even(layout));
-        self.step(Operator::Stencil(stencil), vec![Some(x)], images.of(&y), &[])?;
+        self.step(
+            Operator::Stencil(stencil),
+            vec![Some(x)],
+            images.of(&y),
+            &[],
+        )?;
         Ok(y)
     }
 
     pub(super) fn layer(&mut self, layer: &Layer, id: Id) -> Result<Slot> {
         let instruction = &self.code[id];
         let [x, weights] = [0, 1].map(|at| self.slot(instruction.inputs[at]));
-        let images = Images { is_convolution: layer.slides.is_some(), rank: instruction.shape.len() };
-        let (element, mut slides) = (self.request.precision.usual(instruction.element), layer.slides.unwrap_or([Slide::POINT; 2]));
+        let images = Images {
+            is_convolution: layer.slides.is_some(),
+            rank: instruction.shape.len(),
+        };
+        let (element, mut slides) = (
+            self.request.precision.usual(instruction.element),
+            layer.slides.unwrap_or([Slide::POINT; 2]),
+        );
         let ([down, across], groups) = (slides.map(|slide| slide.taps), layer.groups);
         // The weights go by group, filter, line, pixel and channel.
-        let by_filter = if images.is_convolution { weights.layout.clone() } else { weights.layout.permuted(&[1, 0]) };
+        let by_filter = if images.is_convolution {
+            weights.layout.clone()
+        } else {
+            weights.layout.permuted(&[1, 0])
+        };
         let [filters, channels] = [by_filter.axes[0].size / groups, by_filter.axes[1].size];
-        let split = by_filter.reshaped(&[groups, filters, channels, down, across]).expect("axes can always be split");
+        let split = by_filter
+            .reshaped(&[groups, filters, channels, down, across])
+            .expect("axes can always be split");
         let weights = weights.with(split.permuted(&[0, 1, 3, 4, 2]));
         let y = self.place(id, Some(images.order()), &|layout| images.is_even(layout));
-        let (output, bias) = (images.of(&y), self.vector(instruction.extras[0], y.element)?);
+        let (output, bias) = (
+            images.of(&y),
+            self.vector(instruction.extras[0], y.element)?,
+        );
 
         if layer.is_depthwise {
             let x = self.images(x, element, images)?;
             let packed = dense(&weights.layout.shape(), &[1, 2, 3, 4, 0]);
-            let weights = self.rearranged(&weights, element, packed.len(), vec![[weights.layout.clone(), packed]])?;
-            let stencil = Stencil { op: StencilOp::Depthwise, slides, counts_padding: false, activation: layer.activation };
-            self.step(Operator::Stencil(stencil), vec![Some(x), Some(weights), bias], output, &[])?;
+            let weights = self.rearranged(
+                &weights,
+                element,
+                packed.len(),
+                vec![[weights.layout.clone(), packed]],
+            )?;
+            let stencil = Stencil {
+                op: StencilOp::Depthwise,
+                slides,
+                counts_padding: false,
+                activation: layer.activation,
+            };
+            self.step(
+                Operator::Stencil(stencil),
+                vec![Some(x), Some(weights), bias],
+                output,
+                &[],
+            )?;
             return Ok(y);
         }
-        let is_thin = images.is_convolution && groups == 1 && channels < 8 && (2..=16).contains(&across) && slides[1].dilation == 1;
-        let (x, steps) = match is_thin && matches!(weights.home, Home::Constant(_)) && slides[1].padding.iter().all(|&it| it < across) {
+        let is_thin = images.is_convolution
+            && groups == 1
+            && channels < 8
+            && (2..=16).contains(&across)
+            && slides[1].dilation == 1;
+        let (x, steps) = match is_thin
+            && matches!(weights.home, Home::Constant(_))
+            && slides[1].padding.iter().all(|&it| it < across)
+        {
             true => self.widen(x, element, &mut slides[1], output.layout.axes[2].size)?,
-            false => (self.images(x, element, images)?, [across * channels, channels, 1]),
+            false => (
+                self.images(x, element, images)?,
+                [across * channels, channels, 1],
+            ),
         };
         let packing = Packing::new(self.target, element, [groups, filters, down * steps[0]]);
-        let weights = self.rearranged(&weights, element, packing.elements(), packing.copies(&weights.layout, &steps))?;
+        let weights = self.rearranged(
+            &weights,
+            element,
+            packing.elements(),
+            packing.copies(&weights.layout, &steps),
+        )?;
         let residual = instruction.extras[1].map(|residual| {
-            let slot = self.operand(self.slot(residual), y.element, &images.order(), &|layout| images.is_even(layout));
+            let slot = self.operand(self.slot(residual), y.element, &images.order(), &|layout| {
+                images.is_even(layout)
+            });
             slot.map(|slot| images.of(&slot))
         });
-        let zeros = (self.target.style == Style::Cpu && slides.iter().any(|slide| slide.padding != [0; 2])).then(|| self.zeros());
-        let dense = Dense { slides, packing, activation: layer.activation, late_residual: layer.late_residual };
-        let inputs = vec![Some(x), Some(weights), bias, residual.transpose()?, zeros.transpose()?];
+        let zeros = (self.target.style == Style::Cpu
+            && slides.iter().any(|slide| slide.padding != [0; 2]))
+        .then(|| self.zeros());
+        let dense = Dense {
+            slides,
+            packing,
+            activation: layer.activation,
+            late_residual: layer.late_residual,
+        };
+        let inputs = vec![
+            Some(x),
+            Some(weights),
+            bias,
+            residual.transpose()?,
+            zeros.transpose()?,
+        ];
         self.step(Operator::Dense(dense), inputs, output, &[])?;
         Ok(y)
     }
@@ -124,26 +223,63 @@ impl Scheduler<'_> {
     /// With few channels, a tap is too little to load at once. So the images are copied with their
     /// padding to the left and right, and a whole line of the window counts as one tap of many
     /// channels. Gives those images, and the steps of the weights along a filter.
-    fn widen(&mut self, x: Slot, element: ElementType, across: &mut Slide, outputs: usize) -> Result<(Slot, [usize; 3])> {
+    fn widen(
+        &mut self,
+        x: Slot,
+        element: ElementType,
+        across: &mut Slide,
+        outputs: usize,
+    ) -> Result<(Slot, [usize; 3])> {
         let mut from = x.layout.permuted(&channels_last(x.layout.axes.len()));
         if from.axes.len() == 3 {
             from.axes.insert(1, Axis::ONE);
         }
         let [count, height, width, channels] = [0, 1, 2, 3].map(|axis| from.axes[axis].size);
         // On a GPU each window starts and ends on a whole vector.
-        let vector = if self.target.style == Style::Cpu { 1 } else { 16 / element.bytes() };
-        let pixel = (channels..).find(|pixel| pixel * (across.stride % vector) % vector == 0).expect("a vector will do");
-        let (run, before) = ((across.taps * pixel).next_multiple_of(vector), across.padding[0]);
-        let padded = ((outputs - 1) * across.stride + run.div_ceil(pixel)).max(before + width).next_multiple_of(vector);
+        let vector = if self.target.style == Style::Cpu {
+            1
+        } else {
+            16 / element.bytes()
+        };
+        let pixel = (channels..)
+            .find(|pixel| pixel * (across.stride % vector) % vector == 0)
+            .expect("a vector will do");
+        let (run, before) = (
+            (across.taps * pixel).next_multiple_of(vector),
+            across.padding[0],
+        );
+        let padded = ((outputs - 1) * across.stride + run.div_ceil(pixel))
+            .max(before + width)
+            .next_multiple_of(vector);
         let shape = [count, height, padded, pixel];
-        require!(Array::count(&shape).is_some_and(|len| len <= anycl_nn::operators::MAX_SPAN), "its input is too large");
+        require!(
+            Array::count(&shape).is_some_and(|len| len <= anycl_nn::operators::MAX_SPAN),
+            "its input is too large"
+        );
         let whole = self.block(element, row_major(&shape));
         if shape[2..] != [width, channels] {
-            self.step(Operator::Map(Chain::fill(0.0)), Vec::new(), whole.clone(), &[])?;
+            self.step(
+                Operator::Map(Chain::fill(0.0)),
+                Vec::new(),
+                whole.clone(),
+                &[],
+            )?;
         }
-        self.copy(x.with(from), whole.with(whole.layout.clone().narrow(2, before..before + width).narrow(3, 0..channels)))?;
+        self.copy(
+            x.with(from),
+            whole.with(
+                whole
+                    .layout
+                    .clone()
+                    .narrow(2, before..before + width)
+                    .narrow(3, 0..channels),
+            ),
+        )?;
         let mut windows = whole.layout.clone();
-        windows.axes[2..].copy_from_slice(&[Axis::new(outputs, (across.stride * pixel) as isize), Axis::new(run, 1)]);
+        windows.axes[2..].copy_from_slice(&[
+            Axis::new(outputs, (across.stride * pixel) as isize),
+            Axis::new(run, 1),
+        ]);
         *across = Slide::POINT;
         Ok((whole.with(windows), [run, pixel, 1]))
     }
@@ -158,17 +294,33 @@ impl Scheduler<'_> {
 
     pub(super) fn matmul(&mut self, id: Id) -> Result<Slot> {
         let instruction = &self.code[id];
-        let (element, rank) = (self.request.precision.usual(instruction.element), instruction.shape.len());
-        let (order, c) = (Vec::from_iter(0..rank), self.place(id, None, &TensorLayout::is_contiguous));
+        let (element, rank) = (
+            self.request.precision.usual(instruction.element),
+            instruction.shape.len(),
+        );
+        let (order, c) = (
+            Vec::from_iter(0..rank),
+            self.place(id, None, &TensorLayout::is_contiguous),
+        );
         let mut inputs = Vec::new();
         for &input in &instruction.inputs {
             let (mut slot, shape) = (self.slot(input), &self.code[input].shape);
             // A matrix that serves the whole batch is copied once, if at all.
-            if slot.layout.axes[..rank - 2].iter().all(|axis| axis.stride == 0) {
+            if slot.layout.axes[..rank - 2]
+                .iter()
+                .all(|axis| axis.stride == 0)
+            {
                 slot.layout.axes[..rank - 2].fill(Axis::ONE);
             }
-            let suits = |layout: &TensorLayout| layout.broadcast(shape).is_some_and(|it| batches([&it, &it, &c.layout]).is_some());
-            inputs.push(Some(self.operand(slot, element, &order, &suits)?.broadcast(shape)));
+            let suits = |layout: &TensorLayout| {
+                layout
+                    .broadcast(shape)
+                    .is_some_and(|it| batches([&it, &it, &c.layout]).is_some())
+            };
+            inputs.push(Some(
+                self.operand(slot, element, &order, &suits)?
+                    .broadcast(shape),
+            ));
         }
         self.step(Operator::MatMul, inputs, c.clone(), &[])?;
         Ok(c)
@@ -177,14 +329,27 @@ impl Scheduler<'_> {
     pub(super) fn attention(&mut self, attention: Attention, id: Id) -> Result<Slot> {
         let instruction = &self.code[id];
         let (element, shape, rank) = (self.stored[id], &instruction.shape, instruction.shape.len());
-        let alignment = Attention::alignment(self.target, element, shape[rank - 1]).expect("the code has checked it");
-        let (order, suits) = (Vec::from_iter(0..rank), |layout: &TensorLayout| is_aligned(layout, alignment));
-        let inputs = instruction.inputs.iter().map(|&input| self.operand(self.slot(input), element, &order, &suits).map(Some));
+        let alignment = Attention::alignment(self.target, element, shape[rank - 1])
+            .expect("the code has checked it");
+        let (order, suits) = (Vec::from_iter(0..rank), |layout: &TensorLayout| {
+            is_aligned(layout, alignment)
+        });
+        let inputs = instruction.inputs.iter().map(|&input| {
+            self.operand(self.slot(input), element, &order, &suits)
+                .map(Some)
+        });
         let mut inputs = inputs.collect::<Result<Vec<_>>>()?;
         if let Some(mask) = instruction.extras[0].map(|mask| self.slot(mask)) {
-            let scores = [&shape[..rank - 1], &[self.code[instruction.inputs[1]].shape[rank - 2]]].concat();
+            let scores = [
+                &shape[..rank - 1],
+                &[self.code[instruction.inputs[1]].shape[rank - 2]],
+            ]
+            .concat();
             let own = &order[..mask.layout.axes.len()];
-            inputs.push(Some(self.operand(mask, ElementType::F32, own, &|_| true)?.broadcast(&scores)));
+            inputs.push(Some(
+                self.operand(mask, ElementType::F32, own, &|_| true)?
+                    .broadcast(&scores),
+            ));
         }
         // Whatever reads the result nearly always wants each token's heads side by side.
         let mut natural = order;

@@ -105,8 +105,7 @@ impl Attention {
             .iter()
             .map(|&size| size as f64)
             .product();
-        let flags =
-            flag(mask.is_some(), 1) | flag(self.causal.is_some(), 2) | self.zeros as i32;
+        let flags = flag(mask.is_some(), 1) | flag(self.causal.is_some(), 2) | self.zeros as i32;
         for_each_position(outer, |shifts: [usize; 5]| {
             let mut list = Arguments::new(executor, ElementType::F32);
             list.ints(&[queries, keys, depth])
