@@ -248,8 +248,20 @@ impl Tensor {
     #[doc(hidden)]
     pub unsafe fn assign(&self, source: &Self) -> Result<()> {
         assert!(self.element == source.element && self.shape() == source.shape());
-        // SAFETY: as the caller promises.
-        unsafe { strided_copy::copy([source.borrow(), *self.borrow().into_output()]) }
+        let [from, to] = [source, self].map(Self::borrow);
+        let row = |x: &Self| Layout::row_major(1, x.len()).offset(x.layout.offset);
+        // SAFETY: as the caller promises, and the job borrows only its operands.
+        unsafe {
+            if Arc::ptr_eq(&self.buffer, &source.buffer)
+                || !(self.is_contiguous() && source.is_contiguous())
+            {
+                return strided_copy::copy([from, *to.into_output()]);
+            }
+            // The driver's own copy needs no kernel.
+            let pair @ [from, to] = [from.with(row(source)), *to.with(row(self)).into_output()];
+            to.stream
+                .run(&[from.access(), to.access()], pair, crate::transfer::copy)
+        }
     }
 
     #[doc(hidden)]

@@ -112,7 +112,7 @@ fn check_forms(from: &Layout, to: &Layout) -> Result<()> {
 /// # Safety
 /// The rectangles must have one form and type. `to` must be the caller's to write, in another
 /// buffer or slice than `from`.
-unsafe fn copy([from, to]: &[TensorRef<'_>; 2]) -> Result<()> {
+pub(crate) unsafe fn copy([from, to]: &[TensorRef<'_>; 2]) -> Result<()> {
     let [source, target] = [from, to].map(|x| x.layout.in_parts(x.element.bytes()));
     let size = [target.length, target.lines];
     for item in 0..if target.is_empty() { 0 } else { target.count } {

@@ -104,6 +104,23 @@ impl Queue {
         let _unmapped = to.allocation.hold(true)?;
         // SAFETY: each rectangle is inside its buffer, and the destination is not mapped.
         self.enqueue("clEnqueueCopyBufferRect", |event| unsafe {
+            // Drivers are quicker with a plain copy, and some limit a rectangle's width.
+            if let ([from_at, 0, 0], [to_at, 0, 0], [bytes, 1, 1]) =
+                (from_origin, to_origin, region)
+            {
+                let copy = self.context().api().clEnqueueCopyBuffer;
+                return copy(
+                    self.id(),
+                    from.id(),
+                    to.id(),
+                    from_at,
+                    to_at,
+                    bytes,
+                    0,
+                    null(),
+                    event,
+                );
+            }
             (self.context().api().clEnqueueCopyBufferRect)(
                 self.id(),
                 from.id(),
