@@ -105,9 +105,9 @@ impl Queue {
         // SAFETY: each rectangle is inside its buffer, and the destination is not mapped.
         self.enqueue("clEnqueueCopyBufferRect", |event| unsafe {
             // Drivers are quicker with a plain copy, and some limit a rectangle's width.
-            if let ([from_at, 0, 0], [to_at, 0, 0], [bytes, 1, 1]) =
-                (from_origin, to_origin, region)
-            {
+            if let [bytes, 1, 1] = region {
+                let [from_at, to_at] =
+                    [from_corner, to_corner].map(|it| it.offset * size_of::<T>());
                 let copy = self.context().api().clEnqueueCopyBuffer;
                 return copy(
                     self.id(),
