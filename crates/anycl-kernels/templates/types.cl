@@ -35,7 +35,20 @@ typedef {{ "ulong" if wide else "uint" }} index_t;
 typedef {{ sum }}{{ s }} sum{{ w }};
 {{ loads("in", input, w) }}{{ loads("out", output, w) -}}
 {% if output == "f16" %}
+{% if w > 1 %}
+#ifdef POCL_DEVICE_ADDRESS_BITS
+// PoCL's own function takes the address for that of an aligned vector.
+void out_store{{ w }}(float{{ s }} v, __global half *p) {
+  ushort{{ s }} bits;
+  vstore_half{{ s }}_rte(v, 0, (__private half *)&bits);
+  vstore{{ w }}(bits, 0, (__global ushort *)p);
+}
+#else
 #define out_store{{ w }}(v, p) vstore_half{{ s }}_rte(v, 0, p)
+#endif
+{% else %}
+#define out_store1(v, p) vstore_half_rte(v, 0, p)
+{% endif %}
 #define out_storea{{ w }}(v, p) vstore{{ "a" if w > 1 else "" }}_half{{ s }}_rte(v, 0, p)
 {% else %}
 {% set value = "narrow" ~ w ~ "(v)" if output == "bf16" else "(v)" %}
