@@ -5,11 +5,8 @@ import os
 import re
 import subprocess
 import sys
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-
-import rustdoc
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent
@@ -18,12 +15,6 @@ ROOT = HERE.parent
 def output(*command: str | Path) -> str:
     # The help shows the values of variables.
     return subprocess.check_output(command, text=True, env={"PATH": os.environ["PATH"]})
-
-
-def features() -> Iterator[str]:
-    table = tomllib.loads((ROOT / "crates/anycl/Cargo.toml").read_text())["features"]
-    yield from (f"feature {name}" for name in table)
-    yield from (f"feature {name} is a default" for name in table["default"])
 
 
 def symbols(prefix: Path) -> Iterator[str]:
@@ -77,12 +68,10 @@ def variables() -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pages", type=Path, help="rustdoc's folder for the anycl crate")
     parser.add_argument("prefix", type=Path, help="an installation")
     parser.add_argument("--update", action="store_true")
     options = parser.parse_args()
     listings = {
-        "rust.txt": {*rustdoc.entries(options.pages), *features()},
         "symbols.txt": set(symbols(options.prefix)),
         "commands.txt": set(commands(options.prefix / "bin/anycl")),
         "variables.txt": set(variables()),

@@ -100,6 +100,8 @@ mod manual {
     struct Networks;
     #[doc = include_str!("../docs/opencl-c.md")]
     struct OpenClC;
+    #[doc = include_str!("../docs/reliability.md")]
+    struct Reliability;
     #[doc = include_str!("../docs/rust-kernels.md")]
     struct RustKernels;
 }
