@@ -87,13 +87,8 @@ unsafe fn multiply(planner: &Planner, tensors: [&Tensor; 3]) -> Result<()> {
 
     // Where one B serves a stack of As, the stack is one tall matrix, which fills larger tiles.
     if let Some(&[a, Axis { stride: 0, .. }, c]) = batch.last() {
-        let is_matrix = |rows| {
-            operands[0]
-                .layout
-                .with([rows, cols[0]])
-                .as_matrices()
-                .is_some()
-        };
+        let of_a = operands[0].layout;
+        let is_matrix = |rows| of_a.with([rows, cols[0]]).as_matrices().is_some();
         match merge_axes([[a, c], [rows[0], rows[2]]])[..] {
             [[a, c]] if is_matrix(a) => {
                 (rows[0], rows[2]) = (a, c);

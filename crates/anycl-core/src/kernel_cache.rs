@@ -146,11 +146,8 @@ impl KernelCache {
     pub fn kernel<K: Generated>(&self, spec: &K) -> Result<Arc<Kernel>> {
         self.once(spec.clone(), || {
             let Source { text, entry, ptx } = self.source(spec)?;
-            let source = ProgramSource {
-                ptx,
-                slow_to_build: K::SLOW_TO_BUILD,
-                ..ProgramSource::new(&text, ProgramSource::QUIET)
-            };
+            let mut source = ProgramSource::new(&text, ProgramSource::QUIET);
+            (source.ptx, source.slow_to_build) = (ptx, K::SLOW_TO_BUILD);
             let (program, handle) = self.build(source, spec, |program| program.kernel(entry))?;
             let (mut items, allowed) = (spec.items() as usize, handle.max_work_group().max(1));
             if items > allowed && !self.quirks.understates_work_group {

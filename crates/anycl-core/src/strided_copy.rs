@@ -67,10 +67,8 @@ unsafe fn on_device([from, to]: &[Strided<'_>; 2]) -> Result<()> {
         .place(from, from.layout.offset)
         .place(to, to.layout.offset);
     for (here, there) in from.layout.axes.iter().zip(&to.layout.axes).rev() {
-        arguments
-            .indices(&[there.size])
-            .index(here.stride as u64)
-            .index(there.stride as u64);
+        arguments.indices(&[there.size]);
+        (arguments.index(here.stride as u64)).index(there.stride as u64);
     }
     // SAFETY: these are the arguments in `strided.cl`, and the caller answers for the tensors.
     unsafe { arguments.launch(&kernel, runs.div_ceil(kernel.items), 2.0 * len as f64) }

@@ -68,12 +68,7 @@ impl Tensor {
             // A part of an empty tensor could otherwise start beyond its buffer.
             layout.offset = 0;
         }
-        let (buffer, element) = (Arc::clone(&self.buffer), self.element);
-        Self {
-            buffer,
-            element,
-            layout,
-        }
+        self.recast(self.element, layout)
     }
 
     /// The type of its elements.

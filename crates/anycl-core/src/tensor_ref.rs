@@ -265,19 +265,14 @@ impl<'a, L> TensorRef<'a, L> {
     /// # Safety
     /// No one else may write the buffer while the mapping lives, or use it at all if it is an output.
     pub unsafe fn map(&self) -> Result<Mapping<'a>> {
-        let how = (self.element, self.buffer.access.writes);
+        let Place { start, bytes, .. } = self.buffer;
+        let how @ (_, writes) = (self.element, self.access().writes);
         match self.device_buffer() {
             Some(buffer) => {
                 (self.stream.opencl()).wait(|queue| Mapping::of_device(queue, buffer, how))
             }
             // SAFETY: as the caller promises.
-            None => Ok(unsafe {
-                Mapping::of_host(
-                    self.buffer.start,
-                    self.buffer.bytes,
-                    self.buffer.access.writes,
-                )
-            }),
+            None => Ok(unsafe { Mapping::of_host(start, bytes, writes) }),
         }
     }
 

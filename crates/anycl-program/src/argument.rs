@@ -120,12 +120,7 @@ impl fmt::Display for Argument<'_> {
 
 /// What a parameter takes, in the words that describe an [`Argument`].
 pub(crate) fn wanted(param: &Param) -> String {
-    let rust = |scalar| {
-        NAMES
-            .iter()
-            .find(|pair| pair.1 == scalar)
-            .map_or("", |pair| pair.0)
-    };
+    let rust = |scalar| (NAMES.iter().find(|pair| pair.1 == scalar)).map_or("", |pair| pair.0);
     let place = match param.space {
         AddressSpace::Local => "local memory for",
         _ => "a buffer of",

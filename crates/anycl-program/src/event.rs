@@ -27,10 +27,8 @@ pub fn marker(stream: &Arc<Stream>) -> Result<Event> {
 /// Holds a stream's later work until `events` are complete.
 pub fn wait_for(stream: &Arc<Stream>, events: &[&Event]) -> Result<()> {
     stream.forbid_recording()?;
-    let events: Vec<_> = events
-        .iter()
-        .map(|event| event.sent())
-        .collect::<Result<_>>()?;
+    let events = events.iter().map(|event| event.sent());
+    let events = events.collect::<Result<Vec<_>>>()?;
     match stream.executor() {
         Some(executor) => Ok(executor.queue().wait_for(&events)?),
         None => Ok(events.into_iter().try_for_each(runtime::Event::wait)?),
@@ -79,10 +77,7 @@ impl Event {
 
 impl fmt::Debug for Event {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Event({:?})",
-            self.event.as_ref().map(runtime::Event::raw)
-        )
+        let raw = self.event.as_ref().map(runtime::Event::raw);
+        write!(f, "Event({raw:?})")
     }
 }

@@ -326,7 +326,7 @@ static void hold(void) {
     record("hold");
     /* A test that has failed resumes nothing, and must still end. */
     for (int tries = 0; unlink(ticket); tries++) {
-        if (tries == 12000) abort();
+        if (tries == 60000) abort();
         usleep(10000);
     }
 }

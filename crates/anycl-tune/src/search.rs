@@ -59,11 +59,8 @@ impl<'a> Search<'a> {
         related.sort_by(|x, y| x.distance(&problem).total_cmp(&y.distance(&problem)));
         let mut seeds: Vec<Setting> = known.iter().filter_map(|c| c.setting).collect();
         seeds.extend(related.iter().take(12).map(|entry| entry.setting));
-        seeds.extend(
-            seeds_of(target)
-                .iter()
-                .filter_map(|text| text.parse::<Setting>().ok()),
-        );
+        let spread = seeds_of(target).iter();
+        seeds.extend(spread.filter_map(|text| text.parse::<Setting>().ok()));
         seeds.reverse();
         Self {
             target,

@@ -391,21 +391,16 @@ fn recall(cache: &Cache, key: &Key) -> History {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {} tried, {} dropped",
-            self.workload, self.tried, self.dropped
-        )?;
+        let (workload, tried, dropped) = (self.workload, self.tried, self.dropped);
+        write!(f, "{workload}: {tried} tried, {dropped} dropped")?;
         if self.resumed > 0 {
             write!(f, ", {} known from earlier runs", self.resumed)?;
         }
         let Some((setting, before)) = self.before else {
             return write!(f, "\n  no setting was timed within the budget");
         };
-        write!(
-            f,
-            "\n  before: {before:.1} GFLOP/s with {setting}\n  after:  "
-        )?;
+        writeln!(f, "\n  before: {before:.1} GFLOP/s with {setting}")?;
+        f.write_str("  after:  ")?;
         match self.after {
             Some((setting, after)) => write!(f, "{after:.1} GFLOP/s with {setting}"),
             None if self.undecided => write!(f, "the same; run again to confirm a faster setting"),

@@ -41,13 +41,7 @@ impl Engine {
         beta: T::Factor,
         image: ViewMut<'_, T>,
     ) -> Result<()> {
-        let beta = anycl_core::widen(beta);
-        anycl_nn::col2im(
-            &self.planner,
-            convolution,
-            columns.into(),
-            beta,
-            image.into(),
-        )
+        let (columns, beta) = (columns.into(), anycl_core::widen(beta));
+        anycl_nn::col2im(&self.planner, convolution, columns, beta, image.into())
     }
 }

@@ -66,12 +66,8 @@ impl<'a, T: Element> OutputStage<'a, T> {
     /// Checks it against the output.
     fn epilogue(self, output: &ViewMut<'_, T>) -> Result<Epilogue<'a>> {
         let biases = [self.row_bias, self.col_bias].map(|bias| bias.map(TensorRef::from));
-        Epilogue::new(
-            &output.view().into(),
-            biases,
-            self.residual.map(Into::into),
-            self.activation,
-        )
+        let residual = self.residual.map(Into::into);
+        Epilogue::new(&output.view().into(), biases, residual, self.activation)
     }
 }
 
@@ -130,13 +126,8 @@ impl Engine {
         c: ViewMut<'_, O>,
     ) -> Result<()> {
         let (factors, epilogue) = ([alpha, beta].map(Element::to_f64), stage.epilogue(&c)?);
-        anycl_gemm::multiply(
-            &self.planner,
-            factors,
-            [a.into(), b.into()],
-            epilogue,
-            c.into(),
-        )
+        let inputs = [a.into(), b.into()];
+        anycl_gemm::multiply(&self.planner, factors, inputs, epilogue, c.into())
     }
 
     /// Copies a matrix that will be used many times: as a product's A or a convolution's weights

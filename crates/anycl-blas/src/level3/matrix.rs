@@ -57,16 +57,12 @@ impl<'a> Matrix<'a> {
         Self { half, ..self }
     }
 
-    pub fn t(self) -> Self {
-        let flipped = |half: StoredTriangle| StoredTriangle {
-            triangle: half.triangle.t(),
-            ..half
-        };
-        Self {
-            tensor: self.tensor.t(),
-            half: self.half.map(flipped),
-            ..self
+    pub fn t(mut self) -> Self {
+        self.tensor = self.tensor.t();
+        if let Some(half) = &mut self.half {
+            half.triangle = half.triangle.t();
         }
+        self
     }
 
     /// Whether its layout says all that there is to know.
@@ -85,22 +81,13 @@ impl<'a> Matrix<'a> {
     }
 
     /// These matrices of the batch.
-    pub fn items(self, items: Range<usize>) -> Self {
-        let layout = self.tensor.layout;
-        let kept = if self.is_shared() {
-            0..1
-        } else {
-            items.clone()
-        };
-        let part = |Listed { records, operand }: Listed<'a>| Listed {
-            records: records.block(items.clone(), 0..records.layout.cols()),
-            operand,
-        };
-        Self {
-            tensor: (self.tensor).with(layout.items(kept)),
-            listed: self.listed.map(part),
-            ..self
+    pub fn items(mut self, items: Range<usize>) -> Self {
+        let kept = if self.is_shared() { &(0..1) } else { &items };
+        self.tensor = self.tensor.with(self.tensor.layout.items(kept.clone()));
+        if let Some(Listed { records, .. }) = &mut self.listed {
+            *records = records.block(items, 0..records.layout.cols());
         }
+        self
     }
 
     /// A block. If only a half exists, it must lie on the diagonal.

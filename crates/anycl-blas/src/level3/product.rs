@@ -92,10 +92,7 @@ impl<'a> Product<'a> {
     /// As for [`queue`](Self::queue).
     pub unsafe fn run(self, arena: Arena<'_>) -> Result<()> {
         // SAFETY: as the caller promises.
-        unsafe {
-            self.shortcut(false)
-                .unwrap_or_else(|| self.in_panels(arena))
-        }
+        unsafe { (self.shortcut(false)).unwrap_or_else(|| self.in_panels(arena)) }
     }
 
     /// Queues the product if that takes no workspace. For `folded`, see [`direct::run`].

@@ -157,10 +157,8 @@ pub(super) unsafe fn double(product: Product<'_>) -> Result<()> {
                 unsafe { term.run(arena) }?;
             }
             let to = Matrix::from(to).with_half(folded.then_some(half));
-            let merge = Arrange {
-                folded,
-                ..Arrange::add(sums.into(), product.beta, to)
-            };
+            let mut merge = Arrange::add(sums.into(), product.beta, to);
+            merge.folded = folded;
             // SAFETY: this is part of the caller's half of C.
             unsafe { merge.run() }?;
         }

@@ -101,17 +101,12 @@ impl Lines {
     }
 
     /// What is stored of a triangle, without the diagonal if `strict`.
-    pub fn triangle(self, triangle: Triangle, strict: bool) -> Self {
-        let edge = -isize::from(strict);
-        let (below, above) = match self.starts_hold(triangle) {
-            true => (self.below, edge),
-            false => (edge, self.above),
-        };
-        Self {
-            below,
-            above,
-            ..self
+    pub fn triangle(mut self, triangle: Triangle, strict: bool) -> Self {
+        match self.starts_hold(triangle) {
+            true => self.above = -isize::from(strict),
+            false => self.below = -isize::from(strict),
         }
+        self
     }
 
     /// These rows and columns of a square matrix. They must exist.

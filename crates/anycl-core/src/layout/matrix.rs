@@ -164,19 +164,14 @@ impl Layout {
     }
 
     /// These matrices of the batch, which must exist unless one matrix serves for all.
-    pub fn items(&self, items: Range<usize>) -> Self {
-        let offset = match self.is_empty() {
+    pub fn items(mut self, items: Range<usize>) -> Self {
+        self.offset = match self.is_empty() {
             true => 0,
             false => self.index(items.start, 0, 0),
         };
-        let count = if self.count == 1 { 1 } else { items.len() };
-        let stride = if count == 1 { 0 } else { self.stride };
-        Self {
-            offset,
-            count,
-            stride,
-            ..*self
-        }
+        self.count = if self.count == 1 { 1 } else { items.len() };
+        self.stride = self.batch_stride();
+        self
     }
 
     /// The same memory as a matrix of smaller elements, `parts` of which make one of these.
@@ -214,14 +209,10 @@ impl Layout {
     /// These rows and columns, which must exist, of each matrix.
     pub fn block(&self, rows: Range<usize>, cols: Range<usize>) -> Self {
         assert!(rows.end <= self.rows() && cols.end <= self.cols());
-        let (lines, length) = match self.col_major {
+        let mut block = *self;
+        (block.lines, block.length) = match self.col_major {
             true => (cols.len(), rows.len()),
             false => (rows.len(), cols.len()),
-        };
-        let block = Self {
-            lines,
-            length,
-            ..*self
         };
         match block.is_empty() {
             true => block,

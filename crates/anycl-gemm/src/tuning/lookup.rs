@@ -58,11 +58,8 @@ impl Tuning {
         let own = nearest(target, &self.user, &timed, problem, class)
             .or_else(|| nearest(target, &self.user, &user, problem, class));
         let shipped = self.shipped_settings(target, problem, class, |_| true);
-        Vec::from_iter(
-            own.map(|own| (own, Origin::User))
-                .into_iter()
-                .chain(shipped),
-        )
+        let own = own.map(|own| (own, Origin::User));
+        own.into_iter().chain(shipped).collect()
     }
 
     /// The shipped setting for a [ragged](crate::plan::is_ragged) product. Only square tiles count,
@@ -95,20 +92,13 @@ impl Tuning {
         }
         let find = |is_for: &dyn Fn(&Entry) -> bool, origin| {
             let applies = |entry: &Entry| is_for(entry) && wanted(entry.setting.params);
-            Some((
-                nearest(target, self.shipped(), &applies, &alike, class)?,
-                origin,
-            ))
+            let setting = nearest(target, self.shipped(), &applies, &alike, class);
+            setting.map(|setting| (setting, origin))
         };
-        let family = target.family();
-        let named = find(
-            &|entry| entry.device == target.profile.name,
-            Origin::ShippedDevice,
-        );
-        let related = find(
-            &|entry| family.is_some() && entry.family == family,
-            Origin::ShippedFamily,
-        );
+        let (name, family) = (&target.profile.name, target.family());
+        let named = find(&|entry| entry.device == *name, Origin::ShippedDevice);
+        let is_related = |entry: &Entry| family.is_some() && entry.family == family;
+        let related = find(&is_related, Origin::ShippedFamily);
         named.into_iter().chain(related)
     }
 }

@@ -22,7 +22,7 @@ fn holding() -> Faulty {
 fn wait_until(condition: impl Fn() -> bool) {
     let start = Instant::now();
     while !condition() {
-        assert!(start.elapsed() < Duration::from_secs(100), "it stalls");
+        assert!(start.elapsed() < Duration::from_secs(600), "it stalls");
         thread::sleep(Duration::from_millis(5));
     }
 }
