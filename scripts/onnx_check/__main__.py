@@ -22,7 +22,7 @@ def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counte
             verdicts["invalid"] += 1
             continue
         verdicts[verdict] += 1
-        if verdict == "wrong" or verdict == "refused" and verbose:
+        if verdict == "wrong" or verbose and verdict != "right":
             print(f"{verdict}: {case.name}: {text}")
         elif verdict == "refused":
             refusals[re.sub(r"`[^`]*`|\[[^]]*]", "…", text)] += 1
@@ -30,6 +30,9 @@ def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counte
         print(f"refused {count}: {text}")
     print(f"{title}: {verdicts['right']} right, {verdicts['refused']} refused, ", end="")
     print(f"{verdicts['wrong']} wrong, of {len(cases) - verdicts['invalid']}")
+    if verdicts["disputed"]:
+        print(f"{title}: in {verdicts['disputed']} more, ONNX's reference implementation ", end="")
+        print("gives our answer and not the expected one")
     if verdicts["invalid"]:
         print(f"{title}: no panic in {verdicts['invalid']} more that have no known answer")
     return verdicts
@@ -42,7 +45,7 @@ def main() -> int:
     parser.add_argument("--match", default="", help="run only cases with this in their names")
     parser.add_argument("--count", type=int, default=40, help="seeded cases of each kind")
     parser.add_argument("--seed", type=int, default=0, help="the seed of the first of them")
-    parser.add_argument("--verbose", action="store_true", help="name each refused case")
+    parser.add_argument("--verbose", action="store_true", help="name each case that is not right")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
 

@@ -1,8 +1,8 @@
 //! Runs many test cases in one process, for `scripts/onnx-check`.
 //!
 //! It takes a folder that has a folder for each case. A case holds `model.onnx` and `inputs.onnx`,
-//! whose constants are the model's inputs. The outputs go to `outputs.onnx` in the same way, or else
-//! the error goes to `error.txt`.
+//! whose constants are the model's inputs, if it has any. The outputs go to `outputs.onnx` in the
+//! same way, or else the error goes to `error.txt`.
 
 use std::collections::BTreeMap;
 use std::error::Error;
@@ -17,8 +17,14 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Arrays by their names.
 type Arrays = BTreeMap<Name, Array>;
 
-fn infer(model: &Path, inputs: &Arrays) -> Result<Arrays> {
-    let mut graph = onnx::read(model)?;
+fn inputs(case: &Path) -> Result<Arrays> {
+    let path = case.join("inputs.onnx");
+    Ok(if path.exists() { onnx::read(&path)?.constants } else { Arrays::new() })
+}
+
+fn infer(case: &Path) -> Result<Arrays> {
+    let mut graph = onnx::read(&case.join("model.onnx"))?;
+    let inputs = inputs(case)?;
     graph.inputs.retain(|port| inputs.contains_key(&port.name));
     let inputs = Vec::from_iter(
         graph
@@ -36,10 +42,7 @@ fn infer(model: &Path, inputs: &Arrays) -> Result<Arrays> {
 }
 
 fn run(case: &Path) -> Result<Vec<u8>> {
-    let inputs = onnx::read(&case.join("inputs.onnx"))?.constants;
-    let constants = infer(&case.join("model.onnx"), &inputs)?;
-    Ok(onnx::to_bytes(&Graph {
-        constants,
+    Ok(onnx::to_bytes(&Graph { constants: infer(case)?,
         ..Graph::default()
     })?)
 }

@@ -8,8 +8,10 @@ use crate::shape::{self, product};
 use crate::stretch::Lowered;
 use crate::value::{Operand, Value};
 
-/// Inputs of up to this many elements are not worth handing to `rten`.
-const SMALL: usize = 512;
+/// Whether a call has enough work to be worth loading a model into `rten`.
+pub fn is_large(call: Call) -> bool {
+    (0..call.inputs.len()).any(|at| call.shape(at).is_ok_and(|shape| product(shape) > 512))
+}
 
 /// Our own code for an operator.
 #[derive(Clone, Copy)]
@@ -60,20 +62,16 @@ impl Operator {
         self
     }
 
-    /// The call as `rten` should run it, if it should.
+    /// The call as `rten` can run it, if it can.
     pub fn lower(&self, call: Call) -> Option<Lowered> {
-        let lowering = self.lowering?;
-        let is_large = |at| call.shape(at).is_ok_and(|shape| product(shape) > SMALL);
-        if !(0..call.inputs.len()).any(|at| call.is_pending(at) || is_large(at)) {
-            return None;
-        }
-        let lowered = lowering(call).ok()??.checked(call).ok()?;
+        let lowered = self.lowering?(call).ok()??.checked(call).ok()?;
         (!call.wants_from(lowered.outputs.len())).then_some(lowered)
     }
 
     /// Runs one call by itself.
     pub fn run(&self, call: Call) -> Result<Vec<Value>> {
-        let arrays = match (self.lower(call).map(|it| it.run(call)), self.kernel) {
+        let lowered = is_large(call).then(|| self.lower(call)).flatten();
+let arrays = match (lowered.map(|it| it.run(call)), self.kernel) {
             (Some(Ok(arrays)), _) => arrays,
             (_, Kernel::One(kernel)) => return Ok(vec![kernel(call)?.into()]),
             (_, Kernel::Many(kernel)) => kernel(call)?,

@@ -11,7 +11,7 @@ use anycl_graph::{Array, Attribute, Graph, Name, Node, Port};
 use foldhash::HashMap;
 
 use crate::call::Call;
-use crate::operator::{Kernel, Operator};
+use crate::operator::{Kernel, Operator, is_large};
 use crate::panics::caught;
 use crate::stretch::{Cache, Stretch};
 use crate::value::{Operand, Value};
@@ -291,7 +291,10 @@ impl<'a> Run<'a> {
             inputs: &inputs,
         };
         check_sizes(call).map_err(|error| node.blame(error))?;
-        if let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call))) {
+        // In a stretch, 16-bit floats are not rounded between nodes, so even small ones go there.
+        let is_half = |at| call.element(at).is_ok_and(|it| it.sum() != it);
+        if (is_large(call) || (0..inputs.len()).any(|at| call.is_pending(at) || is_half(at)))
+&& let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call))) {
             for (&slot, (element, shape)) in step.outputs.iter().zip(&lowered.outputs) {
                 self.slots[slot] = Some(Operand::Pending(*element, shape.clone()));
             }
@@ -300,8 +303,10 @@ impl<'a> Run<'a> {
             self.waiting.push((step, inputs));
             return Ok(());
         }
-        let reads_elements = !matches!(&*node.op, "Shape" | "Size");
-        if reads_elements && step.reads().any(|slot| self.is_pending(slot)) {
+        // These operators need only the type and the shape of their last input.
+        let skipped = matches!(&*node.op, "Shape" | "Size" | "CastLike");
+        let needed = if skipped { inputs.len().saturating_sub(1) } else { usize::MAX };
+        if step.reads().take(needed).any(|slot| self.is_pending(slot)) {
             self.flush(&step.cache)?;
             inputs = self.inputs(step);
         }

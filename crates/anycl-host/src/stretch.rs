@@ -24,10 +24,10 @@ fn options(optimise: bool) -> ModelOptions {
         ($($op:ident)*) => { OpRegistry::with_ops(&[$(&op_types::$op),*]) };
     }
     let mut options = ModelOptions::with_ops(registry!(
-        Abs Add AveragePool BatchNormalization Cast Clip Conv ConvTranspose Cos DFT Div Elu Erf Exp
+        Abs Add AveragePool BatchNormalization Cast Clip Conv ConvTranspose Cos Div Elu Erf Exp
         Gelu Gemm GRU HardSigmoid HardSwish InstanceNormalization IsNaN
         LayerNormalization LeakyRelu Log LogSoftmax LSTM MatMul MatMulInteger MaxPool Mul Neg Pow
-        PRelu Reciprocal ReduceMean ReduceSum Relu Reshape Sigmoid Sin Softmax Softplus Sqrt STFT
+        PRelu Reciprocal ReduceMean ReduceSum Relu Reshape Sigmoid Sin Softmax Softplus Sqrt
         Sub Tanh Transpose Where
     ));
     options.shape_inference(ShapeInferenceMode::Off);
@@ -152,7 +152,7 @@ impl Lowered {
         let first = call.inputs.len();
         let outputs = Vec::from_iter(first..first + self.outputs.len());
         let mut stretch = Stretch::default();
-        let inputs = Vec::from_iter((0..first).map(Some));
+        let inputs = Vec::from_iter((0..first).map(|at| call.has(at).then_some(at)));
         stretch.push(self, call, &inputs, &outputs, &|_| false);
         stretch.run(&outputs, None)
     }

@@ -49,8 +49,8 @@ fn join_heads(call: Call, y: Array) -> Result<Array> {
 
 /// What is added to scores of this shape: the mask, and minus infinity where a key is out of sight.
 fn bias(call: Call, shape @ [batch, _, queries, keys]: [usize; 4]) -> Result<Array> {
-    let element = call.element(0)?;
-    let past = if call.has(4) {
+    let element = call.element(0)?.sum();
+ let past = if call.has(4) {
         call.sizes::<4>(4)?[2] as i64
     } else {
         0
@@ -99,7 +99,7 @@ fn attention(call: Call) -> Result<Vec<Array>> {
             None => Ok(new),
         }
     };
-    let (k, v, element) = (present(1, 4)?, present(2, 5)?, q.element_type());
+    let (k, v, element) = (present(1, 4)?, present(2, 5)?, q.element_type().sum());
     let (groups, keys) = (k.shape()[1], k.shape()[2]);
     ensure!(
         k.shape()[0] == batch
@@ -115,17 +115,15 @@ fn attention(call: Call) -> Result<Vec<Array>> {
         .node
         .float("scale")?
         .map_or((width as f64).sqrt().recip(), f64::from);
-    let root = |sign: f64| scalar(element, scale.abs().sqrt() * sign);
-    let scaled_q = combine(element, &grouped(&q)?, Fold::Mul, &root(scale.signum())?)?;
-    let scaled_k = combine(element, &swapped(&k)?, Fold::Mul, &root(1.0)?)?;
-    let scores = ungrouped(matmul(&scaled_q, &scaled_k)?)?;
+    let scaled = map(element, [&grouped(&q)?], |[q]: [f64; 1]| q * scale)?;
+    let scores = ungrouped(matmul(&scaled, &swapped(&cast(&k, element)?)?)?)?;
     let capped = match call.real("softcap", 0.0)? {
         cap if cap > 0.0 => map(element, [&scores], |[x]: [f64; 1]| cap * (x / cap).tanh())?,
         _ => scores.clone(),
     };
     let bias = bias(call, [batch, heads, queries, keys])?;
     let biased = combine(element, &capped, Fold::Add, &bias)?;
-    let precision = call.data_type("softmax_precision")?.unwrap_or(element);
+    let precision = call.data_type("softmax_precision")?.map_or(element, |it| it.sum());
     let mut weights = cast(&SOFTMAX.apply(&[&cast(&biased, precision)?], &[])?, element)?;
     // A query that sees no key gives zeros.
     let is_blind = reduce(Bool, &bias, &[3], &|row| {
@@ -136,8 +134,12 @@ fn attention(call: Call) -> Result<Vec<Array>> {
     }
     let y = ungrouped(matmul(&grouped(&weights)?, &cast(&v, element)?)?)?;
     let stage = shape::index(call.int("qk_matmul_output_mode", 0)?, 4)?;
-    let stage = [scores, capped, biased, weights][stage].clone();
-    Ok(vec![join_heads(call, y)?, k, v, stage])
+    let stages = [scores, capped, biased, weights];
+    let mut outputs = vec![join_heads(call, cast(&y, q.element_type())?)?, k, v];
+    if call.wants_from(3) {
+        outputs.push(cast(&stages[stage], q.element_type())?);
+    }
+    Ok(outputs)
 }
 
 fn rotary(call: Call) -> Result<Array> {

@@ -7,6 +7,7 @@ use anycl_core::ElementType::{self, Bool, F32, I32};
 use anycl_core::{Result, bf16, f16};
 use anycl_graph::Array;
 
+use super::layout::lower_view;
 use crate::call::{Call, missing};
 use crate::numbers::{self, Fold, Wide, cast, map, widened};
 use crate::operator::Kernel::{Many, One};
@@ -406,8 +407,11 @@ fn lower_where(call: Call) -> Result<Option<Lowered>> {
         .map(|it| it.floats(1..3).gives(element)))
 }
 
-/// The cast that follows a product of integers, which `rten` merges with it.
+/// A cast that changes nothing, or one after a product of integers, which `rten` merges with it.
 fn lower_cast(call: Call) -> Result<Option<Lowered>> {
+    if call.element(0)? == target(call)? {
+        return lower_view(call, call.shape(0)?);
+    }
     let follows = call.is_pending(0) && (call.element(0)?, target(call)?) == (I32, F32);
     Ok(lower(call)?
         .filter(|_| follows)

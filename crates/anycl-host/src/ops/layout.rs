@@ -108,10 +108,14 @@ fn reshape(call: Call) -> Result<Array> {
 }
 
 fn lower_reshape(call: Call) -> Result<Option<Lowered>> {
-    let shape = reshaped(call)?;
+    lower_view(call, &reshaped(call)?)
+}
+
+/// Keeps an operator that changes no element from ending a stretch.
+pub fn lower_view(call: Call, shape: &[usize]) -> Result<Option<Lowered>> {
     // A size that does not fit is in an array that is too large for `rten` anyway.
     let sizes = Vec::from_iter(shape.iter().map(|&size| size as i32));
-    let lowered = Lowered::new(call, &shape)?.becomes("Reshape", 1);
+    let lowered = Lowered::new(call, shape)?.becomes("Reshape", 1);
     let lowered = lowered.input(1, Array::new(&[sizes.len()], sizes)?);
     Ok(call.is_pending(0).then_some(lowered))
 }

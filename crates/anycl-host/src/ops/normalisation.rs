@@ -52,13 +52,15 @@ fn softmax(call: Call) -> Result<Array> {
     let is_log = call.node.op == "LogSoftmax";
     along(call.floats(0)?, &softmax_axes(call)?, &|lane| {
         let top = largest(lane);
-        let sum: f64 = lane.iter().map(|x| (x - top).exp()).sum();
+        // The largest values add exactly 1 each. Leaving one out keeps tiny sums from being lost.
+        let (tops, rest) = lane.iter().fold((0.0, 0.0), |(tops, rest), x| match x - top {
+            0.0 => (tops + 1.0, rest),
+            below => (tops, rest + below.exp()),
+        });
+        let log_sum = f64::ln_1p(tops - 1.0 + rest);
         for x in lane {
-            *x = if is_log {
-                *x - top - sum.ln()
-            } else {
-                (*x - top).exp() / sum
-            };
+            let log = *x - top - log_sum;
+            *x = if is_log { log } else { log.exp() };
         }
     })
 }

@@ -6,9 +6,9 @@ use anycl_graph::Array;
 
 use super::indexing::positions;
 use super::reduction::norm;
-use super::window::{PADDING, Window, setting};
+use super::window::{BEYOND, PADDING, Window, setting};
 use crate::call::{Call, missing};
-use crate::copy;
+use crate::{copy, unsupported};
 use crate::numbers::{largest, load, mean, scalar, tabulate};
 use crate::operator::Kernel::{Many, One};
 use crate::operator::{Operator, op};
@@ -53,6 +53,10 @@ fn pool_into(call: Call, element: anycl_core::ElementType, each: Pool) -> Result
         window.taps(0..stops)?,
         call.flag("count_include_pad", false)?,
     );
+    if counts_padding && window.dilations.iter().any(|&it| it > 1) && taps.contains(&BEYOND) {
+        // ONNX's tests count such taps and ONNX Runtime does not, so neither answer can be trusted.
+        return Err(unsupported("counting the padding of a dilated window that `ceil_mode` lets overhang"));
+    }
     let (mut values, mut offsets) = (Vec::new(), Vec::new());
     tabulate(element, &shape, &mut |at| {
         values.clear();

@@ -14,17 +14,17 @@ const SETTINGS: &str = "axes keepdims noop_with_empty_axes";
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
-    op("ReduceSum", 2, SETTINGS, One(|c| fold(c, Fold::Add))),
+    op("ReduceSum", 2, SETTINGS, One(|c| fold(c, Fold::Add))).rten(|c| lower(c, "ReduceSum")),
     op("ReduceProd", 2, SETTINGS, One(|c| fold(c, Fold::Mul))),
     op("ReduceMax", 2, SETTINGS, One(|c| fold(c, Fold::Max))),
     op("ReduceMin", 2, SETTINGS, One(|c| fold(c, Fold::Min))),
-    op("ReduceMean", 2, SETTINGS, One(average)).rten(lower_mean),
+    op("ReduceMean", 2, SETTINGS, One(average)).rten(|c| lower(c, "ReduceMean")),
     op("ReduceL1", 2, SETTINGS, One(|c| sum_of(c, f64::abs, i128::abs))),
     op("ReduceSumSquare", 2, SETTINGS, One(|c| sum_of(c, |x| x * x, |x| x.wrapping_mul(x)))),
     op("ReduceL2", 2, SETTINGS, One(|c| reduce(c, &|lane| norm(lane, 2.0)))),
     op("ReduceLogSum", 2, SETTINGS, One(|c| reduce(c, &|lane| lane.iter().sum::<f64>().ln()))),
     op("ReduceLogSumExp", 2, SETTINGS, One(|c| reduce(c, &log_sum_exp))),
-    op("GlobalAveragePool", 1, "", One(average)).rten(lower_mean),
+    op("GlobalAveragePool", 1, "", One(average)).rten(|c| lower(c, "ReduceMean")),
     op("GlobalMaxPool", 1, "", One(|c| fold(c, Fold::Max))),
     op("GlobalLpPool", 1, "p", One(|c| {
         let p = c.positive("p", Some(2))? as f64;
@@ -110,12 +110,12 @@ fn average(call: Call) -> Result<Array> {
 }
 
 /// `rten` merges a mean into a layer norm as if it kept its axes, so it gets no other kind.
-fn lower_mean(call: Call) -> Result<Option<Lowered>> {
+fn lower(call: Call, op: &str) -> Result<Option<Lowered>> {
     let (mut shape, axes) = (call.shape(0)?.to_vec(), axes(call)?);
     let suits = call.flag("keepdims", true)? && !axes.is_empty();
     axes.iter().for_each(|&axis| shape[axis] = 1);
     let from_end = axes.iter().map(|&axis| axis as i64 - shape.len() as i64);
-    let lowered = Lowered::new(call, &shape)?.becomes("ReduceMean", 1);
+    let lowered = Lowered::new(call, &shape)?.becomes(op, 1);
     Ok(suits.then(|| lowered.set("axes", Setting::Ints(from_end.collect()))))
 }
 

@@ -3,7 +3,7 @@
 use anycl_core::{Result, cut};
 use anycl_graph::Array;
 
-use super::layout::split_into;
+use super::layout::{lower_view, split_into};
 use crate::call::{Call, missing};
 use crate::operator::Kernel::{One, Values};
 use crate::operator::{ANY, Operator, op};
@@ -12,7 +12,8 @@ use crate::{copy, shape};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
-    op("Identity", 1, "", Values(|c| Ok(vec![c.value(0)?.clone()]))),
+    op("Identity", 1, "", Values(|c| Ok(vec![c.value(0)?.clone()])))
+        .rten(|c| lower_view(c, c.shape(0)?)),
     op("Optional", 1, "type", Values(|c| Ok(vec![content(c).unwrap_or(Value::Absent)]))),
     op("OptionalHasElement", 1, "", One(|c| Array::new(&[], [content(c).is_ok()]))),
     op("OptionalGetElement", 1, "", Values(|c| Ok(vec![content(c)?]))),
