@@ -8,8 +8,9 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::prelude::*;
 
-use crate::progress::suspend;
+use crate::progress::{kernel_builds, suspend};
 
 /// How the line that reports a failure starts.
 pub const ERROR_PREFIX: &str = "error: ";
@@ -21,12 +22,13 @@ pub fn start_log() {
         note(format_args!("ANYCL_LOG is ignored: {error}"));
         EnvFilter::new("warn")
     });
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
+    let log = tracing_subscriber::fmt::layer()
         .with_writer(|| Log)
         .log_internal_errors(false)
         .without_time()
-        .init();
+        .with_filter(filter);
+    let layers = tracing_subscriber::registry().with(log);
+    layers.with(kernel_builds()).init();
 }
 
 /// Standard error, for the log, which writes each of its lines in one call.

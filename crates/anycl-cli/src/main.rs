@@ -16,6 +16,7 @@ mod doctor;
 mod exec;
 mod files;
 mod gemm;
+mod infer;
 mod preflight;
 mod probe;
 mod program;
@@ -57,6 +58,8 @@ enum Command {
     Doctor(doctor::Options),
     /// Multiply two matrices from files, or random ones
     Gemm(gemm::Options),
+    /// Run an ONNX or Caffe model on files or pictures, or on random data
+    Infer(infer::Options),
     /// Compile OpenCL C, and show the compiler's messages
     Build(program::build::Options),
     /// Compile OpenCL C, and launch a kernel with files and numbers as its arguments
@@ -92,6 +95,7 @@ fn main() -> ExitCode {
         Command::Devices(options) => devices::run(&options, &common),
         Command::Doctor(options) => doctor::run(options, &common),
         Command::Gemm(options) => gemm::run(&options, &common),
+        Command::Infer(options) => infer::run(&options, &common),
         Command::Build(options) => program::build::run(&options, &common),
         Command::Run(options) => program::run::run(&options, &common),
         Command::Bench(options) => bench::run(options, &common),

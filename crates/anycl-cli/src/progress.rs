@@ -1,12 +1,18 @@
 //! A line on a terminal that shows what a command is doing, once it has run for two seconds.
 
-use std::fmt::Display;
+use std::fmt::{Debug, Display};
 use std::io::{self, IsTerminal};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use tracing::field::Field;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::{Context, Layer};
+use tracing_subscriber::registry::LookupSpan;
 
 use crate::console::printable;
 
@@ -45,6 +51,26 @@ pub fn step(what: impl Display) {
 pub fn fraction(done: usize, all: usize) {
     if let Some(line) = LINE.get() {
         line.set_prefix(format!("{:.0}% ", 100.0 * done as f64 / all as f64));
+    }
+}
+
+/// A layer of the log that makes each kernel build a step.
+pub fn kernel_builds<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
+    let events = Targets::new().with_target("anycl_core", Level::INFO);
+    KernelBuilds(AtomicUsize::new(0)).with_filter(events)
+}
+
+/// It holds the number of builds so far.
+struct KernelBuilds(AtomicUsize);
+
+impl<S: Subscriber> Layer<S> for KernelBuilds {
+    fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
+        event.record(&mut |_: &Field, message: &dyn Debug| {
+            if let Some(name) = format!("{message:?}").strip_prefix("building ") {
+                let number = self.0.fetch_add(1, Ordering::Relaxed) + 1;
+                step(format_args!("building kernel {number}: {name}"));
+            }
+        });
     }
 }
 

@@ -5,6 +5,7 @@ mod conv;
 mod first_call;
 mod gemm;
 mod json;
+mod model;
 mod plot;
 mod text;
 
@@ -35,6 +36,8 @@ enum Benchmark {
     FirstCall(first_call::Options),
     /// The speed of every BLAS routine
     Blas(blas::Options),
+    /// The speed of an ONNX or Caffe model
+    Model(Box<model::Options>),
 }
 
 pub fn run(options: Options, common: &Common) -> Result<()> {
@@ -46,6 +49,7 @@ pub fn run(options: Options, common: &Common) -> Result<()> {
         (Some(Benchmark::Conv(options)), None) => conv::run(&options, common),
         (Some(Benchmark::FirstCall(options)), None) => first_call::run(&options, common),
         (Some(Benchmark::Blas(options)), None) => blas::run(&options, common),
+        (Some(Benchmark::Model(options)), None) => model::run(&options, common),
         (Some(_), Some(_)) => Err(usage_error("a benchmark's options come after its name")),
     }
 }

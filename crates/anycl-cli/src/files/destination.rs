@@ -1,5 +1,6 @@
 //! Output files that appear whole or not at all.
 
+use std::cell::Cell;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -60,26 +61,53 @@ impl Destination {
 
     /// Writes a temporary file and renames it into place, so the old file survives any failure.
     pub fn write(&self, contents: impl Fn(&mut Writer<'_>) -> io::Result<()>) -> Result<()> {
-        progress::step(format_args!("writing {}", self.path.display()));
+        Self::write_all(&[self], |_, _, out| contents(out))
+    }
+
+    /// The same for several files, none of which is renamed before all are written.
+    ///
+    /// `contents` gets a destination's index, and a path with what that destination holds so far.
+    pub(super) fn write_all(
+        all: &[&Self],
+        contents: impl Fn(usize, &Path, &mut Writer<'_>) -> io::Result<()>,
+    ) -> Result<()> {
+        let current = Cell::new(0);
+        let begin = |index: usize| {
+            current.set(index);
+            progress::step(format_args!("writing {}", all[index].path.display()));
+            all[index]
+        };
+        let (streams, files): (Vec<_>, Vec<_>) = (0..all.len()).partition(|&i| all[i].is_stream());
         let replace = || {
-            let target = self.target()?;
-            let file = temporary_beside(&target)?;
-            if let Ok(old) = fs::metadata(&target) {
-                file.as_file().set_permissions(old.permissions())?;
+            let mut written: Vec<(usize, NamedTempFile, PathBuf)> = Vec::new();
+            for &index in &files {
+                let target = begin(index).target()?;
+                let file = temporary_beside(&target)?;
+                if let Ok(old) = fs::metadata(&target) {
+                    file.as_file().set_permissions(old.permissions())?;
+                }
+                let folder = fs::canonicalize(directory_of(&target))?;
+                let target = folder.join(target.file_name().unwrap_or_default());
+                let earlier = written.iter().rfind(|(.., other)| *other == target);
+                let so_far = earlier.map_or(&*target, |(_, file, _)| file.path());
+                contents(index, so_far, &mut Writer(file.as_file()))?;
+                file.as_file().sync_all()?;
+                written.push((index, file, target));
             }
-            contents(&mut Writer(file.as_file()))?;
-            file.as_file().sync_all()?;
             signals::check()?;
-            file.persist(target)?;
+            for (index, file, target) in written {
+                current.set(index);
+                file.persist(target)?;
+            }
             Ok(())
         };
-        let written = if self.is_stream() {
-            let stream = OpenOptions::new().write(true).open(&self.path);
-            stream.and_then(|stream| contents(&mut Writer(&stream)))
-        } else {
-            signals::deferred(replace)
-        };
-        written.with_context(|| self.failure())
+        let streamed = streams.into_iter().try_for_each(|index| {
+            let path = &begin(index).path;
+            let stream = OpenOptions::new().write(true).open(path)?;
+            contents(index, path, &mut Writer(&stream))
+        });
+        let written = streamed.and_then(|()| signals::deferred(replace));
+        written.with_context(|| all[current.get()].failure())
     }
 
     /// Devices and pipes are written to, never replaced.

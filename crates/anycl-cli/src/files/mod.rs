@@ -10,6 +10,7 @@ mod names;
 pub mod npy;
 mod npz;
 mod output;
+pub mod picture;
 pub mod range;
 mod safetensors;
 mod scalar;
@@ -42,6 +43,17 @@ struct Header {
 
 /// Opens a file that should be in `format`, and gives its length too.
 fn open(path: &Path, format: Format) -> Result<(File, u64)> {
+    let (file, start) = open_plain(path)?;
+    ensure!(
+        format == Format::Npy || !start.starts_with(npy::MAGIC),
+        "this is a .npy file; give it that extension"
+    );
+    let length = file.metadata()?.len();
+    Ok((file, length))
+}
+
+/// Opens a regular file that holds data, and gives its first bytes too.
+fn open_plain(path: &Path) -> Result<(File, Vec<u8>)> {
     // Opening a pipe could block, and its length could not be checked.
     ensure!(fs::metadata(path)?.is_file(), "not a regular file");
     let mut file = File::open(path)?;
@@ -53,12 +65,11 @@ fn open(path: &Path, format: Format) -> Result<(File, u64)> {
         !start.starts_with(b"version https://git-lfs."),
         "this is a Git LFS pointer, not the data; fetch that with `git lfs pull`"
     );
-    ensure!(
-        format == Format::Npy || !start.starts_with(npy::MAGIC),
-        "this is a .npy file; give it that extension"
-    );
-    let length = file.metadata()?.len();
-    Ok((file, length))
+    Ok((file, start))
+}
+
+pub fn read_text_file(path: &Path) -> Result<String> {
+    read_text(open_plain(path)?.0)
 }
 
 /// Reads a whole file of text, which is UTF-8 unless it has a byte-order mark.

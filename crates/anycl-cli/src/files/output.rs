@@ -48,7 +48,7 @@ impl ArrayOutput {
             name: name.map(str::to_owned),
             shape: shape.to_vec(),
         };
-        (output.earlier()).with_context(|| output.destination.failure())?;
+        (output.earlier(path)).with_context(|| output.destination.failure())?;
         Ok(output)
     }
 
@@ -63,21 +63,29 @@ impl ArrayOutput {
 
     /// Writes the row-major elements, which are `bytes` in the host's byte order.
     pub fn write(&self, scalar: Scalar, bytes: &[u8]) -> Result<()> {
-        let as_npy = |out: &mut dyn Write| npy::write(out, scalar, &self.shape, bytes);
-        self.destination.write(|out| match self.format {
-            Format::Text(delimiter) => csv::write(out, delimiter, scalar, &self.shape, bytes),
-            Format::Npz => {
-                let earlier = self.earlier().map_err(io::Error::other)?;
-                let name = self.name.as_deref().unwrap_or(DEFAULT_NAME);
-                npz::write(out, earlier, name, as_npy)
+        Self::write_all(&[(self, scalar, bytes)])
+    }
+
+    /// The same for several arrays. If one cannot be written, no file changes.
+    pub fn write_all(arrays: &[(&Self, Scalar, &[u8])]) -> Result<()> {
+        let destinations = Vec::from_iter(arrays.iter().map(|(output, ..)| &output.destination));
+        Destination::write_all(&destinations, |index, so_far, out| {
+            let (output, scalar, bytes) = arrays[index];
+            let as_npy = |out: &mut dyn Write| npy::write(out, scalar, &output.shape, bytes);
+            match output.format {
+                Format::Text(delimiter) => csv::write(out, delimiter, scalar, &output.shape, bytes),
+                Format::Npz => {
+                    let earlier = output.earlier(so_far).map_err(io::Error::other)?;
+                    let name = output.name.as_deref().unwrap_or(DEFAULT_NAME);
+                    npz::write(out, earlier, name, as_npy)
+                }
+                _ => as_npy(out),
             }
-            _ => as_npy(out),
         })
     }
 
-    /// The archive that the array is to join, if there is one.
-    fn earlier(&self) -> Result<Option<npz::Archive>> {
-        let path = self.destination.path();
+    /// The archive at `path`, if there is one that the array is to join.
+    fn earlier(&self, path: &Path) -> Result<Option<npz::Archive>> {
         let joins = self.name.is_some() && path.metadata().is_ok_and(|file| file.len() > 0);
         joins.then(|| npz::open(path)).transpose()
     }

@@ -15,7 +15,36 @@ pub enum Scalar {
     Complex(ElementType),
 }
 
+/// The types that are not real floats, as files and as tensors name them.
+const TYPES: [(Scalar, ElementType); 11] = [
+    (Scalar::Bool, ElementType::Bool),
+    (Scalar::Signed(1), ElementType::I8),
+    (Scalar::Signed(2), ElementType::I16),
+    (Scalar::Signed(4), ElementType::I32),
+    (Scalar::Signed(8), ElementType::I64),
+    (Scalar::Unsigned(1), ElementType::U8),
+    (Scalar::Unsigned(2), ElementType::U16),
+    (Scalar::Unsigned(4), ElementType::U32),
+    (Scalar::Unsigned(8), ElementType::U64),
+    (Scalar::Complex(ElementType::F32), ElementType::Complex32),
+    (Scalar::Complex(ElementType::F64), ElementType::Complex64),
+];
+
+impl From<ElementType> for Scalar {
+    fn from(element: ElementType) -> Self {
+        let listed = TYPES.into_iter().find(|pair| pair.1 == element);
+        listed.map_or(Self::Float(element), |pair| pair.0)
+    }
+}
+
 impl Scalar {
+    pub fn element_type(self) -> ElementType {
+        match (self, TYPES.into_iter().find(|pair| pair.0 == self)) {
+            (Self::Float(element), _) | (_, Some((_, element))) => element,
+            _ => unreachable!("no file holds {self}"),
+        }
+    }
+
     pub fn size(self) -> usize {
         match self {
             Self::Bool => 1,
