@@ -14,15 +14,16 @@ from .cases import Case, run
 LEAST_RIGHT = 1400
 
 
-def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counter[str]:
+def report(options: argparse.Namespace, title: str, cases: list[Case]) -> Counter[str]:
     verdicts: Counter[str] = Counter()
     refusals: Counter[str] = Counter()
-    for case, verdict, text in run(runner, cases):
+    for case, verdict, text, on_device in run(options.runner, options.device, cases):
         if case.outputs is None and verdict != "wrong":
             verdicts["invalid"] += 1
             continue
         verdicts[verdict] += 1
-        if verdict == "wrong" or verbose and verdict != "right":
+        verdicts["on device"] += on_device and verdict == "right"
+        if verdict == "wrong" or options.verbose and verdict != "right":
             print(f"{verdict}: {case.name}: {text}")
         elif verdict == "refused":
             refusals[re.sub(r"`[^`]*`|\[[^]]*]", "…", text)] += 1
@@ -30,6 +31,7 @@ def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counte
         print(f"refused {count}: {text}")
     print(f"{title}: {verdicts['right']} right, {verdicts['refused']} refused, ", end="")
     print(f"{verdicts['wrong']} wrong, of {len(cases) - verdicts['invalid']}")
+    print(f"{title}: {verdicts['on device']} of the right ones ran on the device alone")
     if verdicts["disputed"]:
         print(f"{title}: in {verdicts['disputed']} more, ONNX's reference implementation ", end="")
         print("gives our answer and not the expected one")
@@ -41,6 +43,7 @@ def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counte
 def main() -> int:
     parser = argparse.ArgumentParser("onnx-check")
     parser.add_argument("runner", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--device", default="native", help="as for anycl; by default the host")
     parser.add_argument("--suite", choices=["operators", "seeded"], help="run only this one")
     parser.add_argument("--match", default="", help="run only cases with this in their names")
     parser.add_argument("--count", type=int, default=40, help="seeded cases of each kind")
@@ -52,12 +55,12 @@ def main() -> int:
     failed = False
     if options.suite != "seeded":
         cases = [case for case in operators.cases() if options.match in case.name]
-        verdicts = report(options.runner, "ONNX's tests", cases, options.verbose)
+        verdicts = report(options, "ONNX's tests", cases)
         failed |= verdicts["wrong"] > 0 or verdicts["right"] < (1 if options.match else LEAST_RIGHT)
     if options.suite != "operators":
         seeds = range(options.seed, options.seed + options.count)
         cases = list(seeded.cases(options.match, seeds))
-        verdicts = report(options.runner, "Seeded cases", cases, options.verbose)
+        verdicts = report(options, "Seeded cases", cases)
         # ONNX Runtime ran all of these, so nearly all must run here.
         failed |= verdicts["wrong"] > 0 or verdicts["refused"] * 50 > verdicts["right"]
     return int(failed)

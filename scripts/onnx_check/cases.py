@@ -87,8 +87,8 @@ def judge(case: Case, folder: Path) -> tuple[Verdict, str]:
     return ("disputed" if is_disputed(case, got) else "wrong"), text
 
 
-def run(runner: Path, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str]]:
-    """Gives each case with its verdict, and the error or the difference if there is one."""
+def run(runner: Path, device: str, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str, bool]]:
+    """Gives each case, its verdict, any error or difference, and whether the device ran it all."""
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(number)) for number in range(len(cases))]
         for case, folder in zip(cases, folders):
@@ -99,7 +99,7 @@ def run(runner: Path, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str]]:
             if tensors:
                 onnx.save(inputs, folder / "inputs.onnx")
             onnx.save(case.model, folder / "model.onnx")
-        subprocess.run([runner, scratch], check=True)
+        subprocess.run([runner, scratch, device], check=True)
         for case, folder in zip(cases, folders):
             verdict, text = judge(case, folder)
-            yield case, verdict, text.replace(f"{folder}/", "")
+            yield case, verdict, text.replace(f"{folder}/", ""), (folder / "on-device").exists()

@@ -172,6 +172,9 @@ fn record_on_host(
             )
         });
         let result = on_host(node, &arrays.collect::<Result<Vec<_>>>()?)?;
+        if (result.element_type(), result.len()) != (output.element, output.layout.cols()) {
+            return Err(node.blame(crate::refusal("it cannot be recorded")));
+        }
         // SAFETY: as the caller promises.
         unsafe { output.map() }?
             .slice_mut()

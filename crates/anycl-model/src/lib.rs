@@ -10,8 +10,8 @@
 //! Most models are one stage. Each module uses only those before it in this order:
 //!
 //! ```text
-//! value, report, constant, code, patterns, lower, fuse, precision, schedule, arena, prepare, stage, model,
-//! check, eager
+//! value, report, constant, code, patterns, lower, fuse, precision, schedule, arena, prepare, stage,
+//! sorter, planning, model, check, eager
 //! ```
 
 /// Unless the condition holds, returns the reason why a node cannot run on the device.
@@ -33,10 +33,12 @@ mod fuse;
 mod lower;
 mod model;
 mod patterns;
+mod planning;
 mod precision;
 mod prepare;
 mod report;
 mod schedule;
+mod sorter;
 mod stage;
 mod value;
 

@@ -10,10 +10,11 @@ use anycl_graph::{Array, Dimension, Graph, Name, Port};
 use anycl_host::Program;
 
 use crate::arena::{Arena, Failure, Observer};
+use crate::planning::Prepared;
 use crate::precision::Precision;
 use crate::report::{LayerTime, Outline, Outputs, Place, Placement, Places};
 use crate::schedule::Step;
-use crate::stage::{DevicePart, Live, Prepared, Scope, Stages};
+use crate::stage::{DevicePart, Live, Pending, Scope, Stages};
 use crate::value::{Value, to_array, to_tensor};
 
 /// The sets of input sizes whose plans are remembered, and the same for each later stage.
@@ -316,11 +317,7 @@ impl Model {
                 .map(|(port, value)| (port.name.clone(), Live::Value(value.clone()))),
         );
         let mut stage = stages.find(&scope, KEPT_PLANS[0], || {
-            prepared.plan(
-                &self.planner,
-                &scope,
-                &Vec::from_iter(0..prepared.tasks.len()),
-            )
+            prepared.plan(&self.planner, &scope, &Pending::default())
         })?;
         loop {
             places.push(Arc::clone(&stage.places));
@@ -373,17 +370,17 @@ impl Model {
                 )?;
                 scope.extend(part.outputs.iter().cloned().zip(outputs));
             }
-            if stage.pending.is_empty() {
+            let Some(pending) = &stage.pending else {
                 let output = |port: &Port| {
                     scope.get(&port.name).cloned().unwrap_or_else(|| {
                         Live::Constant(Arc::clone(&prepared.constants[&port.name]))
                     })
                 };
                 return Ok(self.outputs().iter().map(output).collect());
-            }
+            };
             stage.dead.iter().for_each(|name| drop(scope.remove(name)));
             stage = stage.next.find(&scope, KEPT_PLANS[1], || {
-                prepared.plan(&self.planner, &scope, &stage.pending)
+                prepared.plan(&self.planner, &scope, pending)
             })?;
         }
     }

@@ -180,6 +180,7 @@ impl Code<'_> {
         let quotient = self
             .arguments(Function::Div, id)
             .or_else(|| factors?.into_iter().find_map(reciprocal));
+        let quotient = quotient.filter(|&[x, _]| self[x].shape == self[id].shape);
         match quotient.and_then(|[x, root]| self.norm(x, root)) {
             Some((op, epsilon, x, axes)) => self.rows(op, epsilon, x, &axes),
             None => Ok(id),
@@ -225,6 +226,7 @@ impl Code<'_> {
         if let Some([test, zero, other]) = self.arguments(Function::Where, weights)
             && self.arguments(Function::IsNaN, test) == Some([other])
             && self.value(zero) == Some(0.0)
+            && self[other].shape == self[weights].shape
         {
             (weights, zeros) = (other, Zeros::IfNaN);
         }
@@ -240,25 +242,17 @@ impl Code<'_> {
         while !is_product(self, scores) && masks.len() < 3 {
             if let Some([x, y]) = self.arguments(Function::Add, scores) {
                 let is_first = self[x].shape == shape && !is_product(self, y);
+                masks.push((scores, usize::from(!is_first)));
                 scores = if is_first { x } else { y };
-                masks.push(if is_first { y } else { x });
-            } else if let Some([test, x, y]) = self.arguments(Function::Where, scores) {
+            } else if let Some([_, x, y]) = self.arguments(Function::Where, scores) {
                 let blocks = |id| self.value(id).is_some_and(|value| value <= BLOCKING);
-                let (kept, is_first) = match (blocks(x), blocks(y)) {
-                    (false, true) => (x, true),
-                    (true, false) => (y, false),
+                let position = match (blocks(x), blocks(y)) {
+                    (false, true) => 1,
+                    (true, false) => 2,
                     _ => break,
                 };
-                let zero = self.number(0.0, x)?;
-                masks.push(self.map(
-                    Function::Where,
-                    &if is_first {
-                        [test, zero, y]
-                    } else {
-                        [test, x, zero]
-                    },
-                )?);
-                scores = kept;
+                masks.push((scores, position));
+                scores = self[scores].inputs[position];
             } else {
                 break;
             }
@@ -269,11 +263,16 @@ impl Code<'_> {
         let (product, scale) = self.unscaled(scores);
         let [(q, q_scale), (turned, k_scale)] =
             [0, 1].map(|at| self.unscaled(self[product].inputs[at]));
-        let (k, mut mask) = (self.transpose(turned)?, masks.pop());
-        for other in masks {
-            mask = mask
-                .map(|mask| self.map(Function::Add, &[mask, other]))
-                .transpose()?;
+        // The mask is what the same steps make of a score of 0.
+        let (k, mut mask) = (self.transpose(turned)?, None);
+        for (step, position) in masks.into_iter().rev() {
+            let mut inputs = self[step].inputs.clone();
+            inputs[position] = mask.map_or_else(|| self.number(0.0, q), Ok)?;
+            mask = Some(match (inputs.len(), mask) {
+                (2, None) => inputs[1 - position],
+                (2, _) => self.map(Function::Add, &inputs)?,
+                _ => self.map(Function::Where, &inputs)?,
+            });
         }
         let attention = Attention {
             scale: scale * q_scale * k_scale,

@@ -33,11 +33,15 @@ pub fn prepare(graph: Graph) -> Result<(Vec<Task>, BTreeMap<Name, Array>)> {
     let (mut tasks, mut readers) = (Vec::new(), HashMap::default());
     for (at, node) in graph.nodes.into_iter().enumerate().rev() {
         let mut node = node;
-        node.outputs
-            .iter_mut()
-            .skip(1)
-            .filter(|_| node.op == "Dropout")
-            .for_each(|mask| *mask = mask.take().filter(|name| reads.contains_key(name)));
+        // The device does not compute some further outputs of these, which change nothing else.
+        if matches!(
+            &*node.op,
+            "Dropout" | "MaxPool" | "LayerNormalization" | "Attention"
+        ) {
+            for output in node.outputs.iter_mut().skip(1) {
+                output.take_if(|name| !reads.contains_key(name));
+            }
+        }
         let is_needed = node
             .outputs
             .iter()

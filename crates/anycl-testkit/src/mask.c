@@ -5,6 +5,8 @@
  * With MASK_EXTENSIONS set it also has cl_ext_device_fission, over PoCL's sub-devices, and
  * cl_khr_il_program and cl_khr_subgroups, for which source is the IL and a sub-group is 8 wide.
  *
+ * With MASK_EMBEDDED set it has the embedded profile, and no 64-bit integers or floats.
+ *
  * With MASK_UNCOUNTED set, a context's reference count is always 1, as if its objects did not
  * count. */
 #define _GNU_SOURCE
@@ -224,6 +226,11 @@ int clGetDeviceInfo(ptr device, QUERY) {
     int status = POCL(clGetDeviceInfo, 3)(device, 0x1000, 0, NULL, &unused);
     if (status) return status;
     ptr platform = PLATFORM;
+    if (getenv("MASK_EMBEDDED")) {
+        if (name == 0x102E) return answer_text("EMBEDDED_PROFILE", ANSWER);
+        if (name == 0x1030) return answer_text("cl_khr_byte_addressable_store", ANSWER);
+        if (name == 0x1032) return answer(&(u64){0}, sizeof(u64), ANSWER);
+    }
     switch (name) {
     case 0x102F: return answer_text("OpenCL 1.1 mask", ANSWER);
     case 0x1030: return answer_text(extended() ? EXTENSIONS MORE_EXTENSIONS : EXTENSIONS, ANSWER);
@@ -336,8 +343,9 @@ ptr clEnqueueMapImage(ptr queue, ptr image, u32 blocking, u64 flags, ptr origin,
  * source, takes away the rest of 1.2. */
 #define HIDE(name) "#undef " #name "\n#define " #name " " #name "_is_not_in_OpenCL_C_1_1\n"
 #define SAMPLED(name) "#undef " #name "\n#define " #name "(i, s, c) _cl_" #name "(i, s, c)\n"
-#define NO_DOUBLE \
-    HIDE(double) HIDE(double2) HIDE(double3) HIDE(double4) HIDE(double8) HIDE(double16)
+#define HIDE_TYPE(t) HIDE(t) HIDE(t##2) HIDE(t##3) HIDE(t##4) HIDE(t##8) HIDE(t##16)
+#define NO_DOUBLE HIDE_TYPE(double)
+#define NO_64_BITS NO_DOUBLE HIDE_TYPE(long) HIDE_TYPE(ulong)
 #define END_OF_PRELUDE "#line 1\n"
 #define PRELUDE                                                                              \
     "#undef __OPENCL_VERSION__\n#define __OPENCL_VERSION__ 110\n#undef CL_VERSION_1_2\n"     \
@@ -358,7 +366,8 @@ ptr clCreateProgramWithSource(ptr context, u32 count, const char **strings, cons
         fwrite(strings[i], 1, lengths && lengths[i] ? lengths[i] : strlen(strings[i]), out);
     fclose(out);
     int fp64 = matches("(cl_khr_fp64|all)[ \t]*:[ \t]*enable|#[ \t]*include", source);
-    if (asprintf(&whole, "%s" PRELUDE "%s", fp64 ? "" : NO_DOUBLE, source) < 0) abort();
+    const char *hidden = getenv("MASK_EMBEDDED") ? NO_64_BITS : fp64 ? "" : NO_DOUBLE;
+    if (asprintf(&whole, "%s" PRELUDE "%s", hidden, source) < 0) abort();
     ptr program = POCL(clCreateProgramWithSource, 26)(context, 1, (const char **)&whole, 0, status);
     free(whole);
     free(source);

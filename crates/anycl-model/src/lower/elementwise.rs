@@ -203,11 +203,18 @@ pub fn batch_norm(s: &mut Site) -> Result<Id> {
         "it is set up for training"
     );
     let (x, epsilon) = (s.floats(0, 2)?, s.float("epsilon", 1e-5)?);
+    // Statistics that the file keeps in `f32` may not fit in `f16`.
+    let (element, all) = (s[x].element, s.inputs(5)?);
+    let x = match all.iter().all(|&id| s[id].element == element) {
+        true => x,
+        false => s.cast(x, ElementType::F32)?,
+    };
     let [gain, bias, mean, variance] = [1, 2, 3, 4].map(|position| s.per_channel(position, x));
     let sum = s.with(Function::Add, variance?, epsilon)?;
     let deviation = s.map(Function::Sqrt, &[sum])?;
     let scale = s.map(Function::Div, &[gain?, deviation])?;
     let centred = s.map(Function::Sub, &[x, mean?])?;
     let scaled = s.map(Function::Mul, &[centred, scale])?;
-    s.map(Function::Add, &[scaled, bias?])
+    let y = s.map(Function::Add, &[scaled, bias?])?;
+    s.cast(y, element)
 }

@@ -4,6 +4,7 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use anycl_core::{ElementType, Result};
+use anycl_graph::limits::MAX_RANK;
 use anycl_graph::{Array, Node};
 
 use crate::code::{Code, Id};
@@ -239,6 +240,7 @@ impl<'a, 'b> Site<'a, 'b> {
                 "the device does not take its input {position}"
             );
         }
+        require!(self.rank(first) <= MAX_RANK, "there are too many axes");
         let mut results = [first].into_iter().chain(self.others);
         let outputs = self
             .node

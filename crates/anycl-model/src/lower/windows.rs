@@ -252,6 +252,8 @@ pub fn conv_transpose(s: &mut Site) -> Result<Id> {
             ),
             (None, "VALID") => (0, full),
             (outputs, _) => {
+                let modes = ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"];
+                require!(modes.contains(&mode), "its padding is unusual");
                 let outputs = outputs.unwrap_or(size * stride);
                 require!(outputs <= full, "its output is larger than its taps reach");
                 (halves(full - outputs, mode)[0], outputs)

@@ -3,7 +3,7 @@
 use anycl_core::{Axis, ElementType, Result, Style, TensorLayout};
 use anycl_graph::Array;
 use anycl_nn::operators::{
-    Attention, Chain, Dense, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
+    Attention, Chain, Dense, MAX_SPAN, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
     is_aligned,
 };
 
@@ -177,12 +177,16 @@ impl Scheduler<'_> {
             && channels < 8
             && (2..=16).contains(&across)
             && slides[1].dilation == 1;
-        let (x, steps) = match is_thin
+        let widened = match is_thin
             && matches!(weights.home, Home::Constant(_))
             && slides[1].padding.iter().all(|&it| it < across)
         {
-            true => self.widen(x, element, &mut slides[1], output.layout.axes[2].size)?,
-            false => (
+            true => self.widen(&x, element, &mut slides[1], output.layout.axes[2].size)?,
+            false => None,
+        };
+        let (x, steps) = match widened {
+            Some(widened) => widened,
+            None => (
                 self.images(x, element, images)?,
                 [across * channels, channels, 1],
             ),
@@ -222,14 +226,14 @@ impl Scheduler<'_> {
 
     /// With few channels, a tap is too little to load at once. So the images are copied with their
     /// padding to the left and right, and a whole line of the window counts as one tap of many
-    /// channels. Gives those images, and the steps of the weights along a filter.
+    /// channels. Gives those images, and the steps of the weights along a filter, if they fit.
     fn widen(
         &mut self,
-        x: Slot,
+        x: &Slot,
         element: ElementType,
         across: &mut Slide,
         outputs: usize,
-    ) -> Result<(Slot, [usize; 3])> {
+    ) -> Result<Option<(Slot, [usize; 3])>> {
         let mut from = x.layout.permuted(&channels_last(x.layout.axes.len()));
         if from.axes.len() == 3 {
             from.axes.insert(1, Axis::ONE);
@@ -252,10 +256,10 @@ impl Scheduler<'_> {
             .max(before + width)
             .next_multiple_of(vector);
         let shape = [count, height, padded, pixel];
-        require!(
-            Array::count(&shape).is_some_and(|len| len <= anycl_nn::operators::MAX_SPAN),
-            "its input is too large"
-        );
+        let room = self.target.profile.max_allocation / element.bytes() as u64 / 16 * 15;
+        if Array::count(&shape).is_none_or(|len| len > MAX_SPAN || len as u64 > room) {
+            return Ok(None);
+        }
         let whole = self.block(element, row_major(&shape));
         if shape[2..] != [width, channels] {
             self.step(
@@ -281,7 +285,7 @@ impl Scheduler<'_> {
             Axis::new(run, 1),
         ]);
         *across = Slide::POINT;
-        Ok((whole.with(windows), [run, pixel, 1]))
+        Ok(Some((whole.with(windows), [run, pixel, 1])))
     }
 
     fn zeros(&mut self) -> Result<Slot> {
