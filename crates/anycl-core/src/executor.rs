@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
-use anycl_kernels::Generated;
+use anycl_kernels::{Generated, Source};
 use anycl_runtime::{self as runtime, Arg, BoundLaunch, Event, Queue, Staging};
 
 use crate::capture::{Capture, Step, StreamId};
@@ -52,6 +52,38 @@ pub struct Launch<'a> {
     pub local: &'a [usize],
     /// The arguments.
     pub arguments: &'a [Arg<'a>],
+}
+
+/// The most bytes that OpenCL promises for a kernel's arguments.
+const STRUCT_BYTES: usize = 1024;
+
+/// The arguments as [`Source::with_gathered_scalars`] has a kernel take them.
+fn gather<'a, 'b>(
+    arguments: &[Arg<'a>],
+    bytes: &'a mut [u8],
+    list: &'b mut [Arg<'a>],
+) -> &'b [Arg<'a>] {
+    let (mut count, mut end, mut alignment) = (0, 0usize, 1);
+    for argument in arguments {
+        let value = match argument {
+            Arg::I32(value) => bytemuck::bytes_of(value),
+            Arg::U32(value) => bytemuck::bytes_of(value),
+            Arg::U64(value) => bytemuck::bytes_of(value),
+            Arg::F32(value) => bytemuck::bytes_of(value),
+            Arg::F64(value) => bytemuck::bytes_of(value),
+            Arg::Bytes(value) => value,
+            Arg::Mem(_) | Arg::Local(_) => {
+                (list[count], count) = (*argument, count + 1);
+                continue;
+            }
+        };
+        // OpenCL C aligns every scalar and vector to its size.
+        let start = end.next_multiple_of(value.len());
+        (end, alignment) = (start + value.len(), alignment.max(value.len()));
+        bytes[start..end].copy_from_slice(value);
+    }
+    list[count] = Arg::Bytes(&bytes[..end.next_multiple_of(alignment)]);
+    &list[..=count]
 }
 
 impl Executor {
@@ -165,6 +197,12 @@ impl Executor {
         for some in crate::cut(0..groups, each) {
             arguments[..2].copy_from_slice(&[some.start, groups].map(|x| Arg::U32(x as u32)));
             let (global, local) = (&[some.len() * kernel.items], &[kernel.items]);
+            let (mut scalars, mut pointers) =
+                ([0; STRUCT_BYTES], [Arg::I32(0); Source::MOST_POINTERS + 1]);
+            let arguments = match kernel.gathers_scalars {
+                true => gather(arguments, &mut scalars, &mut pointers),
+                false => arguments,
+            };
             let launch = Launch {
                 kernel,
                 global,

@@ -76,6 +76,8 @@ pub struct Kernel {
     pub program: Arc<Program>,
     /// The work-items in a work-group, unless each launch chooses them.
     pub items: usize,
+    /// Whether it takes its scalars in one struct, after its pointers.
+    pub(crate) gathers_scalars: bool,
 }
 
 impl KernelCache {
@@ -145,7 +147,14 @@ impl KernelCache {
     /// A generated kernel, which is built if it is new.
     pub fn kernel<K: Generated>(&self, spec: &K) -> Result<Arc<Kernel>> {
         self.once(spec.clone(), || {
-            let Source { text, entry, ptx } = self.source(spec)?;
+            let plain = self.source(spec)?;
+            let gathered = self
+                .quirks
+                .slow_arguments
+                .then(|| plain.with_gathered_scalars())
+                .flatten();
+            let gathers_scalars = gathered.is_some();
+            let Source { text, entry, ptx } = gathered.unwrap_or(plain);
             let mut source = ProgramSource::new(&text, ProgramSource::QUIET);
             (source.ptx, source.slow_to_build) = (ptx, K::SLOW_TO_BUILD);
             let (program, handle) = self.build(source, spec, |program| program.kernel(entry))?;
@@ -161,7 +170,10 @@ impl KernelCache {
             if !K::SLOW_TO_BUILD {
                 program.save();
             }
-            Ok(Arc::new(Kernel::new(program, handle, items)))
+            Ok(Arc::new(Kernel {
+                gathers_scalars,
+                ..Kernel::new(program, handle, items)
+            }))
         })
     }
 
@@ -262,6 +274,7 @@ impl Kernel {
             launched: AtomicBool::new(false),
             program,
             items,
+            gathers_scalars: false,
         }
     }
 }

@@ -236,13 +236,23 @@ impl Tensor {
         }
     }
 
-    /// Queues a copy of `source`, which must have the same engine, type and shape.
+    /// Whether both are the same elements of the same buffer.
+    #[doc(hidden)]
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer) && self.layout == other.layout
+    }
+
+    /// Queues a copy of `source`, which must have the same engine, type and shape, unless it [is](Self::is)
+    /// this tensor.
     ///
     /// # Safety
     /// This tensor's elements must be the caller's to write, with none there twice or in `source`.
     #[doc(hidden)]
     pub unsafe fn assign(&self, source: &Self) -> Result<()> {
         assert!(self.element == source.element && self.shape() == source.shape());
+        if self.is(source) {
+            return Ok(());
+        }
         let [from, to] = [source, self].map(Self::borrow);
         let row = |x: &Self| Layout::row_major(1, x.len()).offset(x.layout.offset);
         // SAFETY: as the caller promises, and the job borrows only its operands.
@@ -290,7 +300,8 @@ impl Tensor {
     }
 
     /// The buffer, if every element may be written.
-    fn unshared(&mut self) -> Result<&mut Buffer<u8>> {
+    #[doc(hidden)]
+    pub fn unshared(&mut self) -> Result<&mut Buffer<u8>> {
         let repeats = |axis: &Axis| axis.size > 1 && axis.stride == 0;
         if self.layout.axes.iter().any(repeats) && !self.is_empty() {
             return Err(self.refuse("is broadcast, so it cannot be written"));

@@ -18,6 +18,7 @@ mod level3;
 pub mod nn;
 mod ptx;
 mod render;
+mod scalars;
 mod setting;
 mod strided;
 mod table;

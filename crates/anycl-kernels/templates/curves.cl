@@ -1,6 +1,6 @@
 {# The activation functions, and the way in which a kernel reports a fault. #}
 
-{# exp_W(x) is the exponential of W floats. #}
+{# exp_W(x) is the exponential of W floats, and inverse_W(x) their reciprocal. #}
 {% macro exponential(w, solo) %}
 {% set s = suffix(w) %}
 {% if solo %}
@@ -14,8 +14,23 @@ inline float{{ s }} exp_{{ w }}(float{{ s }} x) {
   const float{{ s }} twice = 2.0f + r * (2.0f + r * (1.0f + r * (1.0f / 3 + r * (1.0f / 12 + r * (1.0f / 60 + r * (1.0f / 360))))));
   return x < -86.5f ? (float{{ s }})(0) : twice * as_float{{ s }}((as_uint{{ s }}(shifted) + 126u) << 23);
 }
+#define inverse_{{ w }}(x) (1.0f / (x))
 {% else %}
+#ifdef __NV_CL_C_VERSION
+// These instructions are right to two units in the last place, and need no steps around them.
+{% for name, instruction, factor in [("exp", "ex2", "1.44269504f * "), ("inverse", "rcp", "")] %}
+float{{ s }} {{ name }}_{{ w }}(float{{ s }} x) {
+{% for e in range(w) %}
+  float y{{ e }};
+  asm("{{ instruction }}.approx.ftz.f32 %0, %1;" : "=f"(y{{ e }}) : "f"({{ factor }}x{{ part(w, e) }}));
+{% endfor %}
+  return (float{{ s }})({% for e in range(w) %}y{{ e }}{{ "" if loop.last else ", " }}{% endfor %});
+}
+{% endfor %}
+#else
 #define exp_{{ w }}(x) exp(x)
+#define inverse_{{ w }}(x) (1.0f / (x))
+#endif
 {% endif %}
 {% endmacro %}
 
@@ -33,14 +48,14 @@ inline float{{ s }} exp_{{ w }}(float{{ s }} x) {
   gate = gate < 0.0f ? ({{ type }})(0) : gate;
   return {{ "x * " if curve == "hard_swish" else "" }}(gate > 1.0f ? ({{ type }})(1) : gate);
 {% elif curve == "sigmoid" %}
-  return 1.0f / (1.0f + exp_{{ w }}(-x));
+  return inverse_{{ w }}(1.0f + exp_{{ w }}(-x));
 {% elif curve == "swish" %}
-  return x / (1.0f + exp_{{ w }}(-p * x));
+  return x * inverse_{{ w }}(1.0f + exp_{{ w }}(-p * x));
 {% elif curve == "gelu_tanh" %}
-  return x / (1.0f + exp_{{ w }}(x * (-1.59576912f - 0.0713548163f * (x * x))));
+  return x * inverse_{{ w }}(1.0f + exp_{{ w }}(x * (-1.59576912f - 0.0713548163f * (x * x))));
 {% else %}
   // The tail of the normal distribution, from formula 26.2.17 of Abramowitz and Stegun.
-  const {{ type }} t = 1.0f / (1.0f + 0.2316419f * fabs(x));
+  const {{ type }} t = inverse_{{ w }}(1.0f + 0.2316419f * fabs(x));
   const {{ type }} tail = t * (0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576013f + t * 0.530702714f)))) * exp_{{ w }}(-0.5f * x * x);
   return x * (x < 0.0f ? tail : 1.0f - tail);
 {% endif %}

@@ -4,16 +4,17 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
-use anycl_core::{Alarm, ElementType, Error, ErrorKind, Layout, Recording, Result, Tensor};
+use anycl_core::{
+    Alarm, ElementType, Error, ErrorKind, Layout, Recording, Result, Tensor, host_zeros,
+};
 use anycl_gemm::Planner;
 use anycl_graph::Array;
 use anycl_nn::operators::Call;
+use foldhash::HashSet;
 
+use crate::plan::{ALIGNMENT, Plan};
 use crate::schedule::{Fault, Home, Schedule, Slot, Step};
 use crate::value::Value;
-
-/// Blocks start on a multiple of this many bytes, which suits every vector load.
-const ALIGNMENT: usize = 256;
 
 /// An error, with the node that it belongs to if that is known.
 pub struct Failure(pub Option<usize>, pub Error);
@@ -21,82 +22,6 @@ pub struct Failure(pub Option<usize>, pub Error);
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         Self(None, error.into())
-    }
-}
-
-/// A schedule whose blocks have their places. Blocks that are never needed at once share memory.
-pub struct Plan {
-    pub schedule: Schedule,
-    /// The chunk of each block, and its offset in bytes.
-    places: Vec<(usize, usize)>,
-    /// The bytes of each chunk.
-    chunks: Vec<usize>,
-}
-
-impl Plan {
-    /// No chunk is larger than `limit`, unless one block is.
-    pub fn new(schedule: Schedule, limit: usize) -> Self {
-        let mut lives = vec![(usize::MAX, 0); schedule.blocks.len()];
-        let mut touch = |slot: &Slot, time: usize| {
-            if let Home::Block(block) = slot.home {
-                lives[block] = (lives[block].0.min(time), lives[block].1.max(time));
-            }
-        };
-        schedule.inputs.iter().for_each(|(_, slot)| touch(slot, 0));
-        for (time, step) in schedule.steps.iter().enumerate() {
-            step.inputs
-                .iter()
-                .flatten()
-                .chain([&step.output])
-                .for_each(|slot| touch(slot, time));
-        }
-        schedule
-            .outputs
-            .iter()
-            .for_each(|slot| touch(slot, usize::MAX));
-
-        let mut order = Vec::from_iter(0..lives.len());
-        order.sort_by_key(|&block| lives[block].0);
-        // The start, the end and the last step of the blocks in each chunk, by their starts.
-        let mut taken: Vec<Vec<[usize; 3]>> = Vec::new();
-        let (mut places, mut chunks) = (vec![(0, 0); lives.len()], Vec::new());
-        for block in order {
-            let ((first, last), size) = (
-                lives[block],
-                schedule.blocks[block].next_multiple_of(ALIGNMENT),
-            );
-            let gap = |(chunk, blocks): (usize, &mut Vec<[usize; 3]>)| {
-                blocks.retain(|&[_, _, last]| last >= first);
-                let start = |at: usize| at.checked_sub(1).map_or(0, |before| blocks[before][1]);
-                let fits = |&at: &usize| {
-                    blocks
-                        .get(at)
-                        .map_or(limit, |next| next[0])
-                        .saturating_sub(start(at))
-                        >= size
-                };
-                (0..=blocks.len())
-                    .find(fits)
-                    .map(|at| (chunk, at, start(at)))
-            };
-            let (chunk, at, start) =
-                taken
-                    .iter_mut()
-                    .enumerate()
-                    .find_map(gap)
-                    .unwrap_or((chunks.len(), 0, 0));
-            if chunk == chunks.len() {
-                taken.push(Vec::new());
-                chunks.push(0);
-            }
-            taken[chunk].insert(at, [start, start + size, last]);
-            (places[block], chunks[chunk]) = ((chunk, start), chunks[chunk].max(start + size));
-        }
-        Self {
-            schedule,
-            places,
-            chunks,
-        }
     }
 }
 
@@ -176,7 +101,28 @@ pub struct Arena {
     status: Tensor,
     /// Whether `status` is known to hold 0.
     is_clear: bool,
-    recordings: Vec<(Weak<Plan>, Recording)>,
+    recordings: Vec<Recorded>,
+}
+
+/// A plan's steps, ready to be queued.
+struct Recorded {
+    plan: Weak<Plan>,
+    /// Whether the caller's own tensors may take the place of the inputs and the outputs.
+    lends: bool,
+    pieces: Vec<Piece>,
+}
+
+enum Piece {
+    Recorded(Recording),
+    /// This step uses an input or an output, so its arguments are set in each run.
+    Direct(usize),
+}
+
+/// Where an output of a run goes.
+pub enum Destination<'a> {
+    Host,
+    /// To this tensor, which is the caller's to write, if it suits. Otherwise to a new one.
+    Device(Option<&'a Tensor>),
 }
 
 /// Bytes that a transfer keeps alive.
@@ -203,10 +149,25 @@ impl Arena {
         })
     }
 
-    fn tensor(&self, plan: &Plan, slot: &Slot) -> Tensor {
+    /// The tensor of a slot. `lent` has the blocks that lie in the caller's tensors.
+    fn tensor(&self, plan: &Plan, slot: &Slot, lent: &[(usize, &Tensor)]) -> Tensor {
         tensor(slot, |block| {
-            (&self.chunks[plan.places[block].0], plan.places[block].1)
+            match lent.iter().find(|(own, _)| *own == block) {
+                Some((_, tensor)) => (tensor, start(tensor)),
+                None => (&self.chunks[plan.places[block].0], plan.places[block].1),
+            }
         })
+    }
+
+    /// Queues or records a step.
+    fn launch(&self, plan: &Plan, step: &Step, lent: &[(usize, &Tensor)]) -> Result<()> {
+        // SAFETY: the plan keeps its blocks apart, and only the holder of the arena queues work on it.
+        // Of the tensors that are lent, only outputs are written.
+        unsafe {
+            launch(&self.planner, step, Some(&self.status), |slot| {
+                self.tensor(plan, slot, lent)
+            })
+        }
     }
 
     fn record(&self, plan: &Plan, steps: &[Step]) -> Result<Recording, Failure> {
@@ -214,12 +175,7 @@ impl Arena {
         let recorded = self.planner.record(|| {
             steps.iter().try_for_each(|step| {
                 node = Some(step.node);
-                // SAFETY: the plan keeps its blocks apart, and only the holder of the arena replays.
-                unsafe {
-                    launch(&self.planner, step, Some(&self.status), |slot| {
-                        self.tensor(plan, slot)
-                    })
-                }
+                self.launch(plan, step, &[])
             })
         });
         recorded
@@ -234,22 +190,9 @@ impl Arena {
             .map_or(1, usize::from)
             .min(16)
             .min(steps.len() / 4);
-        let (planner, chunks, status) = (&self.planner, &self.chunks, &self.status);
         let work = || {
-            while let Some(step) = steps.get(next.fetch_add(1, Relaxed)) {
-                let find = |slot: &Slot| {
-                    tensor(slot, |block| {
-                        (&chunks[plan.places[block].0], plan.places[block].1)
-                    })
-                };
-                // SAFETY: the recording is never replayed.
-                if planner
-                    .record(|| unsafe { launch(planner, step, Some(status), find) })
-                    .is_err()
-                {
-                    break;
-                }
-            }
+            let is_built = |step| self.record(plan, std::slice::from_ref(step)).is_ok();
+            while steps.get(next.fetch_add(1, Relaxed)).is_some_and(is_built) {}
         };
         std::thread::scope(|scope| {
             (0..threads).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)))
@@ -257,16 +200,13 @@ impl Arena {
     }
 
     /// The position of a plan's recording, which is made if there is none.
-    fn prepare(&mut self, plan: &Arc<Plan>) -> Result<usize, Failure> {
-        if let Some(known) = self
-            .recordings
-            .iter()
-            .position(|(of, _)| of.as_ptr() == Arc::as_ptr(plan))
-        {
+    fn prepare(&mut self, plan: &Arc<Plan>, lends: bool) -> Result<usize, Failure> {
+        let is_wanted = |it: &Recorded| it.plan.as_ptr() == Arc::as_ptr(plan) && it.lends == lends;
+        if let Some(known) = self.recordings.iter().position(is_wanted) {
             return Ok(known);
         }
         let is_first = self.chunks.is_empty();
-        self.recordings.retain(|(of, _)| of.strong_count() > 0);
+        self.recordings.retain(|it| it.plan.strong_count() > 0);
         for (at, &bytes) in plan.chunks.iter().enumerate() {
             if self.chunks.get(at).is_none_or(|chunk| chunk.len() < bytes) {
                 // The recordings would keep the old chunks alive beside the new ones.
@@ -279,10 +219,42 @@ impl Arena {
         if is_first {
             self.build(plan);
         }
-        self.recordings.push((
-            Arc::downgrade(plan),
-            self.record(plan, &plan.schedule.steps)?,
-        ));
+        let Schedule {
+            steps,
+            inputs,
+            outputs,
+            ..
+        } = &plan.schedule;
+        let ends = HashSet::from_iter(
+            inputs
+                .iter()
+                .map(|(_, slot)| slot)
+                .chain(outputs)
+                .filter_map(Slot::block),
+        );
+        let is_direct = |step: &Step| {
+            lends
+                && step
+                    .inputs
+                    .iter()
+                    .flatten()
+                    .chain([&step.output])
+                    .filter_map(Slot::block)
+                    .any(|it| ends.contains(&it))
+        };
+        let (mut pieces, mut at) = (Vec::new(), 0);
+        for run in steps.chunk_by(|x, y| !is_direct(x) && !is_direct(y)) {
+            pieces.push(match is_direct(&run[0]) {
+                true => Piece::Direct(at),
+                false => Piece::Recorded(self.record(plan, run)?),
+            });
+            at += run.len();
+        }
+        self.recordings.push(Recorded {
+            plan: Arc::downgrade(plan),
+            lends,
+            pieces,
+        });
         Ok(self.recordings.len() - 1)
     }
 
@@ -308,57 +280,84 @@ impl Arena {
                 seconds,
                 step.result
                     .as_ref()
-                    .map(|(_, slot)| self.tensor(plan, slot)),
+                    .map(|(_, slot)| self.tensor(plan, slot, &[])),
             )?;
         }
         Ok(())
     }
 
-    /// Runs a plan, with one wait. An output stays on the device if its entry in `stays` says so.
+    fn replay(
+        &mut self,
+        plan: &Plan,
+        position: usize,
+        lent: &[(usize, &Tensor)],
+    ) -> Result<(), Failure> {
+        for at in 0..self.recordings[position].pieces.len() {
+            match &mut self.recordings[position].pieces[at] {
+                Piece::Recorded(recording) => recording.replay()?,
+                &mut Piece::Direct(step) => {
+                    let step = &plan.schedule.steps[step];
+                    self.launch(plan, step, lent)
+                        .map_err(|error| Failure(Some(step.node), error))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs a plan, with one wait.
     pub fn run(
         &mut self,
         plan: &Arc<Plan>,
         inputs: &[Value],
-        stays: &[bool],
+        destinations: &[Destination<'_>],
         observer: Option<&mut dyn Observer>,
     ) -> Result<Vec<Value>, Failure> {
-        let (position, schedule) = (self.prepare(plan)?, &plan.schedule);
-        let is_watched = !schedule.faults.is_empty();
+        let (planner, schedule) = (self.planner.clone(), &plan.schedule);
+        let results = schedule
+            .outputs
+            .iter()
+            .zip(destinations)
+            .map(|(slot, destination)| {
+                let shape = slot.layout.shape();
+                match destination {
+                    Destination::Host => Ok(None),
+                    Destination::Device(Some(given))
+                        if given.element_type() == slot.element && given.shape() == shape =>
+                    {
+                        Ok(Some((*given).clone()))
+                    }
+                    Destination::Device(_) => {
+                        planner.unwritten_tensor(slot.element, &shape).map(Some)
+                    }
+                }
+            });
+        let results = results.collect::<Result<Vec<_>>>()?;
+        let lent = if observer.is_some() {
+            Vec::new()
+        } else {
+            lendable(schedule, inputs, &results)
+        };
+        let (position, is_watched) = (
+            self.prepare(plan, !lent.is_empty())?,
+            !schedule.faults.is_empty(),
+        );
         if is_watched && !std::mem::take(&mut self.is_clear) {
             self.status.write(&[0u32])?;
         }
+
         let targets = Vec::from_iter(
             schedule
                 .inputs
                 .iter()
-                .map(|(at, slot)| (&inputs[*at], self.tensor(plan, slot))),
+                .map(|(at, slot)| (&inputs[*at], self.tensor(plan, slot, &lent))),
         );
-        let sources = Vec::from_iter(schedule.outputs.iter().map(|slot| self.tensor(plan, slot)));
-        let copy = |(source, &stays): (&Tensor, &bool)| {
-            stays
-                .then(|| {
-                    self.planner
-                        .unwritten_tensor(source.element_type(), &source.shape())
-                })
-                .transpose()
-        };
-        let copies = sources
-            .iter()
-            .zip(stays)
-            .map(copy)
-            .collect::<Result<Vec<_>>>()?;
-
-        fn transfer<B>(tensor: &Tensor, bytes: B) -> (&anycl_runtime::Buffer<u8>, usize, B) {
-            let buffer = tensor
-                .borrow()
-                .device_buffer()
-                .expect("an arena is on a device");
-            (
-                buffer,
-                tensor.layout().offset * tensor.element_type().bytes(),
-                bytes,
-            )
-        }
+        let sources = Vec::from_iter(
+            schedule
+                .outputs
+                .iter()
+                .map(|slot| self.tensor(plan, slot, &lent)),
+        );
         let mut uploads = Vec::new();
         for (input, target) in &targets {
             match input {
@@ -367,52 +366,94 @@ impl Arena {
                 Value::Tensor(tensor) => unsafe { target.assign(tensor) }?,
             }
         }
-        let (planner, status) = (self.planner.clone(), self.status.clone());
+        let status = self.status.clone();
         let read = sources
             .iter()
-            .zip(stays)
-            .filter(|(_, stays)| !**stays)
-            .map(|(source, _)| source)
-            .chain(is_watched.then_some(&status));
+            .zip(&results)
+            .filter(|(_, result)| result.is_none())
+            .map(|(source, _)| source);
         let download = |tensor| {
-            anycl_core::host_zeros(Tensor::len(tensor) * tensor.element_type().bytes())
+            host_zeros(Tensor::len(tensor) * tensor.element_type().bytes())
                 .map(|bytes| transfer(tensor, bytes))
         };
-        let downloads = read.map(download).collect::<Result<Vec<_>>>()?;
+        let downloads = read
+            .chain(is_watched.then_some(&status))
+            .map(download)
+            .collect::<Result<Vec<_>>>()?;
         let work = || {
             match observer {
                 Some(observer) => self.examine(plan, observer)?,
-                None => self.recordings[position].1.replay()?,
+                None => self.replay(plan, position, &lent)?,
             }
-            for (copy, source) in copies.iter().zip(&sources) {
-                // SAFETY: the copy is new, and has the same type and shape.
-                copy.as_ref()
-                    .map_or(Ok(()), |copy| unsafe { copy.assign(source) })?;
+            for (result, source) in results.iter().zip(&sources) {
+                // SAFETY: the result is ours to write, and has the same type and shape.
+                result
+                    .as_ref()
+                    .map_or(Ok(()), |result| unsafe { result.assign(source) })?;
             }
             Ok::<_, Failure>(())
         };
         let queue = planner.executor().expect("an arena is on a device").queue();
-        // SAFETY: no one else can reach the arena's buffers.
-        let mut results = unsafe { queue.exchange(uploads, work, downloads) }?;
+        // SAFETY: the buffers are the arena's, or those of tensors, which cannot be mapped.
+        let mut read = unsafe { queue.exchange(uploads, work, downloads) }?;
         if is_watched {
             schedule.check(bytemuck::pod_read_unaligned(
-                &results.pop().expect("it was read last"),
+                &read.pop().expect("it was read last"),
             ))?;
             self.is_clear = true;
         }
-        let mut results = results.into_iter();
-        let outputs = copies
+        let mut read = read.into_iter();
+        let outputs = results
             .into_iter()
             .zip(&sources)
-            .map(|(copy, source)| match copy {
+            .map(|(result, source)| match result {
                 Some(tensor) => Ok(Value::Tensor(tensor)),
                 None => Array::from_bytes(
                     source.element_type(),
                     &source.shape(),
-                    results.next().expect("it was read"),
+                    read.next().expect("it was read"),
                 )
                 .map(Value::Array),
             });
         Ok(outputs.collect::<Result<_>>()?)
     }
+}
+
+/// The byte of its buffer at which a tensor starts.
+fn start(tensor: &Tensor) -> usize {
+    tensor.layout().offset * tensor.element_type().bytes()
+}
+
+fn transfer<B>(tensor: &Tensor, bytes: B) -> (&anycl_runtime::Buffer<u8>, usize, B) {
+    let buffer = tensor
+        .borrow()
+        .device_buffer()
+        .expect("an arena is on a device");
+    (buffer, start(tensor), bytes)
+}
+
+/// The blocks that the caller's own tensors can stand for, which saves copying them.
+fn lendable<'a>(
+    schedule: &Schedule,
+    inputs: &'a [Value],
+    results: &'a [Option<Tensor>],
+) -> Vec<(usize, &'a Tensor)> {
+    let given = schedule.inputs.iter().map(|(at, slot)| match &inputs[*at] {
+        Value::Tensor(tensor) => (slot, Some(tensor)),
+        Value::Array(_) => (slot, None),
+    });
+    let all = given.chain(
+        schedule
+            .outputs
+            .iter()
+            .zip(results.iter().map(Option::as_ref)),
+    );
+    let mut seen = HashSet::default();
+    let lent = all.filter_map(|(slot, tensor)| {
+        let (block, tensor) = (slot.block().filter(|&block| seen.insert(block))?, tensor?);
+        let is_aligned = tensor.borrow().has_aligned_buffer() && start(tensor) % ALIGNMENT == 0;
+        let is_whole = slot.layout.len() * slot.element.bytes() == schedule.blocks[block];
+        (is_aligned && is_whole && tensor.is_contiguous()).then_some((block, tensor))
+    });
+    lent.collect()
 }

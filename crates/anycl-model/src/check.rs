@@ -74,7 +74,7 @@ impl Model {
         };
         let inputs = self.accept(inputs)?;
         let [found, expected] = [self, reference]
-            .map(|model| model.outputs_of(&inputs, false, None, |value| value.array()));
+            .map(|model| model.outputs_of(&inputs, None, None, |value| value.array()));
         let is_half = self.is_half
             || inputs
                 .iter()
@@ -118,7 +118,7 @@ impl Model {
         let mut values = Vec::new();
         self.outputs_of(
             &inputs,
-            false,
+            None,
             Some(Examination::Values(&mut values)),
             |_| Ok(()),
         )?;

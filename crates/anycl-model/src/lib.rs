@@ -10,7 +10,7 @@
 //! Most models are one stage. Each module uses only those before it in this order:
 //!
 //! ```text
-//! value, report, constant, code, patterns, lower, fuse, precision, schedule, arena, prepare, stage,
+//! value, report, constant, code, patterns, lower, fuse, precision, schedule, plan, arena, prepare, stage,
 //! sorter, planning, model, check, eager
 //! ```
 
@@ -33,6 +33,7 @@ mod fuse;
 mod lower;
 mod model;
 mod patterns;
+mod plan;
 mod planning;
 mod precision;
 mod prepare;

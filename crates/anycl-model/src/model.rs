@@ -9,7 +9,7 @@ use anycl_gemm::Planner;
 use anycl_graph::{Array, Dimension, Graph, Name, Port};
 use anycl_host::Program;
 
-use crate::arena::{Arena, Failure, Observer};
+use crate::arena::{Arena, Destination, Failure, Observer};
 use crate::planning::Prepared;
 use crate::precision::Precision;
 use crate::report::{LayerTime, Outline, Outputs, Place, Placement, Places};
@@ -163,7 +163,7 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = (N, V)>,
     ) -> Result<Outputs<Array>> {
-        self.outputs_of(&self.accept(inputs)?, false, None, |value| value.array())
+        self.outputs_of(&self.accept(inputs)?, None, None, |value| value.array())
     }
 
     /// As [`run`](Self::run), but the outputs stay on the engine. It waits too, so that it can report
@@ -172,10 +172,55 @@ impl Model {
         &self,
         inputs: impl IntoIterator<Item = (N, V)>,
     ) -> Result<Outputs<Tensor>> {
-        self.outputs_of(&self.accept(inputs)?, true, None, |value| match value {
+        self.outputs_of(&self.accept(inputs)?, Some(&[]), None, |value| {
+            self.on_engine(value)
+        })
+    }
+
+    /// As [`run_on_device`](Self::run_on_device), into tensors that the caller keeps, which saves
+    /// allocating them in each run. They must have the outputs' types and shapes, as those of an
+    /// earlier run on the same sizes do, and share their buffers with no other tensor.
+    pub fn run_into<N: AsRef<str>, V: Into<Value>>(
+        &self,
+        inputs: impl IntoIterator<Item = (N, V)>,
+        outputs: &mut [Tensor],
+    ) -> Result<()> {
+        let refuse = |why: String| Err(labelled(&self.label, Error::invalid(why)));
+        let inputs = self.accept(inputs)?;
+        if outputs.len() != self.outputs().len() {
+            return refuse(format!(
+                "it has {} outputs, not {}",
+                self.outputs().len(),
+                outputs.len()
+            ));
+        }
+        for output in &mut *outputs {
+            output.borrow().check_owner("an output", &self.planner)?;
+            output.unshared()?;
+        }
+        let results =
+            self.outputs_of(&inputs, Some(outputs), None, |value| self.on_engine(value))?;
+        for ((result, output), port) in results.iter().zip(&*outputs).zip(self.outputs()) {
+            if (result.element_type(), result.shape()) != (output.element_type(), output.shape()) {
+                return refuse(format!(
+                    "the output `{}` is a {result:?}, and not a {output:?}",
+                    port.name.escape_debug()
+                ));
+            }
+            if !output.is(result) {
+                // SAFETY: the output is borrowed mutably and unshared, and has that type and shape.
+                unsafe { output.assign(result) }?;
+                self.planner.finish()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn on_engine(&self, value: Value) -> Result<Tensor> {
+        match value {
             Value::Array(array) => to_tensor(&self.planner, &array),
             Value::Tensor(tensor) => Ok(tensor),
-        })
+        }
     }
 
     /// Runs the model one step at a time, and gives the time of each in order. A step on the device
@@ -187,7 +232,7 @@ impl Model {
         let mut times = Vec::new();
         self.outputs_of(
             &self.accept(inputs)?,
-            false,
+            None,
             Some(Examination::Times(&mut times)),
             |_| Ok(()),
         )?;
@@ -257,16 +302,17 @@ impl Model {
             .map_or(Ok(()), |_| refuse("is given twice".into()))
     }
 
+    /// With `kept`, the outputs stay on the device, in those tensors as far as they suit.
     pub(crate) fn outputs_of<T>(
         &self,
         inputs: &[Value],
-        stays: bool,
+        kept: Option<&[Tensor]>,
         mut examination: Option<Examination<'_>>,
         convert: impl Fn(Value) -> Result<T>,
     ) -> Result<Outputs<T>> {
         let mut places = Vec::new();
         let values = self.planner.forbid_recording().and_then(|()| {
-            let results = self.execute(inputs, stays, &mut examination, &mut places)?;
+            let results = self.execute(inputs, kept, &mut examination, &mut places)?;
             let values = results
                 .into_iter()
                 .zip(self.outputs())
@@ -290,7 +336,7 @@ impl Model {
     fn execute(
         &self,
         inputs: &[Value],
-        stays: bool,
+        kept: Option<&[Tensor]>,
         examination: &mut Option<Examination<'_>>,
         places: &mut Vec<Places>,
     ) -> Result<Vec<Live>> {
@@ -332,11 +378,16 @@ impl Model {
                     Live::Value(value) => value.clone(),
                     _ => unreachable!("the stage's premises hold"),
                 });
-                let is_result =
-                    |name: &Name| stays && self.outputs().iter().any(|port| port.name == *name);
-                let (inputs, stays) = (
+                let destination = |name: &Name| match (
+                    kept,
+                    self.outputs().iter().position(|port| port.name == *name),
+                ) {
+                    (Some(kept), Some(at)) => Destination::Device(kept.get(at)),
+                    _ => Destination::Host,
+                };
+                let (inputs, destinations) = (
                     Vec::from_iter(inputs),
-                    Vec::from_iter(part.outputs.iter().map(is_result)),
+                    Vec::from_iter(part.outputs.iter().map(destination)),
                 );
                 let mut examiner = examination.as_mut().map(|examination| Examiner {
                     examination,
@@ -346,7 +397,7 @@ impl Model {
                 let outputs = lock(arena).run(
                     &part.plan,
                     &inputs,
-                    &stays,
+                    &destinations,
                     examiner.as_mut().map(|it| it as &mut dyn Observer),
                 );
                 let outputs = outputs.map_err(|Failure(task, error)| match task {

@@ -9,9 +9,9 @@ use anycl_graph::{Array, Name};
 use anycl_host::Program;
 use foldhash::HashMap;
 
-use crate::arena::Plan;
 use crate::code::Id;
 use crate::constant::Constant;
+use crate::plan::Plan;
 use crate::report::Places;
 use crate::value::Value;
 

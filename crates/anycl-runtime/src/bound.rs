@@ -76,7 +76,8 @@ impl BoundLaunch {
         }
         // SAFETY: the arguments are set and alive, no output is mapped, and the maker of this value
         // answers for the rest.
-        let event = unsafe { queue.enqueue_kernel(&self.kernel, &self.global, Some(&self.local)) }?;
+        let event =
+            unsafe { queue.enqueue_kernel(&self.kernel, &self.global, Some(&self.local), false) }?;
         queue.watch(event);
         Ok(())
     }

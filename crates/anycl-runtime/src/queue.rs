@@ -228,7 +228,7 @@ impl Queue {
         local: Option<&[usize]>,
     ) -> Result<()> {
         // SAFETY: as the caller promises.
-        let event = unsafe { self.set_and_enqueue(kernel, args, global, local) }?;
+        let event = unsafe { self.set_and_enqueue(kernel, args, global, local, false) }?;
         self.watch(event);
         Ok(())
     }
@@ -245,7 +245,7 @@ impl Queue {
         local: Option<&[usize]>,
     ) -> Result<Event> {
         // SAFETY: as the caller promises.
-        let event = unsafe { self.set_and_enqueue(kernel, args, global, local) }?;
+        let event = unsafe { self.set_and_enqueue(kernel, args, global, local, true) }?;
         let retained = self.progress.retain(event);
         self.watch(event);
         Ok(Event::adopt(retained?, self.progress.ticket()))
@@ -259,13 +259,14 @@ impl Queue {
         args: &[Arg<'_>],
         global: &[usize],
         local: Option<&[usize]>,
+        needs_event: bool,
     ) -> Result<EventId> {
         // Otherwise the arguments would be blamed for a kernel of another context.
         self.check_context(kernel)?;
         // SAFETY: as the caller promises.
         let event = unsafe {
             callback::harmless(|| kernel.set_args(args))?;
-            self.enqueue_kernel(kernel, global, local)
+            self.enqueue_kernel(kernel, global, local, needs_event)
         };
         if self.quirks.retains_arguments {
             callback::harmless(|| kernel.clear_buffers(args));
@@ -273,6 +274,8 @@ impl Queue {
         event
     }
 
+    /// Unless it `needs_event`, the event may be null.
+    ///
     /// # Safety
     /// As for [`launch`](Self::launch), and every argument must be set and alive.
     pub(crate) unsafe fn enqueue_kernel(
@@ -280,6 +283,7 @@ impl Queue {
         kernel: &Kernel,
         global: &[usize],
         local: Option<&[usize]>,
+        needs_event: bool,
     ) -> Result<EventId> {
         self.progress.check()?;
         self.check_context(kernel)?;
@@ -295,6 +299,7 @@ impl Queue {
         let mut event = EventId::NULL;
         let mut links = self.borrowed.as_deref().map(Chain::lock);
         let wait = links.as_ref().map_or(&[][..], |links| links.ends());
+        let has_event = needs_event || links.is_some() || !self.quirks.slow_events;
         // SAFETY: the kernel is of this context and has all its arguments, each array has the
         // stated length, and the caller answers for what the kernel does.
         let status = callback::watched(|| unsafe {
@@ -311,7 +316,11 @@ impl Queue {
                 } else {
                     wait.as_ptr()
                 },
-                &mut event,
+                if has_event {
+                    &raw mut event
+                } else {
+                    null_mut()
+                },
             )
         });
         let failed =
@@ -334,6 +343,7 @@ impl Queue {
     pub(crate) fn watch(&self, event: EventId) {
         match &self.borrowed {
             Some(chain) => chain.lock().events.push(event),
+            None if event == EventId::NULL => {}
             None => self.progress.push(event),
         }
     }

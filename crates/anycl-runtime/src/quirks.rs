@@ -54,6 +54,11 @@ pub struct Quirks {
     /// `(long)an_int > 1` is always true. In rusticl, `c ? (float)a_short : 1.0f` also gives 15360
     /// for 1, and a `char` there crashes it.
     pub misreads_widened_integers: bool,
+    /// NVIDIA's driver and PoCL spend time on each argument of each launch.
+    pub slow_arguments: bool,
+    /// NVIDIA's driver also spends microseconds on each event. A launch needs none there, because one
+    /// that is ended makes every later wait on its context fail.
+    pub slow_events: bool,
 }
 
 impl Quirks {
@@ -74,6 +79,8 @@ impl Quirks {
         Self {
             reports_diagnostics: clover,
             understates_work_group: nvidia,
+            slow_arguments: nvidia || pocl,
+            slow_events: nvidia && profile.compute_capability.is_some(),
             races_for_binaries: pocl || !recognised,
             slow_binaries: pocl,
             misfolds_extreme_floats: pocl,

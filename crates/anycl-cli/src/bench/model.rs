@@ -46,10 +46,19 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     for (name, array) in job.feed() {
         tensors.push((name, job.engine.to_tensor(array)?));
     }
-    let (device_seconds, results) = median(options.time / 2, || {
-        let inputs = tensors.iter().map(|(name, tensor)| (name, tensor));
-        job.model.run_on_device(inputs)
-    })?;
+    let inputs = || tensors.iter().map(|(name, tensor)| (name, tensor));
+    let mut results = job.model.run_on_device(inputs())?.into_vec();
+    // Outputs whose shapes change from run to run, or that are inputs, cannot be written again.
+    let (device_seconds, ()) = match job.model.run_into(inputs(), &mut results) {
+        Ok(()) => median(options.time / 2, || {
+            job.model.run_into(inputs(), &mut results)
+        }),
+        Err(_) => median(options.time / 2, || {
+            job.model
+                .run_on_device(inputs())
+                .map(|it| results = it.into_vec())
+        }),
+    }?;
     let results = results.iter().map(|tensor| job.engine.to_array(tensor));
     let results = results.collect::<Result<Vec<Array>, _>>()?;
     // A model that draws random numbers differs in every run. Any other never does.
@@ -69,7 +78,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
 }
 
 /// The median time of warm runs that take `time` in all, and the result of the last one.
-fn median<T>(time: Duration, run: impl Fn() -> anycl::Result<T>) -> Result<(f64, T)> {
+fn median<T>(time: Duration, mut run: impl FnMut() -> anycl::Result<T>) -> Result<(f64, T)> {
     run()?;
     let (begin, mut times) = (Instant::now(), Vec::new());
     loop {

@@ -5,7 +5,7 @@ use std::fmt;
 use minijinja::context;
 use serde::Serialize;
 
-use crate::{Generated, Invalid, Scalar, Source, render};
+use crate::{Generated, Invalid, PtxEdit, Scalar, Source, render};
 
 /// Who works on a block of queries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
@@ -14,7 +14,7 @@ pub enum AttentionTeam {
     Solo(u32),
     /// A work-group, through local memory. The depth must be a multiple of 4.
     Tiled,
-    /// Four warps on NVIDIA's matrix units. The type must be `f16`, and the depth a multiple of 16.
+    /// Four or eight warps on NVIDIA's matrix units. The type must be `f16`, and the depth a multiple of 16.
     Mma,
 }
 
@@ -63,13 +63,17 @@ impl Generated for AttentionKernel {
             AttentionTeam::Mma => (include_str!("../../templates/nn/attention_mma.cl"), 2),
         };
         let values = context! { p => self, wide => self.wide, width };
-        render::operator(
+        let mut source = render::operator(
             template,
             "anycl_attention",
             [self.scalar; 2],
             &[width],
             values,
-        )
+        )?;
+        // The matrix units need 16 warps to hide their waits, and so 128 registers for each work-item.
+        source.ptx = (self.team == AttentionTeam::Mma && self.depth <= 64)
+            .then(|| PtxEdit::resident(512 / self.items));
+        Ok(source)
     }
 
     fn items(&self) -> u32 {

@@ -6,6 +6,7 @@ mod function;
 mod map;
 mod rows;
 mod stencil;
+mod widen;
 
 pub use attention::{AttentionKernel, AttentionTeam};
 pub use direct::DirectKernel;
@@ -13,3 +14,4 @@ pub use function::{Function, Kind};
 pub use map::{MapKernel, Operand, Storage, Term, Walk};
 pub use rows::{RowOp, RowsKernel};
 pub use stencil::{StencilKernel, StencilOp};
+pub use widen::WidenKernel;

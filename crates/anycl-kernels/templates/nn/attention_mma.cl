@@ -9,8 +9,8 @@
 
 // Starts to copy 64 lines. Those past the edge repeat the last.
 #define LOAD(tile, from, row, first, limit) \
-{% for at in range(0, 8 * p.depth, 128) %}
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"((tile) + (id + {{ at }}) / CELLS * PITCH + (id + {{ at }}) % CELLS * 16), \
+{% for at in range(0, 8 * p.depth, p.items) %}
+  {{ "if (id < " ~ (8 * p.depth - at) ~ ") " if at + p.items > 8 * p.depth else "" }}asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"((tile) + (id + {{ at }}) / CELLS * PITCH + (id + {{ at }}) % CELLS * 16), \
                "l"((ulong)(from + (min((first) + (int)((id + {{ at }}) / CELLS), limit - 1) * row + (int)((id + {{ at }}) % CELLS * 8)))) : "memory");{{ "" if loop.last else " \\" }}
 {% endfor %}
 #define AWAIT() asm volatile("cp.async.wait_all;" ::: "memory"); barrier(CLK_LOCAL_MEM_FENCE);
@@ -39,15 +39,17 @@ float neighbour(float x, uint bit) {
 
 // Each warp takes 16 queries, and each four lanes hold two of them. The scores stay in registers,
 // where they already lie as the second product needs them.
-__kernel __attribute__((reqd_work_group_size(128, 1, 1)))
+__kernel __attribute__((reqd_work_group_size({{ p.items }}, 1, 1)))
 void anycl_attention(GRID_ARGUMENTS, ATTENTION_ARGUMENTS) {
   __local uint4 memory[4 * TILE / 16];
   const uint tiles = (uint)(ulong)memory, id = get_local_id(0), lane = id % 32;
-  START(64)
+  START({{ p.items // 2 }})
   const int query = first_query + id / 32 * 16 + lane / 4;
   const bool is_busy = first_query + (int)(id / 32 * 16) < queries;
   // The queries pass through the second stage on their way to registers.
-  LOAD(tiles + 2 * TILE, q, q_row, first_query, queries)
+{% for part in range(p.items // 128) %}
+  LOAD(tiles + {{ 2 + part }} * TILE, q, q_row, first_query + {{ 64 * part }}, queries)
+{% endfor %}
   LOAD(tiles, k, k_row, 0, keys)
   LOAD(tiles + TILE, v, v_row, 0, keys)
   AWAIT()
@@ -82,7 +84,14 @@ void anycl_attention(GRID_ARGUMENTS, ATTENTION_ARGUMENTS) {
 
 {% endfor %}
     const int key = first + lane % 4 * 2;
-    if (flags & MASKED) {
+    if ((flags & MASKED) && mask_row == 0) {
+{% for j in range(8) %}
+{% for r in range(2) %}
+      const float added{{ j }}_{{ r }} = mask[min(key + {{ 8 * j + r }}, keys - 1) * mask_step];
+      score{{ j }}_{{ r }} += added{{ j }}_{{ r }}; score{{ j }}_{{ r + 2 }} += added{{ j }}_{{ r }};
+{% endfor %}
+{% endfor %}
+    } else if (flags & MASKED) {
 {% for j in range(8) %}
      {% for r in range(4) %} score{{ j }}_{{ r }} += MASK(query + {{ r // 2 * 8 }}, key + {{ 8 * j + r % 2 }});{% endfor %}
 
@@ -126,14 +135,21 @@ void anycl_attention(GRID_ARGUMENTS, ATTENTION_ARGUMENTS) {
 {% endfor %}
   }
 
+  // The results pass through local memory, so that they leave in whole lines.
+  barrier(CLK_LOCAL_MEM_FENCE);
 {% for i in range(2) %}
   total{{ i }} += neighbour(total{{ i }}, 1);
   total{{ i }} += neighbour(total{{ i }}, 2);
-  if (query + {{ 8 * i }} < queries) {
-    __global out_t *to = o + ((query + {{ 8 * i }}) * o_row + (int)lane % 4 * 2);
+  const float factor{{ i }} = WEIGHTED(float, 1.0f, total{{ i }});
 {% for j in outputs %}
-    out_storea2(WEIGHTED(float2, (float2)(sum{{ j }}_{{ 2 * i }}, sum{{ j }}_{{ 2 * i + 1 }}), total{{ i }}), to + {{ 8 * j }});
+  ((__local uint *)memory)[(query - first_query + {{ 8 * i }}) * (PITCH / 4) + lane % 4 + {{ 4 * j }}] = factor{{ i }} == 0 ? 0 : pair(factor{{ i }} * sum{{ j }}_{{ 2 * i }}, factor{{ i }} * sum{{ j }}_{{ 2 * i + 1 }});
 {% endfor %}
+{% endfor %}
+  barrier(CLK_LOCAL_MEM_FENCE);
+{% for at in range(0, p.items * p.depth // 16, p.items) %}
+  {
+    const int line = (id + {{ at }}) / CELLS, cell = (id + {{ at }}) % CELLS;
+    if (first_query + line < queries) *(__global uint4 *)(o + ((first_query + line) * o_row + cell * 8)) = memory[line * (PITCH / 16) + cell];
   }
 {% endfor %}
 }

@@ -130,6 +130,13 @@ impl Schedule {
 }
 
 impl Slot {
+    pub fn block(&self) -> Option<usize> {
+        match self.home {
+            Home::Block(block) => Some(block),
+            _ => None,
+        }
+    }
+
     fn with(&self, layout: TensorLayout) -> Self {
         Self {
             home: self.home.clone(),

@@ -3,7 +3,7 @@
 use anycl_core::{Axis, ElementType, Result, Style, TensorLayout};
 use anycl_graph::Array;
 use anycl_nn::operators::{
-    Attention, Chain, Dense, MAX_SPAN, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
+    Attention, Dense, MAX_SPAN, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
     is_aligned,
 };
 
@@ -261,23 +261,11 @@ impl Scheduler<'_> {
             return Ok(None);
         }
         let whole = self.block(element, row_major(&shape));
-        if shape[2..] != [width, channels] {
-            self.step(
-                Operator::Map(Chain::fill(0.0)),
-                Vec::new(),
-                whole.clone(),
-                &[],
-            )?;
-        }
-        self.copy(
-            x.with(from),
-            whole.with(
-                whole
-                    .layout
-                    .clone()
-                    .narrow(2, before..before + width)
-                    .narrow(3, 0..channels),
-            ),
+        self.step(
+            Operator::Widen(before),
+            vec![Some(x.with(from))],
+            whole.clone(),
+            &[],
         )?;
         let mut windows = whole.layout.clone();
         windows.axes[2..].copy_from_slice(&[

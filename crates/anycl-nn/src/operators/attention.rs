@@ -32,8 +32,12 @@ pub enum Zeros {
     IfNaN = 8,
 }
 
-/// The kernels for this type and length of rows, best first.
-fn kernels(target: &Target, element: ElementType, depth: usize) -> Vec<AttentionKernel> {
+/// The kernels for this type, length of rows and number of queries in all heads, best first.
+fn kernels(
+    target: &Target,
+    element: ElementType,
+    [depth, work]: [usize; 2],
+) -> Vec<AttentionKernel> {
     let kernel = |team, depth: usize, items| AttentionKernel {
         team,
         scalar: element.scalar(),
@@ -50,7 +54,13 @@ fn kernels(target: &Target, element: ElementType, depth: usize) -> Vec<Attention
         ));
     } else if depth <= 128 && depth % 4 == 0 && target.quirks.loop_limit.is_none() {
         if target.has_matrix_units() && element == ElementType::F16 && depth % 16 == 0 {
-            all.push(kernel(AttentionTeam::Mma, depth, 128));
+            // More queries in a work-group share the loads of the keys, but there must be groups enough.
+            let is_large = work >= 256 * target.units() as usize && std::env::var("ATT4").is_err();
+            all.push(kernel(
+                AttentionTeam::Mma,
+                depth,
+                if is_large { 256 } else { 128 },
+            ));
         }
         all.extend([128, 64, 32].map(|items| kernel(AttentionTeam::Tiled, depth, items)));
     }
@@ -65,7 +75,7 @@ impl Attention {
     /// The multiple of elements that each row must start on. `None` if the device has no kernel for
     /// this type and length of rows.
     pub fn alignment(target: &Target, element: ElementType, depth: usize) -> Option<usize> {
-        Some(match kernels(target, element, depth).first()?.team {
+        Some(match kernels(target, element, [depth, 0]).first()?.team {
             AttentionTeam::Solo(_) => 1,
             AttentionTeam::Tiled => 4,
             AttentionTeam::Mma => 8,
@@ -82,7 +92,7 @@ impl Attention {
         let (tensors, rank) = ([o, q, k, v, mask.unwrap_or(o)], o.rank() - 2);
         let [queries, keys, depth] =
             [(q, rank), (k, rank), (q, rank + 1)].map(|(it, axis)| it.layout().axes[axis].size);
-        let mut kernels = kernels(target, o.element_type(), depth)
+        let mut kernels = kernels(target, o.element_type(), [depth, o.len() / depth])
             .into_iter()
             .peekable();
         let (spec, kernel) = loop {

@@ -123,6 +123,24 @@ impl Chain {
         if solo && axes.len() > 1 && axes[0][0].size < 8 && axes[1][0].size >= 8 {
             axes.swap(0, 1);
         }
+        // A GPU transposes in tiles of 8 columns, so that it reads and writes whole cache sectors.
+        let is_fastest = |axis: &Vec<Axis>| axis.get(1).is_some_and(|input| input.stride == 1);
+        if let Some(along @ 1..) = axes.iter().position(is_fastest).filter(|_| {
+            !solo
+                && axes.len() < USUAL_AXES
+                && axes[0][1].stride > 1
+                && axes[0][0].size % 8 == 0
+                && axes[0][0].size > 8
+        }) {
+            let rest = Vec::from_iter(
+                axes[0]
+                    .iter()
+                    .map(|axis| Axis::new(axis.size / 8, 8 * axis.stride)),
+            );
+            axes[0].iter_mut().for_each(|axis| axis.size = 8);
+            axes[1..=along].rotate_right(1);
+            axes.insert(2, rest);
+        }
         axes.resize(axes.len().max(USUAL_AXES), vec![Axis::ONE; tensors.len()]);
         let widest = if solo {
             target.vector_width() as usize

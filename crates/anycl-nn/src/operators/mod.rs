@@ -13,6 +13,7 @@ mod matmul;
 mod packing;
 mod rows;
 mod stencil;
+mod widen;
 
 use anycl_core::{Alarm, Executor, Result, Tensor};
 use anycl_gemm::Planner;
@@ -43,6 +44,9 @@ pub enum Operator {
     /// The product of two tensors whose layouts [`batches`] accepts.
     MatMul,
     Attention(Attention),
+    /// Copies images with any strides to the start of a block with no gaps, whose pixels have at most
+    /// 8 channels. Each line starts this many pixels in, and the rest of the block becomes 0.
+    Widen(usize),
 }
 
 /// One use of an operator.
@@ -88,6 +92,7 @@ impl Operator {
                 Self::Rows(rows) => rows.launch(call),
                 Self::Stencil(stencil) => stencil.launch(call),
                 Self::Dense(dense) => dense.launch(call),
+                &Self::Widen(before) => widen::launch(call, before),
                 Self::MatMul => matmul::launch(call),
                 Self::Attention(attention) => attention.launch(call),
             }

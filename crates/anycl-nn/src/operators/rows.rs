@@ -37,7 +37,7 @@ impl Rows {
     fn lanes(target: &Target, [rows, steps]: [usize; 2], is_dense: bool, items: usize) -> usize {
         let to_fill = 512 * target.units() as usize / rows;
         let usual = if is_dense {
-            steps.div_ceil(4).min(32)
+            steps.div_ceil(4).clamp(steps.min(4), 32)
         } else {
             1
         };
