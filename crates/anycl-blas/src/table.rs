@@ -48,7 +48,7 @@ pub(crate) unsafe fn write(
 
 /// A page leaves room for the other arguments in the 256 or 1024 bytes that OpenCL promises.
 fn page_words(target: &Target) -> usize {
-    match (target.nvidia, target.profile.embedded) {
+    match (target.ptx, target.profile.embedded) {
         (Some(_), _) => MOST_WORDS,
         (None, true) => 48,
         (None, false) => 240,

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use anycl_runtime::{Attempt, Device, Needs, Outcome, Profile, Property, Target};
+use anycl_runtime::{
+    Attempt, Device, ImageLimits, MatrixInstruction, Needs, Outcome, Profile, Property, Target,
+};
 use anyhow::Result;
 use clap::Args;
 use serde::{Serialize, Serializer};
@@ -60,6 +62,11 @@ pub struct Details {
     max_work_group: usize,
     max_work_items: Vec<usize>,
     extensions: Vec<String>,
+    architecture: Option<&'static str>,
+    fp16: bool,
+    sub_group_sizes: Vec<u32>,
+    images: Option<ImageLimits>,
+    matrix_instructions: Vec<MatrixInstruction>,
 }
 
 #[derive(Serialize)]
@@ -103,6 +110,8 @@ impl Details {
     pub fn new(profile: &Profile, driver: &str) -> Self {
         let profile = profile.clone();
         Self {
+            architecture: profile.architecture().map(|row| row.name),
+            matrix_instructions: profile.matrix_instructions(),
             vendor: profile.vendor,
             platform: profile.platform_name,
             driver: driver.into(),
@@ -114,6 +123,9 @@ impl Details {
             device_version: profile.device_version.to_string(),
             c_version: profile.c_version.to_string(),
             fp64: profile.fp64,
+            fp16: profile.fp16,
+            images: profile.images,
+            sub_group_sizes: profile.sub_group_sizes,
             global_memory: profile.global_memory,
             max_allocation: profile.max_allocation,
             local_memory: profile.local_memory,
@@ -134,6 +146,7 @@ impl Details {
         );
         field(f, "platform", &self.platform)?;
         field(f, "driver", &driver)?;
+        (self.architecture).map_or(Ok(()), |name| field(f, "family", name))?;
         field(f, "versions", &versions)
     }
 }

@@ -24,6 +24,8 @@ pub struct Executor {
     pub(crate) staging: Mutex<StagingMemory>,
     /// The checks of replayed kernels that have not yet been reported.
     pending: Mutex<Vec<Pending>>,
+    /// Counts launches, on a GPU whose queue is flushed at intervals.
+    launches: AtomicUsize,
 }
 
 /// What one call on the host's matrices leaves for the next.
@@ -64,6 +66,7 @@ impl Executor {
             most_nested: AtomicUsize::new(0),
             staging: Mutex::default(),
             pending: Mutex::default(),
+            launches: AtomicUsize::new(0),
         }
     }
 
@@ -172,7 +175,8 @@ impl Executor {
                 arguments,
             };
             // A watchdog times all that a driver sends at once, so each launch is sent alone.
-            let sent = if some.start > 0 { self.flush() } else { Ok(()) };
+            let is_due = self.is_flush_due() || some.start > 0;
+            let sent = if is_due { self.flush() } else { Ok(()) };
             // SAFETY: as the caller promises.
             match sent.and_then(|()| unsafe { self.submit(launch, false) }) {
                 Err(error) if some.start > 0 => {
@@ -183,6 +187,12 @@ impl Executor {
             }
         }
         Ok(())
+    }
+
+    /// Counts a launch. A phone's driver may start no work until its queue is flushed.
+    fn is_flush_due(&self) -> bool {
+        let interval = self.target.architecture.and_then(|row| row.flush_interval);
+        interval.is_some_and(|each| self.launches.fetch_add(1, Relaxed) % each == each - 1)
     }
 
     /// Sends the queued work to the device, or records that step.

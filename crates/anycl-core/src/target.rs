@@ -1,7 +1,9 @@
 //! What planning knows about a device.
 
-use anycl_kernels::Requirement;
-use anycl_runtime::{DeviceKind, Profile, Quirks, Version};
+use anycl_kernels::{Requirement, Scalar};
+use anycl_runtime::{
+    Architecture, DeviceKind, GemmDefault, MatrixInstruction, Profile, Quirks, Version,
+};
 
 use crate::ElementType;
 
@@ -9,11 +11,6 @@ use crate::ElementType;
 pub const MAX_SIZE: usize = (1 << 31) - (1 << 16);
 /// Drivers end a launch that runs too long: amdgpu after two seconds, and Mali after five.
 const LAUNCH_SECONDS: f64 = 0.5;
-/// Words in the names of GPUs whose local memory is slow, whatever they report.
-const MOBILE: &str = "mali adreno qualcomm powervr vivante videocore";
-const AMD: u32 = 0x1002;
-/// The first of NVIDIA's drivers whose PTX has every instruction that the Hopper kernels use.
-const HOPPER_DRIVER: u32 = 560;
 
 /// The kind of kernel that suits a device.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,38 +32,53 @@ pub struct Target {
     pub quirks: Quirks,
     /// The kind of kernel that suits it.
     pub style: Style,
-    /// The compute capability, where the driver is NVIDIA's own and so takes PTX.
-    pub nvidia: Option<Version>,
+    /// The family of a GPU, if it is known.
+    pub architecture: Option<&'static Architecture>,
+    /// The matrix instructions that kernels may use.
+    pub matrix_instructions: Vec<MatrixInstruction>,
+    /// The compute capability, where the driver takes PTX.
+    pub ptx: Option<Version>,
 }
 
 impl Target {
     /// The target that a profile describes.
     pub fn new(profile: &Profile) -> Self {
-        let quirks = Quirks::of(profile);
-        let name = format!("{} {}", profile.vendor, profile.name).to_lowercase();
-        let is_mobile = MOBILE.split(' ').any(|word| name.contains(word));
-        let style = if quirks.loop_limit.is_some() {
-            Style::Phone
-        } else if profile.kind == DeviceKind::Cpu {
-            Style::Cpu
-        } else if profile.dedicated_local_memory && !is_mobile {
-            Style::Desktop
-        } else {
-            Style::Phone
+        let (quirks, architecture) = (Quirks::of(profile), profile.architecture());
+        // Mesa says of every GPU that its local memory is global memory, so the table comes first.
+        let is_mobile = architecture.map_or(!profile.dedicated_local_memory, |row| row.mobile);
+        let style = match profile.kind {
+            _ if quirks.loop_limit.is_some() => Style::Phone,
+            DeviceKind::Cpu => Style::Cpu,
+            _ if is_mobile => Style::Phone,
+            _ => Style::Desktop,
         };
         Self {
             profile: profile.clone(),
             quirks,
             style,
-            nvidia: (profile.compute_capability)
-                .filter(|_| profile.platform_name.contains("NVIDIA")),
+            architecture,
+            matrix_instructions: profile.matrix_instructions(),
+            ptx: (profile.compute_capability).filter(|_| profile.is_on_makers_driver()),
         }
     }
 
     /// The name under which settings are shipped for devices like this one.
     pub fn family(&self) -> Option<String> {
-        let Version { major, minor } = self.nvidia?;
-        Some(format!("nvidia-sm{major}{minor}"))
+        match (self.ptx, self.architecture?.name) {
+            (Some(Version { major, minor }), _) => Some(format!("nvidia-sm{major}{minor}")),
+            (None, name) if self.profile.is_on_makers_driver() => Some(name.into()),
+            (None, name) => Some(format!("{name} on {}", self.profile.platform_name)),
+        }
+    }
+
+    /// The kernel with which a GPU multiplies large matrices, where it uses no matrix units.
+    pub fn gemm_default(&self) -> GemmDefault {
+        let (sums, items) = (16, 64);
+        match (self.architecture, self.style) {
+            (Some(row), _) => row.gemm,
+            (None, Style::Desktop) => GemmDefault::Tiles(64),
+            (None, _) => GemmDefault::Blocks { sums, items },
+        }
     }
 
     /// The number of compute units.
@@ -96,34 +108,29 @@ impl Target {
             .min(isize::MAX as u64)
     }
 
-    /// The local memory of one work-group. NVIDIA's driver reports 48 KiB, but lets a static array
-    /// use all that the hardware has.
+    /// The local memory of one work-group.
     pub fn local_limit(&self) -> u64 {
-        match self.nvidia.map(|version| (version.major, version.minor)) {
-            Some((9, 0)) => 227 << 10,
-            Some((8, 0 | 7)) => 163 << 10,
-            Some((8.., _)) => 99 << 10,
-            _ => self.profile.local_memory,
-        }
+        let known = self.architecture.and_then(|row| row.local_kib);
+        known.map_or(self.profile.local_memory, |kib| kib << 10)
     }
 
-    /// Whether it can run kernels that have this requirement.
-    pub fn meets(&self, requirement: Requirement) -> bool {
-        let driver = self.profile.driver_version.split('.').next();
-        let driver: Option<u32> = driver.and_then(|major| major.parse().ok());
+    /// Whether it can run kernels that have this requirement, on inputs of this type.
+    pub fn meets(&self, requirement: Requirement, input: Scalar) -> bool {
         match requirement {
             Requirement::Portable => true,
-            Requirement::Nvidia => self.nvidia.is_some(),
-            Requirement::Ampere => self.nvidia >= Some(Version::new(8, 0)),
-            Requirement::Hopper => {
-                self.nvidia == Some(Version::new(9, 0)) && driver >= Some(HOPPER_DRIVER)
-            }
+            Requirement::Ptx => self.ptx.is_some(),
+            Requirement::Matrix(name) => self.matrix_units(input).any(|it| it.name == name),
         }
     }
 
-    /// Whether we have kernels for its matrix units.
-    pub fn has_matrix_units(&self) -> bool {
-        self.meets(Requirement::Ampere)
+    /// Whether its matrix units multiply this type at its full precision.
+    pub fn has_matrix_units(&self, element: ElementType) -> bool {
+        let input = element.scalar();
+        input != Scalar::F32 && self.matrix_units(input).next().is_some()
+    }
+
+    fn matrix_units(&self, input: Scalar) -> impl Iterator<Item = &MatrixInstruction> {
+        (self.matrix_instructions.iter()).filter(move |it| it.inputs.contains(&input.name()))
     }
 
     /// The most work-items in a one-dimensional work-group.
@@ -135,16 +142,12 @@ impl Target {
     /// A cautious estimate of the time that this many arithmetic operations take on a GPU. It is 0
     /// on a CPU, where no watchdog runs.
     pub fn seconds(&self, operations: f64, element: ElementType) -> f64 {
-        let is_hopper = self.nvidia == Some(Version::new(9, 0));
-        // About a quarter of the peak of one compute unit, in the slowest devices of each kind.
-        let gflops = match self.nvidia {
-            _ if self.profile.kind == DeviceKind::Cpu => return 0.0,
-            _ if is_hopper => 100.0,
-            Some(_) => 32.0,
-            None if self.profile.vendor_id == AMD => 16.0,
-            None => 2.0,
-        };
-        let slow_doubles = element.real() == ElementType::F64 && !is_hopper;
+        if self.profile.kind == DeviceKind::Cpu {
+            return 0.0;
+        }
+        let known = self.architecture.map(|row| (row.gflops, row.fast_f64));
+        let (gflops, fast_f64) = known.unwrap_or((2.0, false));
+        let slow_doubles = element.real() == ElementType::F64 && !fast_f64;
         let gflops = if slow_doubles { gflops / 16.0 } else { gflops };
         operations / (1e9 * gflops * self.units() as f64)
     }

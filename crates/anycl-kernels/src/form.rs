@@ -19,6 +19,16 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// The name that it has in Rust.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
     /// The size of one element.
     pub const fn bytes(self) -> u32 {
         match self {
@@ -39,12 +49,7 @@ impl Scalar {
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::F16 => "f16",
-            Self::Bf16 => "bf16",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        })
+        f.write_str(self.name())
     }
 }
 
@@ -128,6 +133,6 @@ pub struct Form {
     pub fused: bool,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
-    /// Whether the instructions of compute capability 9.0 may be used.
+    /// Whether the larger `f64` instructions of compute capability 9.0 may be used.
     pub hopper: bool,
 }

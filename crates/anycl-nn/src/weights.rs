@@ -65,10 +65,7 @@ pub fn packed_layout(
     side: Side,
 ) -> Option<Layout> {
     // Processors and matrix units read A along K. All other kernels read it along M.
-    let along_m = target.is_some_and(|target| {
-        let matrix_units = target.has_matrix_units() && element != ElementType::F32;
-        target.style != Style::Cpu && !matrix_units
-    });
+    let along_m = target.is_some_and(|it| it.style != Style::Cpu && !it.has_matrix_units(element));
     let layout = match side == Side::Left && along_m {
         true => Layout::col_major(from.rows(), from.cols()),
         false => Layout::row_major(from.rows(), from.cols()),

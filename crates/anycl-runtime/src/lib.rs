@@ -8,6 +8,7 @@
 //! many arguments as its kernel. Every wait and read fails if the driver has ended earlier work. It
 //! cannot check what a kernel does, so launching is `unsafe`.
 
+mod architecture;
 mod borrowed;
 mod bound;
 mod buffer;
@@ -25,6 +26,7 @@ mod foreign;
 mod image;
 mod kernel;
 mod map;
+mod matrix_units;
 mod memory;
 mod offload;
 mod owner;
@@ -43,6 +45,7 @@ mod transfer;
 pub use anycl_driver::{Attempt, Entry, Failure, Origin, Outcome, Settings, Status};
 pub use anycl_driver::{FailedLoad, LOAD_LIMIT, LoadFault, conda_vendors};
 pub use anycl_driver::{Report, Support, System, Version, is_bare};
+pub use architecture::{Architecture, GemmDefault, Maker};
 pub use borrowed::{BorrowedQueue, Turn};
 pub use bound::BoundLaunch;
 pub use buffer::{Buffer, Part};
@@ -58,9 +61,10 @@ pub use event::{Event, Times};
 pub use image::{Channel, Image};
 pub use kernel::{Arg, Kernel};
 pub use map::{Mapped, MappedMut};
+pub use matrix_units::MatrixInstruction;
 pub use memory::Mem;
 pub use offload::{Offload, local_rank};
-pub use profile::{DeviceKind, Profile};
+pub use profile::{DeviceKind, ImageLimits, Profile};
 pub use program::Program;
 pub use properties::{Property, PropertyValue};
 pub use queue::Queue;

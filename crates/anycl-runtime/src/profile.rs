@@ -115,9 +115,34 @@ pub struct Profile {
     pub int64: bool,
     /// An NVIDIA device's compute capability.
     pub compute_capability: Option<Version>,
+    /// Whether kernels can compute in `half`.
+    #[serde(default)]
+    pub fp16: bool,
+    /// The sizes that a sub-group, warp or wavefront can have; none if the driver does not tell.
+    #[serde(default)]
+    pub sub_group_sizes: Vec<u32>,
+    /// The largest images, if it has any.
+    #[serde(default)]
+    pub images: Option<ImageLimits>,
+}
+
+/// The largest images of a device, in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ImageLimits {
+    /// The width of a two-dimensional image.
+    pub width: usize,
+    /// Its height.
+    pub height: usize,
+    /// The length of an image that is a view of a buffer; 0 before OpenCL 1.2.
+    pub buffer: usize,
 }
 
 impl Profile {
+    /// The number that the driver's version starts with.
+    pub(crate) fn driver_major(&self) -> Option<u32> {
+        self.driver_version.split('.').next()?.parse().ok()
+    }
+
     /// Whether the device lists this extension.
     pub fn has_extension(&self, name: &str) -> bool {
         self.extensions.iter().any(|extension| extension == name)
@@ -190,6 +215,9 @@ impl Profile {
             compute_capability: has("cl_nv_device_attribute_query")
                 .then(|| device.compute_capability())
                 .flatten(),
+            fp16: has("cl_khr_fp16"),
+            sub_group_sizes: device.sub_group_sizes(has).unwrap_or_default(),
+            images: device.image_limits(),
             extensions,
         })
     }
@@ -230,6 +258,32 @@ impl Properties<'_> {
             self.scalar(sys::CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV)
                 .ok()?,
         ))
+    }
+
+    /// Each maker has a query of its own.
+    fn sub_group_sizes(&self, has: impl Fn(&str) -> bool) -> Option<Vec<u32>> {
+        const SUB_GROUP_SIZES_INTEL: u32 = 0x4108;
+        const WARP_SIZE_NV: u32 = 0x4003;
+        const WAVEFRONT_WIDTH_AMD: u32 = 0x4043;
+        if has("cl_intel_required_subgroup_size") {
+            let sizes = self.list(SUB_GROUP_SIZES_INTEL).ok()?;
+            return Some(sizes.into_iter().map(|size| size as u32).collect());
+        }
+        let queries = [
+            ("cl_nv_device_attribute_query", WARP_SIZE_NV),
+            ("cl_amd_device_attribute_query", WAVEFRONT_WIDTH_AMD),
+        ];
+        let (_, query) = queries.into_iter().find(|(extension, _)| has(extension))?;
+        Some(vec![self.scalar(query).ok().filter(|&size| size > 0)?])
+    }
+
+    fn image_limits(&self) -> Option<ImageLimits> {
+        (self.scalar::<u32>(sys::CL_DEVICE_IMAGE_SUPPORT).ok()? != 0).then_some(())?;
+        Some(ImageLimits {
+            width: self.scalar(sys::CL_DEVICE_IMAGE2D_MAX_WIDTH).ok()?,
+            height: self.scalar(sys::CL_DEVICE_IMAGE2D_MAX_HEIGHT).ok()?,
+            buffer: (self.scalar(sys::CL_DEVICE_IMAGE_MAX_BUFFER_SIZE)).unwrap_or(0),
+        })
     }
 
     fn error(&self, name: u32, status: Status) -> Error {

@@ -65,8 +65,7 @@ impl Quirks {
         let clover = profile.platform_name == "Clover";
         let rusticl = profile.platform_name == "rusticl";
         let llvmpipe = profile.name.contains("llvmpipe");
-        let major = profile.driver_version.split('.').next();
-        let before_7 = major.and_then(|major| major.parse().ok()) < Some(7u32);
+        let before_7 = profile.driver_major() < Some(7);
         let recognised = pocl
             || PLATFORMS
                 .iter()

@@ -79,7 +79,13 @@ pub(crate) fn select<T>(
             reasons.push(absence);
         }
         matching.retain(|index| !rejected.contains(index));
-        matching.sort_by_key(|&index| rank(profiles[index]));
+        // A GPU that two drivers offer comes first on its maker's, and next on the other.
+        matching.sort_by_cached_key(|&index| {
+            let profile = profiles[index];
+            let twins = profiles.iter().filter(|other| profile.stands_in_for(other));
+            let behind = twins.map(|twin| (rank(twin), true)).max();
+            behind.unwrap_or((rank(profile), false))
+        });
         share_out(&mut matching, profiles, needs, request.rank);
         for index in matching {
             let profile = profiles[index];
@@ -209,6 +215,36 @@ mod tests {
         check(&profiles, "", "native", &["no GPU driver was found"]);
         check(&profiles, "0", "custom", &[]);
         check(&[], "", "native", &["no OpenCL device was found"]);
+    }
+
+    #[test]
+    fn a_gpu_is_taken_from_its_maker_s_driver_before_mesa() {
+        let radeon = |name, platform: &str, compute_units, unified_memory| Profile {
+            vendor_id: 0x1002,
+            platform_name: platform.into(),
+            compute_units,
+            unified_memory,
+            ..device(name, Gpu)
+        };
+        let (rocm, mesa) = (
+            "AMD Accelerated Parallel Processing",
+            "Radeon (radeonsi, navi31)",
+        );
+        let mut profiles = [
+            radeon("gfx1036", rocm, 1, true),
+            radeon(mesa, "rusticl", 96, false),
+            radeon("gfx1100", rocm, 48, false),
+        ];
+        check(&profiles, "", "gfx1100", &[]);
+        // An integrated GPU on the maker's driver is not the same GPU.
+        check(&profiles[..2], "", mesa, &[]);
+        profiles[2].available = false;
+        check(
+            &profiles,
+            "",
+            mesa,
+            &["device 2 (gfx1100) is not available"],
+        );
     }
 
     #[test]

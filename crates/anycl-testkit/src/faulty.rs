@@ -101,9 +101,10 @@ impl Faulty {
         self.set(&format!("INFO_{property:04X}"), "-")
     }
 
-    /// Reports a GPU. Its memory stays unified, and its local memory part of global memory.
+    /// Reports a GPU of no known maker. Its memory stays unified, and its local memory part of
+    /// global memory.
     pub fn gpu(self) -> Self {
-        self.device_u64(0x1000, 4)
+        self.device_u64(0x1000, 4).device_u32(0x1001, 0)
     }
 
     /// Reports a GPU with memory of its own and 48 KiB of dedicated local memory.

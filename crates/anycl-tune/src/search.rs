@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
             }
             (Style::Cpu, Params::Gemv(_)) => true,
             (Style::Cpu, _) | (_, Params::Packed(_)) => false,
-            (Style::Desktop, Params::Blocked(_)) if self.target.nvidia.is_some() => false,
+            (Style::Desktop, Params::Blocked(_)) if self.target.ptx.is_some() => false,
             (Style::Desktop, _) => {
                 snug && items >= 32 && registers <= 255 && items * registers <= 1 << 16
             }

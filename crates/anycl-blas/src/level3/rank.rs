@@ -94,7 +94,7 @@ fn leaf(product: &Product<'_>) -> usize {
     let ([_, n, _, k], c) = (product.sizes(), product.c.tensor);
     // The terms that take as long as a launch, and the least side at which GEMM is near its best.
     let (launch, least) = match c.stream.executor().map(|executor| executor.target()) {
-        Some(target) if target.nvidia.is_some() && c.element.bytes() == 2 => {
+        Some(target) if c.element.bytes() == 2 && target.has_matrix_units(c.element) => {
             (target.units() << 24, 256)
         }
         Some(target) if target.style == Style::Desktop => (target.units() << 21, 128),

@@ -32,7 +32,8 @@ fn the_list_describes_each_device() {
         &devices[0]["opencl"],
         "vendor platform driver driver_version available compiler profile platform_version
          device_version c_version fp64 global_memory max_allocation local_memory unified_memory
-         compute_units max_work_group max_work_items extensions",
+         compute_units max_work_group max_work_items extensions architecture fp16 \
+         sub_group_sizes images matrix_instructions",
     );
 }
 

@@ -63,7 +63,7 @@ pub(crate) fn setting(target: &Target, problem: &Problem) -> Option<Setting> {
         let block = format!("rows={rows} cols={cols} width=4 down=1 across=32");
         return Some(parse(&format!("blocked {block} fill=4 slice=512")));
     }
-    target.nvidia?;
+    target.ptx?;
     let choices = match (problem.input.bytes(), problem.math) {
         (2, _) => HALF,
         (4, Math::Exact) => SINGLE,

@@ -2,6 +2,7 @@
 
 use anycl_core::{Style, Target};
 use anycl_kernels::{Major, Math, Scalar, Setting};
+use anycl_runtime::GemmDefault::{Blocks, Tiles};
 
 use super::Class;
 use crate::Problem;
@@ -20,16 +21,15 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     if class == Class::Vector && problem.math == Math::Exact && !problem.convolves() {
         texts.push(vector(target, problem));
     }
-    if class != Class::Vector && target.nvidia.is_some() {
-        texts.extend(matrix_units(class, problem));
+    if class != Class::Vector {
+        texts.extend(matrix_units(target, class, problem));
     }
     if problem.math == Math::Exact {
         texts.extend(match target.style {
             Style::Cpu => packed(target, problem),
-            Style::Desktop => tiled(target, class, problem),
             // llvmpipe allows a built kernel only 32 work-items.
             Style::Phone if target.quirks.loop_limit.is_some() => Vec::new(),
-            Style::Phone => blocked(class),
+            _ => on_gpu(target, class, problem),
         });
         texts.extend(SIMPLEST.map(String::from));
     }
@@ -39,16 +39,15 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
 
 /// The setting with which a GPU takes a [ragged](super::is_ragged) product.
 pub(crate) fn general(target: &Target, problem: &Problem) -> Option<Setting> {
-    let class = Class::of(problem);
-    let texts = match (target.style, class) {
-        (Style::Desktop, Class::FewRows | Class::FewCols) => tiled(target, Class::Small, problem),
-        (Style::Desktop, Class::Large) => tiled(target, Class::Medium, problem),
-        (Style::Desktop, _) => tiled(target, class, problem),
-        (Style::Phone, _) if target.quirks.loop_limit.is_some() => return None,
-        (Style::Phone, Class::Tiny) => blocked(Class::Small),
-        (Style::Phone, _) => blocked(class),
-        (Style::Cpu, _) => return None,
+    if target.style == Style::Cpu || target.quirks.loop_limit.is_some() {
+        return None;
+    }
+    let class = match (target.gemm_default(), Class::of(problem)) {
+        (Tiles(_), Class::FewRows | Class::FewCols) | (Blocks { .. }, Class::Tiny) => Class::Small,
+        (Tiles(_), Class::Large) => Class::Medium,
+        (_, class) => class,
     };
+    let texts = on_gpu(target, class, problem);
     Some(texts[0].parse().expect("the defaults are legal settings"))
 }
 
@@ -113,17 +112,28 @@ fn packed(target: &Target, problem: &Problem) -> Vec<String> {
     usable.take(2).map(text).collect()
 }
 
-fn tiled(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
+/// The settings of a GPU that need no matrix units.
+fn on_gpu(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
+    match target.gemm_default() {
+        Tiles(sums) => tiled(sums, class, problem),
+        Blocks { sums, items } => {
+            let words = problem.input.sum().bytes() / 4;
+            blocked(sums / words, items.min(target.max_items() as u32), class)
+        }
+    }
+}
+
+fn tiled(sums: u32, class: Class, problem: &Problem) -> Vec<String> {
     let double = problem.input == Scalar::F64;
     let tile = match class {
         Class::Vector | Class::FewRows => "m=16 n=64 k=16 rows=2 cols=4",
         Class::FewCols => "m=64 n=16 k=16 rows=4 cols=2",
         Class::Tiny | Class::Small => "m=32 n=32 k=16 rows=2 cols=4",
+        _ if sums < 16 => "m=32 n=32 k=16 rows=2 cols=4",
         Class::Short | Class::Narrow | Class::Modest => "m=64 n=64 k=16 rows=4 cols=4",
         _ if double => "m=64 n=64 k=8 rows=4 cols=4",
         Class::Medium => "m=128 n=64 k=8 rows=8 cols=4",
-        // NVIDIA gives a work-item up to 255 registers; other makers may spill much sooner.
-        Class::Large | Class::Huge if target.nvidia.is_some() => "m=128 n=128 k=8 rows=16 cols=8",
+        Class::Large | Class::Huge if sums >= 128 => "m=128 n=128 k=8 rows=16 cols=8",
         Class::Large | Class::Huge => "m=128 n=128 k=8 rows=8 cols=8",
     };
     let width = if double { 2 } else { 4 };
@@ -132,18 +142,20 @@ fn tiled(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
         .into()
 }
 
-fn blocked(class: Class) -> Vec<String> {
+fn blocked(sums: u32, items: u32, class: Class) -> Vec<String> {
     let block = match class {
         Class::Vector => "rows=1 cols=1 width=8 down=1 across=32",
         Class::Tiny => "rows=2 cols=2 width=4 down=8 across=8",
         Class::FewRows => "rows=4 cols=4 width=4 down=2 across=32",
         Class::FewCols => "rows=4 cols=4 width=4 down=32 across=2",
+        _ if sums >= 32 && items >= 128 => "rows=4 cols=8 width=4 down=16 across=8",
+        _ if sums >= 32 => "rows=4 cols=8 width=4 down=8 across=8",
         _ => "rows=4 cols=4 width=4 down=8 across=8",
     };
     vec![format!("blocked {block} fill=4 slice=512")]
 }
 
-fn matrix_units(class: Class, problem: &Problem) -> Vec<String> {
+fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
     let large = matches!(class, Class::Medium | Class::Large | Class::Huge);
     let wgmma = match (problem.math, class) {
         (Math::SplitTf32, Class::Large | Class::Huge) => Some("m=128 n=128 stages=3"),
@@ -168,8 +180,11 @@ fn matrix_units(class: Class, problem: &Problem) -> Vec<String> {
     let mma = format!("mma {tile} k={k} step={step} stages=3 fill=2 slice=256 repack={repack}");
     let wgmma = wgmma.map(|tile| format!("wgmma {tile} band=8 fill=1 slice=512"));
     let computes = |text: &String| {
-        let setting = text.parse::<Setting>();
-        setting.is_ok_and(|s| s.params.family().computes(problem.input, problem.math))
+        text.parse().is_ok_and(|Setting { params, .. }| {
+            let family = params.family();
+            family.computes(problem.input, problem.math)
+                && target.meets(family.requirement(), problem.input)
+        })
     };
     wgmma.into_iter().chain([mma]).filter(computes).collect()
 }

@@ -3,9 +3,8 @@
 use anycl_core::{Style, Target};
 use anycl_kernels::{
     Access, Convert, CopyKernel, Form, Invalid, KernelSpec, Major, Math, Params, ReduceKernel,
-    Repack, Setting,
+    Repack, Requirement, Scalar, Setting,
 };
-use anycl_runtime::Version;
 
 use super::{Candidate, ensure, product_of};
 use crate::Problem;
@@ -87,7 +86,7 @@ impl ProductKernels {
     ) -> Result<(Self, u64), Invalid> {
         let Setting { params, schedule } = setting;
         let family = params.family();
-        ensure(target.meets(family.requirement()), || {
+        ensure(target.meets(family.requirement(), problem.input), || {
             "it is written for other devices".into()
         })?;
         let gemv = matches!(params, Params::Gemv(_));
@@ -152,7 +151,7 @@ impl ProductKernels {
             curve: problem.curve,
             fused: problem.fused,
             wide: target.wide(),
-            hopper: target.nvidia >= Some(Version::new(9, 0)),
+            hopper: target.meets(Requirement::Matrix("mma.m16"), Scalar::F64),
         };
 
         let [rows, cols, depth] = KernelSpec::Gemm(params, form)

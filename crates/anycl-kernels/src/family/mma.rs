@@ -51,7 +51,7 @@ impl Mma {
 
 impl Family for Mma {
     fn requirement(&self) -> Requirement {
-        Requirement::Ampere
+        Requirement::Matrix("mma")
     }
 
     fn computes(&self, input: Scalar, math: Math) -> bool {

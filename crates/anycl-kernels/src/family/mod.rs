@@ -28,12 +28,10 @@ fn ensure(holds: bool, rule: &str) -> Result<(), Invalid> {
 pub enum Requirement {
     /// Any with OpenCL C 1.1.
     Portable,
-    /// Any of NVIDIA's.
-    Nvidia,
-    /// NVIDIA's compute capability 8.0 and up.
-    Ampere,
-    /// NVIDIA's compute capability 9.0 exactly.
-    Hopper,
+    /// Any whose driver takes PTX.
+    Ptx,
+    /// Any that has the matrix instruction of this name, for the type of the inputs.
+    Matrix(&'static str),
 }
 
 /// What one work-group of a kernel covers and uses.

@@ -62,7 +62,7 @@ impl Family for Tiled {
         if self.resident == 0 {
             Requirement::Portable
         } else {
-            Requirement::Nvidia
+            Requirement::Ptx
         }
     }
 

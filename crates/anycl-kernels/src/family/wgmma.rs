@@ -56,7 +56,7 @@ impl Wgmma {
 
 impl Family for Wgmma {
     fn requirement(&self) -> Requirement {
-        Requirement::Hopper
+        Requirement::Matrix("wgmma")
     }
 
     fn computes(&self, input: Scalar, math: Math) -> bool {

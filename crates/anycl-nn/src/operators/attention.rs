@@ -1,6 +1,7 @@
 //! Scaled dot-product attention, which never stores its scores.
 
 use anycl_core::{Arguments, Axis, ElementType, Result, Style, Target, flag};
+use anycl_kernels::Requirement;
 use anycl_kernels::nn::{AttentionKernel, AttentionTeam};
 
 use super::Call;
@@ -38,7 +39,8 @@ fn kernels(target: &Target, element: ElementType, depth: usize) -> Vec<Attention
             1,
         ));
     } else if depth <= 128 && depth % 4 == 0 && target.quirks.loop_limit.is_none() {
-        if target.has_matrix_units() && element == ElementType::F16 && depth % 16 == 0 {
+        let has_mma = target.meets(Requirement::Matrix("mma"), element.scalar());
+        if has_mma && element == ElementType::F16 && depth % 16 == 0 {
             all.push(kernel(AttentionTeam::Mma, depth, 128));
         }
         all.extend([128, 64, 32].map(|items| kernel(AttentionTeam::Tiled, depth, items)));

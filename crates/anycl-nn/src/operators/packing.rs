@@ -46,7 +46,7 @@ impl Packing {
             )
         } else {
             // Matrix units read B along K, and all other kernels along N.
-            let matrix = match target.has_matrix_units() && element == ElementType::F16 {
+            let matrix = match target.has_matrix_units(element) {
                 true => Layout::col_major(depth, filters),
                 false => Layout::row_major(depth, filters),
             };

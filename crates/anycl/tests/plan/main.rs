@@ -1,5 +1,6 @@
 //! Planning, for devices that the machine need not have.
 
+mod architectures;
 mod builds;
 mod devices;
 mod format;
@@ -66,6 +67,8 @@ fn each_device_steps_down_from_its_best_family() {
         (through_mesa, F16, "tiled blocked"),
         (nvidia(10, 0), F16, "mma tiled blocked"),
         (nvidia(8, 0), F64, "mma tiled blocked"),
+        (nvidia(8, 6), F64, "tiled blocked"),
+        (nvidia(12, 0), F64, "tiled blocked"),
         (nvidia(8, 6), Bf16, "mma tiled blocked"),
         (nvidia(7, 5), F16, "tiled blocked"),
         (desktop(), F32, "tiled blocked"),
