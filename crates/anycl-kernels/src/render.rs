@@ -38,6 +38,8 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "blocked.cl",
         "gemv.cl",
         "gemv_solo.cl",
+        "coop.cl",
+        "matrix_units.cl",
         "mma.cl",
         "hopper.cl",
         "wgmma.cl",

@@ -154,6 +154,23 @@ families! {
         /// Unless 0, the work-groups per compute unit to leave registers for.
         resident = 0 in [0, 1, 2, 3, 4],
     }
+    /// For the matrix units of Intel, AMD and NVIDIA's compute capability 7.5: cooperative matrices.
+    "coop" Coop {
+        /// The instruction: Intel's for sub-groups of 8 or 16, AMD's for RDNA 3 or 4, or NVIDIA's.
+        unit = 0 in [0, 1, 2, 3, 4],
+        /// Rows of a work-group's tile.
+        m = 128 in [16, 32, 64, 128, 256],
+        /// Columns of a work-group's tile.
+        n = 128 in [16, 32, 64, 128, 256],
+        /// Depth of one buffer.
+        k = 32 in [16, 32, 64],
+        /// Sub-groups down a work-group.
+        down = 2 in [1, 2, 4, 8],
+        /// Sub-groups across a work-group.
+        across = 4 in [1, 2, 4, 8],
+        /// Whether plain OpenCL C stands in for the instruction, so that any device can test the rest.
+        emulate = 0 in [0, 1],
+    }
     /// For Hopper: `wgmma` fed by the tensor memory accelerator.
     "wgmma" Wgmma {
         /// Rows of a work-group's tile: 64 for each consumer warpgroup.

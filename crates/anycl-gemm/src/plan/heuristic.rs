@@ -1,7 +1,7 @@
 //! Default settings, from the device's profile alone.
 
 use anycl_core::{Style, Target};
-use anycl_kernels::{Major, Math, Scalar, Setting};
+use anycl_kernels::{Coop, Major, Math, Scalar, Setting};
 use anycl_runtime::GemmDefault::{Blocks, Tiles};
 
 use super::Class;
@@ -186,5 +186,31 @@ fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String>
                 && target.meets(family.requirement(), problem.input)
         })
     };
-    wgmma.into_iter().chain([mma]).filter(computes).collect()
+    let best = Vec::from_iter(wgmma.into_iter().chain([mma]).filter(computes));
+    match best.is_empty() {
+        true => coop(target, class).filter(computes).collect(),
+        false => best,
+    }
+}
+
+/// A setting for each of the device's instructions that the `coop` family has. None was timed. A
+/// work-item keeps at most 64 sums, with which no compiler spills.
+fn coop(target: &Target, class: Class) -> impl Iterator<Item = String> {
+    let (m, n) = match class {
+        Class::FewRows => (32, 64),
+        Class::FewCols => (64, 32),
+        Class::Large | Class::Huge => (128, 128),
+        Class::Medium => (128, 64),
+        _ => (64, 64),
+    };
+    target.matrix_instructions.iter().filter_map(move |it| {
+        let unit = Coop::unit_of(it.name)?;
+        let (down, across) = match it.lanes {
+            8 => (m / 16, n / 32),
+            16 => (m / 32, n / 32),
+            _ => (2, (n / 32).max(2)),
+        };
+        let tile = format!("m={m} n={n} k=32 down={down} across={across}");
+        Some(format!("coop unit={unit} {tile} fill=2 slice=256 repack=1"))
+    })
 }

@@ -1,6 +1,7 @@
 //! What every GEMM kernel family states about itself. One module holds each family's arithmetic.
 
 mod blocked;
+mod coop;
 mod gemv;
 mod mma;
 mod packed;

@@ -7,7 +7,7 @@ use crate::convolution::check_random;
 use crate::families::{BLOCKED, GEMV, SIZES, TILED};
 use crate::networks::{CONVOLUTIONS, LAYERS, STAGES, check_layers};
 use crate::shapes::Stream;
-use crate::{copy, open};
+use crate::{copy, matrix_units, open, patches};
 
 const PAIRS: [&str; 4] = ["nn", "nt", "tn", "tt"];
 
@@ -63,6 +63,13 @@ fn stages(streams: &[&str]) {
     let engine = open("gpu");
     for text in streams.iter().filter(|text| !text.contains("packed")) {
         Stream::new(text).fused().check_edges(&engine, 100, 600);
+    }
+}
+
+fn channels_last(streams: &[&str]) {
+    let engine = open("gpu");
+    for text in streams {
+        patches::check_random(&engine, &Stream::new(text), 40, 20);
     }
 }
 
@@ -192,6 +199,10 @@ suite! {
     nvidia_stages_wgmma: stages(&["f16 nn aligned wgmma", "bf16>f32 nt odd wgmma m=64 n=64", "split nn aligned wgmma n=128 stages=3"]);
     nvidia_updates_16: updates(&["f16 nn aligned wgmma n=256", "bf16 nn aligned wgmma m=64 n=64", "f16 nn aligned mma"]);
     nvidia_updates_wide: updates(&["f16>f32 nn aligned wgmma", "split nn aligned wgmma n=128 stages=3", "f64 nn aligned mma n=64 k=16 step=4"]);
+    coop_emulated: edges(matrix_units::PRODUCTS);
+    nvidia_coop: edges_transposed(&["f16 * aligned coop unit=4", "f16>f32 * odd coop unit=4 m=32 n=64 across=2 fill=2 slice=64"]);
+    nvidia_coop_stages: stages(&["f16 nt aligned coop unit=4 n=64 across=2", "f16>f32 nn odd coop unit=4 m=64 n=32 across=2"]);
+    nvidia_coop_patches: channels_last(&["f16 nt aligned coop unit=4", "f16 nn odd coop unit=4 m=64 n=64 across=2"]);
     nvidia_tiled: edges_transposed(&["f32 * aligned tiled m=128 n=128 rows=8 cols=8 resident=2"]);
     nvidia_mma_f16: edges_transposed(&["f16 * aligned mma", "f16>f32 * odd mma m=32 n=64 k=64 fill=2 slice=64"]);
     nvidia_mma_bf16: edges_transposed(&["bf16 * odd mma m=64 n=64 stages=2 repack=1"]);

@@ -78,7 +78,7 @@ impl Stream {
         let family = setting.params.family();
         let unit =
             |edge_major: bool| match self.aligned && edge_major && family.reads_whole_vectors() {
-                true => 4,
+                true => (family.alignment(Scalar::F16) as usize).max(4),
                 false => 1,
             };
         let mut rng = Rng::with_seed(count as u64);

@@ -16,7 +16,7 @@ use anycl_gemm::{Class, F32Mode, Origin, Plan, Problem, Summary, candidates};
 use anycl_runtime::Profile;
 use serde_json::json;
 
-use devices::{desktop, h200, llvmpipe, nvidia, phone, xeon};
+use devices::{adreno, arc, desktop, h200, llvmpipe, nvidia, phone, radeon, xeon};
 
 fn problem(element: ElementType, mode: F32Mode, [m, n, k]: [usize; 3], pair: &str) -> Problem {
     let layout = |rows, cols, transposed| match transposed {
@@ -70,7 +70,13 @@ fn each_device_steps_down_from_its_best_family() {
         (nvidia(8, 6), F64, "tiled blocked"),
         (nvidia(12, 0), F64, "tiled blocked"),
         (nvidia(8, 6), Bf16, "mma tiled blocked"),
-        (nvidia(7, 5), F16, "tiled blocked"),
+        (nvidia(7, 5), F16, "coop tiled blocked"),
+        (nvidia(7, 5), Bf16, "tiled blocked"),
+        (radeon("gfx1100"), Bf16, "coop tiled blocked"),
+        (radeon("gfx1201"), F16, "coop tiled blocked"),
+        (arc(8), F16, "coop blocked"),
+        (arc(16), Bf16, "coop blocked"),
+        (arc(16), F32, "blocked"),
         (desktop(), F32, "tiled blocked"),
         (xeon(), F16, "packed blocked"),
         (phone(), F16, "blocked"),
@@ -94,7 +100,9 @@ fn f32_uses_matrix_units_only_when_allowed() {
 #[test]
 fn every_shape_has_a_plan_within_the_device_s_limits() {
     let mut rng = fastrand::Rng::with_seed(5);
-    for profile in [h200(), nvidia(8, 6), desktop(), xeon(), phone(), llvmpipe()] {
+    let others = [nvidia(7, 5), radeon("gfx1100"), arc(8), adreno(740)];
+    let usual = [h200(), nvidia(8, 6), desktop(), xeon(), phone(), llvmpipe()];
+    for profile in usual.into_iter().chain(others) {
         for _ in 0..300 {
             let shape = [(); 3].map(|()| 2f64.powf(13.0 * rng.f64()) as usize);
             let element = *rng.choice(&[F16, Bf16, F32, F64]).unwrap();
