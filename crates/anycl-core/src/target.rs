@@ -118,9 +118,20 @@ impl Target {
     pub fn meets(&self, requirement: Requirement, input: Scalar) -> bool {
         match requirement {
             Requirement::Portable => true,
+            Requirement::Images => self.image_pixels() > 0,
             Requirement::Ptx => self.ptx.is_some(),
             Requirement::Matrix(name) => self.matrix_units(input).any(|it| it.name == name),
         }
+    }
+
+    /// The most pixels in an image that is a view of a buffer; 0 if it has no such images.
+    pub fn image_pixels(&self) -> usize {
+        (self.profile.images).map_or(0, |limits| limits.buffer.min(MAX_SIZE))
+    }
+
+    /// Whether it is a phone's GPU of a known family.
+    pub fn is_mobile(&self) -> bool {
+        self.architecture.is_some_and(|row| row.mobile)
     }
 
     /// Whether its matrix units multiply this type at its full precision.

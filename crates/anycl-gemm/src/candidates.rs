@@ -1,12 +1,12 @@
 //! The order in which settings are tried.
 
 use anycl_core::Target;
-use anycl_kernels::{Math, Params};
+use anycl_kernels::{Math, Params, Setting};
 
 use crate::plan::{convolution, heuristic, is_ragged};
 use crate::problem::Operation;
 use crate::tuning::Tuning;
-use crate::{Candidate, Origin, Problem};
+use crate::{Candidate, Origin, Plan, Problem};
 
 /// Every way to solve a problem, from the fastest known to the simplest.
 pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Candidate> {
@@ -38,6 +38,14 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
     found
 }
 
+/// A setting of each family that suits a problem on this device, whether or not it is a default.
+/// A family that can read images comes with them and without.
+pub fn families(target: &Target, problem: &Problem) -> Vec<Setting> {
+    let mut all = heuristic::families(target, problem);
+    all.retain(|&setting| Plan::new(target, problem, Candidate::pinned(setting)).is_ok());
+    all
+}
+
 /// The general kernel that a ragged product takes in place of `best`, if that is a portable one for GPUs.
 fn general(
     target: &Target,
@@ -46,7 +54,11 @@ fn general(
     best: &Candidate,
 ) -> Option<Candidate> {
     let (problem, usual) = (&problem.with_math(Math::Exact), best.setting?);
-    if !matches!(usual.params, Params::Tiled(_) | Params::Blocked(_)) || !is_ragged(problem) {
+    if !matches!(
+        usual.params,
+        Params::Tiled(_) | Params::Blocked(_) | Params::Mobile(_)
+    ) || !is_ragged(problem)
+    {
         return None;
     }
     let guess = (heuristic::general(target, problem)?, Origin::Heuristic);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anycl_core::{Arguments, Executor, Kernel, Result};
 use anycl_kernels::KernelSpec;
+use anycl_runtime::{Arg, Image};
 
 use crate::plan::Argument;
 use crate::{Plan, Product};
@@ -31,6 +32,14 @@ pub(crate) unsafe fn submit(
     let scratch = (plan.scratch_bytes > 0).then(|| c.stream.workspace(plan.scratch_bytes as usize));
     let scratch = scratch.transpose()?;
     for (launch, kernel) in plan.launches.iter().zip(kernels) {
+        let mut images = [None, None];
+        for argument in &launch.arguments {
+            if let Argument::Image(position) = *argument {
+                let (operand, pixels) = (&product.operands[position], product.pixels(position));
+                images[position] =
+                    Some(Image::view(operand.mem(), pixels, operand.element.bytes())?);
+            }
+        }
         let mut list = Arguments::new(executor, c.element.sum());
         for argument in &launch.arguments {
             match *argument {
@@ -52,6 +61,10 @@ pub(crate) unsafe fn submit(
                     };
                     let images = product.images.map(|x| [x.window.pixels(), x.step]);
                     epilogue.push(&mut list, c, images.unwrap_or([cols as usize, 0]));
+                }
+                Argument::Image(position) => {
+                    let image = images[position].as_ref().expect("it was made above");
+                    list.push(Arg::Mem(image.mem()));
                 }
                 Argument::Window => match (product.images, product.patches) {
                     (_, Some(patches)) => patches.push(&mut list),

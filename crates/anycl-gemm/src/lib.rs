@@ -23,7 +23,7 @@ mod self_test;
 pub mod tuning;
 mod window;
 
-pub use candidates::candidates;
+pub use candidates::{candidates, families};
 pub use epilogue::{Activation, Epilogue};
 pub use mode::F32Mode;
 pub use plan::{Candidate, Class, Origin, Plan, Summary};

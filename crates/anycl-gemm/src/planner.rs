@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, Mutex};
 
 use anycl_core::{Error, ErrorKind, Executor, Kernel, Result, Stream, TensorMut, TensorRef, lock};
-use anycl_kernels::Setting;
+use anycl_kernels::{Math, Scalar, Setting};
 use anycl_runtime::Queue;
 use foldhash::HashMap;
 
@@ -23,6 +23,8 @@ pub struct Planner {
     plans: Arc<Mutex<Plans>>,
     /// How `f32` is multiplied.
     pub mode: F32Mode,
+    /// Whether a phone may multiply `f16` in [short runs](Math::HalfRuns).
+    pub half_runs: bool,
     /// The one setting to use, with no step down, for tuning and tests.
     pub pinned: Option<Setting>,
 }
@@ -78,7 +80,7 @@ pub fn describe(
     operands: [TensorRef<'_>; 3],
 ) -> Result<Summary> {
     let mut product = checked(planner, factors, operands, Epilogue::default())?;
-    while let Some(problem) = product.problem(planner.mode)? {
+    while let Some(problem) = planner.problem(&product)? {
         match halves(&product, &problem) {
             Some([first, _]) => product = first,
             None => return planner.prepare(&problem),
@@ -115,7 +117,7 @@ fn checked<'a>(
 /// suit C. A convolution's images must lie in their buffers. C must be the caller's to write, and
 /// must share no element with another operand.
 pub unsafe fn run(planner: &Planner, product: &Product<'_>) -> Result<()> {
-    let Some(problem) = product.problem(planner.mode)? else {
+    let Some(problem) = planner.problem(product)? else {
         return Ok(());
     };
     // SAFETY: as the caller promises. The job borrows only its operands.
@@ -153,6 +155,7 @@ impl Planner {
             stream,
             plans: Arc::new(Mutex::new(plans)),
             mode: F32Mode::Exact,
+            half_runs: false,
             pinned: None,
         }
     }
@@ -169,6 +172,38 @@ impl Planner {
             stream,
             ..self.clone()
         }
+    }
+
+    /// A clone that may multiply `f16` in short runs, or may not.
+    #[must_use]
+    pub fn with_half_runs(&self, half_runs: bool) -> Self {
+        Self {
+            half_runs,
+            ..self.clone()
+        }
+    }
+
+    /// What there is to do for a product, if anything, with what this device allows.
+    fn problem(&self, product: &Product<'_>) -> Result<Option<Problem>> {
+        let problem = product.problem(self.mode)?;
+        let (Some(mut problem), Some(executor)) = (problem, self.executor()) else {
+            return Ok(problem);
+        };
+        let target = executor.target();
+        let has_runs = target.profile.fp16 && (target.is_mobile() || self.pinned.is_some());
+        if self.half_runs && has_runs && problem.input == Scalar::F16 {
+            problem.math = Math::HalfRuns;
+        }
+        // OpenCL leaves it undefined to write a buffer while an image of it is read.
+        let memory = product
+            .operands
+            .map(|it| it.device_buffer().map(|it| it.mem()));
+        Ok(Some(problem.viewable([0, 1].map(|at| {
+            let is_apart = memory[at]
+                .zip(memory[2])
+                .is_some_and(|(x, c)| !x.shares_memory(c));
+            is_apart && product.pixels(at) <= target.image_pixels()
+        }))))
     }
 
     /// Plans with these settings from now on.

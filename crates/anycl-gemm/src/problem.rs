@@ -28,6 +28,8 @@ pub(crate) struct Storage {
     pub step: u64,
     /// Whether a vector may be read across the end of a line.
     pub padded: bool,
+    /// Whether its buffer may be read through an image.
+    pub viewable: bool,
 }
 
 impl Storage {
@@ -52,6 +54,7 @@ impl Storage {
             },
             step: layout.batch_stride() as u64,
             padded: false,
+            viewable: true,
         }
     }
 
@@ -249,6 +252,12 @@ impl Problem {
     /// The product in which these, of the caller's A and B, are packed weights.
     pub fn padded(mut self, [a, b]: [bool; 2]) -> Self {
         (self.a.padded, self.b.padded) = if self.swapped { (b, a) } else { (a, b) };
+        self
+    }
+
+    /// The product in which only these, of the caller's A and B, may be read through images.
+    pub(crate) fn viewable(mut self, [a, b]: [bool; 2]) -> Self {
+        (self.a.viewable, self.b.viewable) = if self.swapped { (b, a) } else { (a, b) };
         self
     }
 

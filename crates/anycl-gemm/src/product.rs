@@ -71,6 +71,12 @@ impl<'a> Product<'a> {
         })
     }
 
+    /// The pixels of an image of all the buffer that holds A or B. They are on an OpenCL device.
+    pub(crate) fn pixels(&self, position: usize) -> usize {
+        let operand = &self.operands[position];
+        operand.device_buffer().map_or(0, |buffer| buffer.len()) / (4 * operand.element.bytes())
+    }
+
     /// The product for these items of the batch.
     pub(crate) fn items(&self, items: Range<usize>) -> Self {
         Self {

@@ -53,7 +53,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-/// How elements are multiplied. Only `f32` has a choice.
+/// How elements are multiplied. Only `f32` and `f16` have a choice.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -66,6 +66,8 @@ pub enum Math {
     Tf32,
     /// As three TF32 products of a high and a low part.
     SplitTf32,
+    /// In `f16`, for short runs of terms that are then added to `f32` sums.
+    HalfRuns,
 }
 
 /// Which direction of an operand is contiguous in memory.

@@ -118,6 +118,7 @@ impl fmt::Display for KernelSpec {
                     Math::Exact => "",
                     Math::Tf32 => " as tf32",
                     Math::SplitTf32 => " as split tf32",
+                    Math::HalfRuns => " in runs",
                 };
                 let a = match form.a.major {
                     _ if form.patches => "patches, ",

@@ -33,7 +33,7 @@ pub use level2::{Level2Job, Level2Kernel, Level2Team};
 pub use level3::{Level3Kernel, Level3Step};
 pub use ptx::PtxEdit;
 pub use setting::{
-    Blocked, Coop, Gemv, Mma, Packed, Params, Repack, Schedule, Setting, Tiled, Wgmma,
+    Blocked, Coop, Gemv, Mma, Mobile, Packed, Params, Repack, Schedule, Setting, Tiled, Wgmma,
 };
 pub use strided::StridedCopyKernel;
 pub use table::TableKernel;

@@ -36,6 +36,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "packed.cl",
         "tiled.cl",
         "blocked.cl",
+        "mobile.cl",
         "gemv.cl",
         "gemv_solo.cl",
         "coop.cl",

@@ -111,7 +111,7 @@ families! {
         /// NVIDIA only, unless 0: the work-groups per compute unit to leave registers for.
         resident = 0 in [0, 1, 2, 3, 4],
     }
-    /// For phone GPUs: register tiles without local memory.
+    /// For any GPU: register tiles without local memory.
     "blocked" Blocked {
         /// Rows of a work-item's block.
         rows = 4 in [1, 2, 4, 8],
@@ -123,6 +123,23 @@ families! {
         down = 8 in [1, 2, 4, 8, 16, 32],
         /// Work-items across a work-group.
         across = 8 in [1, 2, 4, 8, 16, 32],
+    }
+    /// For phone GPUs: register tiles, with aligned operands that may be read through images.
+    "mobile" Mobile {
+        /// Rows of a work-item's block.
+        rows = 4 in [4, 8],
+        /// Columns of a work-item's block.
+        cols = 8 in [4, 8, 16],
+        /// Depth of one round of the main loop, and so of a run in `f16`.
+        k = 4 in [4, 8, 16],
+        /// Work-items down a work-group.
+        down = 8 in [1, 2, 4, 8, 16, 32, 64],
+        /// Work-items across a work-group.
+        across = 8 in [1, 2, 4, 8, 16, 32, 64],
+        /// The operands that are read through images: none, B, or both.
+        images = 0 in [0, 1, 2],
+        /// Whether it multiplies in `f16`, which only a caller's permission allows.
+        half = 0 in [0, 1],
     }
     /// A matrix times a vector, on any device.
     "gemv" Gemv {

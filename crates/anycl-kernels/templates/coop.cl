@@ -20,37 +20,37 @@
 {% set patches = x == "a" and form.patches %}
 {% set is_busy = "id < " ~ t.pieces if t.pieces < items else "true" %}
 
-// Copies the tile at depth `at` element by element. What lies past an edge becomes 0.
-#define COPY_{{ X }}(buffer, at) \
+// Copies the tile at depth `start` element by element. What lies past an edge becomes 0.
+#define COPY_{{ X }}(buffer, start) \
   for (uint i = id; i < {{ t.extent * p.k }}; i += {{ items }}) { \
     const int e = {{ "i / DEPTH" if t.depth_major else "i % " ~ t.extent }}, p = {{ "i % DEPTH" if t.depth_major else "i / " ~ t.extent }}; \
 {% if patches %}
-    const spot_t its_corner = CORNER(job.row + e), its_tap = TAP((at) + p); \
+    const spot_t its_corner = CORNER(job.row + e), its_tap = TAP((start) + p); \
     const ushort bits = INSIDE(its_corner, its_tap) ? a_from[its_corner.at + its_tap.at] : 0; \
 {% else %}
-    const ushort bits = {{ origin }} + e < {{ size }} && (at) + p < job.depth ? {{ x }}_from[{{ x }}_index({{ origin }} + e, (at) + p)] : 0; \
+    const ushort bits = {{ origin }} + e < {{ size }} && (start) + p < job.depth ? {{ x }}_from[{{ x }}_index({{ origin }} + e, (start) + p)] : 0; \
 {% endif %}
     {{ x }}_tiles[(buffer) * {{ t.size }} + {{ x }}_slot(e, p)] = bits; \
   }
 {% if t.aligned %}
-// Reads the whole tile at depth `at` into registers.
-#define LOAD_{{ X }}(at) \
+// Reads the whole tile at depth `start` into registers.
+#define LOAD_{{ X }}(start) \
   if ({{ is_busy }}) { \
 {% if patches %}
-    const spot_t its_tap = TAP((at) + a_depth); \
+    const spot_t its_tap = TAP((start) + a_depth); \
 {% endif %}
 {% for e, q in t.offsets %}
 {% for line in range(1 if t.depth_major else 2) %}
 {% if patches %}
     a_next{{ e }}_0 = INSIDE(corner{{ e }}, its_tap) ? *(__global const uint4 *)(a_from + (corner{{ e }}.at + its_tap.at)) : (uint4)(0); \
 {% else %}
-    {{ x }}_next{{ e }}_{{ q + line }} = *(__global const uint4 *)({{ x }}_line{{ e }} + {{ x }}_index(0, (at) + {{ q + line }})); \
+    {{ x }}_next{{ e }}_{{ q + line }} = *(__global const uint4 *)({{ x }}_line{{ e }} + {{ x }}_index(0, (start) + {{ q + line }})); \
 {% endif %}
 {% endfor %}
 {% endfor %}
   }
 // Moves it on to local memory.
-#define STASH_{{ X }}(buffer, at) \
+#define STASH_{{ X }}(buffer, start) \
   if ({{ is_busy }}) { \
     __local ushort *to = {{ x }}_tiles + (buffer) * {{ t.size }} + {{ x }}_slot({{ x }}_edge, {{ x }}_depth); \
 {% for e, q in t.offsets %}
@@ -73,7 +73,7 @@
 {% endfor %}
   }
 {% else %}
-#define LOAD_{{ X }}(at)
+#define LOAD_{{ X }}(start)
 #define STASH_{{ X }} COPY_{{ X }}
 {% endif %}
 {% endfor %}

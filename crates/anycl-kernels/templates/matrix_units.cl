@@ -71,7 +71,7 @@ c_fragment emulate({{ x }}_fragment first, {{ y }}_fragment second, c_fragment s
 {% elif name == "mma.k8" %}
 inline float4 mma(float4 c, uint2 a, uint b) {
   float c0 = c.s0, c1 = c.s1, c2 = c.s2, c3 = c.s3;
-  asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {{ operands(0, 4) }}, {{ operands(4, 2) }}, {{ operands(6, 1) }}, {{ operands(0, 4) }};"
+  __asm__ volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {{ operands(0, 4) }}, {{ operands(4, 2) }}, {{ operands(6, 1) }}, {{ operands(0, 4) }};"
                : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3) : "r"(a.s0), "r"(a.s1), "r"(b));
   return (float4)(c0, c1, c2, c3);
 }

@@ -8,11 +8,16 @@
 {% set aligned = "(*(__global const " ~ stored[type] ~ s ~ " *)(p))" %}
 {% if type == "f16" %}
 #define {{ name }}_load{{ w }}(p) vload_half{{ s }}(0, p)
+#if defined(__SPIR__) || defined(__SPIRV__)
+// Mesa would send the function below through private memory.
+#define {{ name }}_loada{{ w }}(p) vload{{ "a" if w > 1 else "" }}_half{{ s }}(0, p)
+#else
 // Some compilers make vloada_half one load for each element.
 float{{ s }} {{ name }}_loada{{ w }}(__global const half *p) {
   const ushort{{ s }} bits = *(__global const ushort{{ s }} *)p;
   return vload_half{{ s }}(0, (__private const half *)&bits);
 }
+#endif
 {% elif type == "bf16" %}
 #define {{ name }}_load{{ w }}(p) as_float{{ s }}(convert_uint{{ s }}({{ any }}) << 16)
 #define {{ name }}_loada{{ w }}(p) as_float{{ s }}(convert_uint{{ s }}({{ aligned }}) << 16)

@@ -44,7 +44,7 @@ STAND_IN void own_store{{ w }}({{ value }}{{ w }} v, size_t at, __global {{ type
 #endif
 {% endif %}
 {% endfor %}
-{% for name in ["vload", "vload_half"] %}
+{% for name in ["vload", "vload_half", "vloada_half"] %}
 #define {{ name }}{{ w }} own_load{{ w }}
 {% endfor %}
 {% for name in ["vstore" ~ w, "vstore_half" ~ w ~ "_rte", "vstorea_half" ~ w ~ "_rte"] %}

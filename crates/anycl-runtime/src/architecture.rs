@@ -1,7 +1,7 @@
 //! The table of GPUs: how each is recognised, and what its driver does not say of it.
 //!
 //! Only Hopper was measured. The comment above each row says where its values came from: "CLBlast"
-//! is that library's database of tuning results, and "TFLite" the source of its GPU delegate.
+//! is that library's database of tuning results, and "TFLite" and "MNN" are those libraries' source.
 
 use std::ops::Range;
 
@@ -49,6 +49,8 @@ pub struct Architecture {
     pub mobile: bool,
     /// Its kernel for products.
     pub gemm: GemmDefault,
+    /// Whether it reads faster through images than from buffers.
+    pub prefers_images: bool,
     /// The local memory of a work-group in KiB, where it is more than the driver reports.
     pub local_kib: Option<u64>,
     /// About a quarter of the peak of one compute unit in its slowest device, in `f32`.
@@ -76,6 +78,7 @@ const fn desktop(maker: &'static Maker, gemm: GemmDefault, gflops: f64) -> Archi
         capability: None,
         mobile: false,
         gemm,
+        prefers_images: false,
         local_kib: None,
         gflops,
         fast_f64: false,
@@ -100,9 +103,10 @@ static TABLE: &[Architecture] = {
     const AMD: Row = desktop(&maker("AMD", 0x1002, "AMD"), Tiles(64), 16.0);
     const INTEL: Row = desktop(&maker("Intel", 0x8086, "Intel"), blocks(32, 64), 2.0);
     const APPLE: Row = desktop(&maker("Apple", 0x0102_7f00, "Apple"), Tiles(8), 2.0);
-    const ADRENO: Row = phone(&maker("Qualcomm", 0x5143, "QUALCOMM"), blocks(32, 128), None);
+    // TFLite and MNN both read images on Adreno and PowerVR. On Mali, MNN reads buffers.
+    const ADRENO: Row = Row { prefers_images: true, ..phone(&maker("Qualcomm", 0x5143, "QUALCOMM"), blocks(32, 128), None) };
     const MALI: Row = phone(&maker("Arm", 0x13b5, "ARM"), blocks(32, 64), Some(24));
-    const POWERVR: Row = phone(&maker("Imagination", 0x1010, "PowerVR"), blocks(16, 64), Some(16));
+    const POWERVR: Row = Row { prefers_images: true, ..phone(&maker("Imagination", 0x1010, "PowerVR"), blocks(16, 64), Some(16)) };
     const VIVANTE: Row = phone(&maker("VeriSilicon", 0x0056_4956, "Vivante"), blocks(16, 64), None);
     const VIDEOCORE: Row = phone(&maker("Broadcom", 0x14e4, "OpenCL for the Raspberry"), blocks(16, 64), None);
     const AMPERE: &[MatrixInstruction] = &[MMA_K8, MMA, MMA_TF32];

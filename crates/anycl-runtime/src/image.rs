@@ -1,4 +1,4 @@
-//! Two-dimensional images.
+//! Two-dimensional images, and images that are views of buffers.
 
 use std::ptr::{null, null_mut};
 use std::sync::Arc;
@@ -86,37 +86,35 @@ impl Image {
                 "an image on {name} is from 1x1 to {widest}x{highest}, not {width}x{height}"
             )));
         };
-        let format = ImageFormat {
-            image_channel_order: order,
-            image_channel_data_type: data_type,
-        };
-        let shape = ImageDesc {
-            image_type: sys::CL_MEM_OBJECT_IMAGE2D,
-            image_width: width,
-            image_height: height,
-            image_depth: 1,
-            image_array_size: 1,
-            image_row_pitch: 0,
-            image_slice_pitch: 0,
-            num_mip_levels: 0,
-            num_samples: 0,
-            buffer: null_mut(),
-        };
-        let (api, flags) = (context.api(), sys::CL_MEM_READ_WRITE);
-        // SAFETY: the context is alive, and these flags take no host pointer.
-        let id = callback::harmless(|| unsafe {
-            shim::create_image(api, context.id(), flags, &format, &shape, null_mut())
-        })
-        .map_err(|status| match status {
-            Status::IMAGE_FORMAT_NOT_SUPPORTED => {
-                Error::Unsupported(format!("{name} has no images with {pixel}"))
-            }
-            _ => device.error("clCreateImage", &pixel, status),
-        })?;
+        let kind = sys::CL_MEM_OBJECT_IMAGE2D;
+        let allocation = allocate(
+            context,
+            kind,
+            [width, height],
+            [order, data_type],
+            None,
+            &pixel,
+        )?;
         Ok(Self {
-            allocation: Arc::new(Allocation::adopt(context, id)),
+            allocation,
             region: [width, height, 1],
             bytes,
+        })
+    }
+
+    /// A one-dimensional image through which kernels read the first `pixels` of a buffer, each of
+    /// four floats of this size. Nothing is copied. The driver checks that the buffer has room.
+    pub fn view(buffer: Mem<'_>, pixels: usize, float_bytes: usize) -> Result<Self> {
+        let pixel = format!("4 floats of {float_bytes} bytes");
+        let Some((data_type, _)) = Channel::Float(float_bytes).code() else {
+            return Err(Error::Invalid(format!("no image has {pixel}")));
+        };
+        let (kind, format) = (sys::CL_MEM_OBJECT_IMAGE1D_BUFFER, [sys::CL_RGBA, data_type]);
+        let context = &buffer.allocation.context;
+        Ok(Self {
+            allocation: allocate(context, kind, [pixels, 1], format, Some(buffer), &pixel)?,
+            region: [pixels, 1, 1],
+            bytes: pixels.saturating_mul(4 * float_bytes),
         })
     }
 
@@ -124,6 +122,56 @@ impl Image {
     pub fn mem(&self) -> Mem<'_> {
         Mem::new(&self.allocation)
     }
+}
+
+/// Makes an image with memory of its own, or one that only reads a buffer's.
+fn allocate(
+    context: &Context,
+    kind: u32,
+    [width, height]: [usize; 2],
+    [order, data_type]: [u32; 2],
+    buffer: Option<Mem<'_>>,
+    pixel: &str,
+) -> Result<Arc<Allocation>> {
+    let format = ImageFormat {
+        image_channel_order: order,
+        image_channel_data_type: data_type,
+    };
+    let shape = ImageDesc {
+        image_type: kind,
+        image_width: width,
+        image_height: height,
+        image_depth: 1,
+        image_array_size: 1,
+        image_row_pitch: 0,
+        image_slice_pitch: 0,
+        num_mip_levels: 0,
+        num_samples: 0,
+        buffer: buffer.map_or(null_mut(), Mem::raw),
+    };
+    let flags = buffer.map_or(sys::CL_MEM_READ_WRITE, |_| sys::CL_MEM_READ_ONLY);
+    let device = context.device();
+    // SAFETY: the context and the buffer are alive, and these flags take no host pointer.
+    let id = callback::harmless(|| unsafe {
+        shim::create_image(
+            context.api(),
+            context.id(),
+            flags,
+            &format,
+            &shape,
+            null_mut(),
+        )
+    })
+    .map_err(|status| match status {
+        Status::IMAGE_FORMAT_NOT_SUPPORTED => Error::Unsupported(format!(
+            "{} has no images with {pixel}",
+            device.profile().name
+        )),
+        _ => device.error("clCreateImage", pixel, status),
+    })?;
+    let mut allocation = Allocation::adopt(context, id);
+    allocation.parent = buffer.map(|buffer| Arc::clone(buffer.allocation));
+    Ok(Arc::new(allocation))
 }
 
 impl Queue {

@@ -157,6 +157,11 @@ impl<'a> Mem<'a> {
         is_alias.then_some([ours.byte, theirs.byte])
     }
 
+    /// Whether both are the same memory, or parts of it.
+    pub fn shares_memory(self, other: Mem<'_>) -> bool {
+        self.allocation.address.space == other.allocation.address.space
+    }
+
     /// The `cl_mem`, valid while the buffer lives.
     pub fn raw(self) -> *mut c_void {
         self.allocation.id.0

@@ -245,6 +245,11 @@ handle clCreateBuffer(handle context, u64 flags, size_t size, void *host, int *s
     return buffer;
 }
 
+handle clCreateImage(handle context, u64 flags, const void *format, const void *shape, void *host,
+                     int *status) {
+    return POCL(clCreateImage, 96)(context, flags, format, shape, host, status);
+}
+
 /* ---- Programs ---- */
 
 static char *joined(u32 count, const char **strings, const size_t *lengths) {

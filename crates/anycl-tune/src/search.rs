@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use anycl_core::{Style, Target};
 use anycl_gemm::tuning::Tuning;
-use anycl_gemm::{Candidate, Plan, Problem, candidates};
+use anycl_gemm::{Candidate, Plan, Problem, candidates, families};
 use anycl_kernels::{KernelSpec, Params, Setting};
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ const PARENTS: usize = 8;
 const DOUBLE_MOVE: f64 = 1.04;
 
 /// Parameters whose every value is one step from every other.
-const UNORDERED: [&str; 3] = ["order", "resident", "repack"];
+const UNORDERED: [&str; 4] = ["order", "resident", "repack", "images"];
 
 /// The seconds, or the failure, of every candidate so far, by its text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -58,6 +58,9 @@ impl<'a> Search<'a> {
             .collect();
         related.sort_by(|x, y| x.distance(&problem).total_cmp(&y.distance(&problem)));
         let mut seeds: Vec<Setting> = known.iter().filter_map(|c| c.setting).collect();
+        // No neighbour is of another family, so each family gets its turn early.
+        let after_best = seeds.len().min(1);
+        seeds.splice(after_best..after_best, families(target, &problem));
         seeds.extend(related.iter().take(12).map(|entry| entry.setting));
         seeds.extend(
             seeds_of(target)
@@ -136,7 +139,12 @@ impl<'a> Search<'a> {
             }
             (Style::Cpu, Params::Gemv(_)) => true,
             (Style::Cpu, _) | (_, Params::Packed(_)) => false,
-            (Style::Desktop, Params::Blocked(_)) if self.target.ptx.is_some() => false,
+            (_, Params::Coop(coop)) if coop.emulate == 1 => false,
+            (Style::Desktop, Params::Blocked(_) | Params::Mobile(_))
+                if self.target.ptx.is_some() =>
+            {
+                false
+            }
             (Style::Desktop, _) => {
                 snug && items >= 32 && registers <= 255 && items * registers <= 1 << 16
             }
@@ -177,6 +185,7 @@ fn seeds_of(target: &Target) -> &'static [&'static str] {
             "wgmma m=64 n=128 stages=4 fill=1 slice=512",
         ],
         Style::Phone => &[
+            "mobile rows=8 cols=4 fill=4 slice=512 repack=1",
             "blocked rows=2 cols=2 width=4",
             "blocked rows=1 cols=1 width=8",
             "blocked rows=4 cols=8 width=4",

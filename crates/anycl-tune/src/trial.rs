@@ -71,10 +71,11 @@ impl Trials {
         let planner = &mut self.planner;
         planner.pinned = Some(request.setting);
         planner.mode = match request.workload.math {
-            Math::Exact => F32Mode::Exact,
+            Math::Exact | Math::HalfRuns => F32Mode::Exact,
             Math::Tf32 => F32Mode::Tf32,
             Math::SplitTf32 => F32Mode::SplitTf32,
         };
+        planner.half_runs = request.workload.math == Math::HalfRuns;
         planner.prepare(&request.workload.problem())?;
         let Some(cutoff) = request.cutoff else {
             return Ok(0.0);
@@ -162,10 +163,11 @@ impl Operands {
             Scalar::F32 => f32::EPSILON.into(),
             Scalar::F64 => f64::EPSILON,
         };
-        let shortened = if math == Math::Tf32 {
-            2f64.powi(-9)
-        } else {
-            0.0
+        let shortened = match math {
+            Math::Tf32 => 2f64.powi(-9),
+            // Each of a run's 16 terms may round once.
+            Math::HalfRuns => 2f64.powi(-7),
+            _ => 0.0,
         };
         let relative = (k as f64 + 32.0) * epsilon(element.sum()) + shortened;
         let mut bytes = vec![0; self.row_bytes()];

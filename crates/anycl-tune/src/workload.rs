@@ -56,6 +56,15 @@ impl Workload {
         Ok(workload)
     }
 
+    /// The same product with `f16` arithmetic, if it is in `f16` and the device has that.
+    #[must_use]
+    pub fn with_half_runs(mut self, target: &Target) -> Self {
+        if self.element == Scalar::F16 && target.profile.fp16 && target.is_mobile() {
+            self.math = Math::HalfRuns;
+        }
+        self
+    }
+
     /// The shape that stands for a class.
     pub fn shape_of(class: Class) -> [usize; 3] {
         match class {
@@ -94,7 +103,7 @@ impl Workload {
         })
     }
 
-    pub(super) fn problem(&self) -> Problem {
+    pub fn problem(&self) -> Problem {
         Problem::multiply(self.element, self.element, self.layouts()).with_math(self.math)
     }
 
@@ -116,6 +125,7 @@ impl fmt::Display for Workload {
             Math::Exact => "",
             Math::Tf32 => " as tf32",
             Math::SplitTf32 => " as split-tf32",
+            Math::HalfRuns => " with f16 arithmetic",
         };
         let ([m, n, k], [a, b]) = (
             self.shape,

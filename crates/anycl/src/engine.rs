@@ -45,6 +45,18 @@ impl Engine {
         engine
     }
 
+    /// A clone whose `f16` products may be computed in `f16` on a phone's GPU, which is otherwise
+    /// done only for the layers of networks. Runs of at most 16 terms are summed in `f16`, and each
+    /// is then added to an `f32` sum. Where a run overflows, its sums are computed again in `f32`.
+    ///
+    /// It is a permission: other devices sum in `f32` as before.
+    #[must_use]
+    pub fn with_f16_arithmetic(&self, allowed: bool) -> Self {
+        let mut engine = self.clone();
+        engine.planner.half_runs = allowed;
+        engine
+    }
+
     /// For anycl's own tests and tools, and it may change in any release: a clone whose products all
     /// use this kernel setting, if one is given.
     #[doc(hidden)]

@@ -24,6 +24,10 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     if class != Class::Vector {
         texts.extend(matrix_units(target, class, problem));
     }
+    if class != Class::Vector && target.is_mobile() {
+        let images = target.architecture.is_some_and(|row| row.prefers_images);
+        texts.extend(mobile(target, class, problem, images));
+    }
     if problem.math == Math::Exact {
         texts.extend(match target.style {
             Style::Cpu => packed(target, problem),
@@ -33,7 +37,24 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
         });
         texts.extend(SIMPLEST.map(String::from));
     }
-    let parse = |text: &String| text.parse().expect("the defaults are legal settings");
+    texts.iter().map(parse).collect()
+}
+
+fn parse(text: impl AsRef<str>) -> Setting {
+    (text.as_ref().parse()).expect("the defaults are legal settings")
+}
+
+/// One setting of each family that might suit the device.
+pub(crate) fn families(target: &Target, problem: &Problem) -> Vec<Setting> {
+    let class = Class::of(problem);
+    let mut texts = vec![vector(target, problem)];
+    texts.extend(matrix_units(target, class, problem));
+    if target.style == Style::Cpu {
+        texts.extend(packed(target, problem).into_iter().take(1));
+    }
+    texts.extend(mobile(target, class, problem, true));
+    texts.extend(tiled(64, class, problem).into_iter().take(1));
+    texts.extend(blocked(32, target.max_items().min(64) as u32, class));
     texts.iter().map(parse).collect()
 }
 
@@ -48,7 +69,7 @@ pub(crate) fn general(target: &Target, problem: &Problem) -> Option<Setting> {
         (_, class) => class,
     };
     let texts = on_gpu(target, class, problem);
-    Some(texts[0].parse().expect("the defaults are legal settings"))
+    Some(parse(&texts[0]))
 }
 
 /// The elements in one of a CPU's vectors.
@@ -153,6 +174,33 @@ fn blocked(sums: u32, items: u32, class: Class) -> Vec<String> {
         _ => "rows=4 cols=4 width=4 down=8 across=8",
     };
     vec![format!("blocked {block} fill=4 slice=512")]
+}
+
+/// With `images`, a setting that reads both operands through them, one that reads B, and one that
+/// reads buffers. The blocks and depths were chosen by `scripts/offline-check`.
+fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec<String> {
+    let half = match (problem.input, problem.math) {
+        (Scalar::F64, _) | (_, Math::Tf32 | Math::SplitTf32) => return Vec::new(),
+        (_, math) => u32::from(math == Math::HalfRuns),
+    };
+    let (sums, items) = match target.gemm_default() {
+        Blocks { sums, items } => (sums, items),
+        Tiles(_) => (32, 128),
+    };
+    let (cols, k) = (sums / 4, 4 << half);
+    let items = 1 << items.min(target.max_items() as u32).max(4).ilog2();
+    let across = match class {
+        Class::FewRows => items / 4,
+        Class::FewCols | Class::Tiny => 4,
+        _ => items.min(8),
+    };
+    let block = format!(
+        "rows=4 cols={cols} k={k} down={} across={across}",
+        items / across
+    );
+    let text =
+        |images| format!("mobile {block} images={images} half={half} fill=4 slice=512 repack=1");
+    (0..=2 * u32::from(images)).rev().map(text).collect()
 }
 
 fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String> {

@@ -57,6 +57,8 @@ pub(crate) enum Argument {
     },
     /// The caller's window.
     Window,
+    /// An image of the buffer of the caller's A or B, by position.
+    Image(usize),
 }
 
 impl Plan {
@@ -170,6 +172,16 @@ impl Builder<'_> {
         arguments.extend([a, b, c].iter().flat_map(|matrix| matrix.0));
         arguments.extend(product.form.fused.then(|| self.epilogue()));
         arguments.extend(problem.convolves().then_some(Argument::Window));
+        if let Params::Mobile(mobile) = product.params {
+            let storage = [problem.a, problem.b];
+            for side in (0..2).filter(|&side| mobile.reads_images()[side]) {
+                let is_viewable = storage[side].viewable && product.packs[side].is_none();
+                ensure(is_viewable, || {
+                    "an operand cannot be read through an image".into()
+                })?;
+                arguments.push(Argument::Image(side ^ first));
+            }
+        }
 
         let jobs = |rows, cols| {
             let jobs = product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch, slices]);

@@ -4,6 +4,7 @@ mod blocked;
 mod coop;
 mod gemv;
 mod mma;
+mod mobile;
 mod packed;
 mod tile_loader;
 mod tiled;
@@ -29,6 +30,8 @@ fn ensure(holds: bool, rule: &str) -> Result<(), Invalid> {
 pub enum Requirement {
     /// Any with OpenCL C 1.1.
     Portable,
+    /// Any that can read a buffer through an image.
+    Images,
     /// Any whose driver takes PTX.
     Ptx,
     /// Any that has the matrix instruction of this name, for the type of the inputs.

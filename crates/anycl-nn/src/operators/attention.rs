@@ -22,41 +22,41 @@ pub struct Attention {
     pub nan_to_zero: bool,
 }
 
-/// The kernels for this type and length of rows, best first.
-fn kernels(target: &Target, element: ElementType, depth: usize) -> Vec<AttentionKernel> {
-    let kernel = |team, depth: usize, items| AttentionKernel {
-        team,
-        scalar: element.scalar(),
-        depth: depth as u32,
-        items,
-        wide: target.wide(),
-    };
-    let mut all = Vec::new();
-    if target.style == Style::Cpu && depth <= 256 {
-        all.push(kernel(
-            AttentionTeam::Solo(target.vector_width()),
-            depth.next_multiple_of(128),
-            1,
-        ));
-    } else if depth <= 128 && depth % 4 == 0 && target.quirks.loop_limit.is_none() {
-        let has_mma = target.meets(Requirement::Matrix("mma"), element.scalar());
-        if has_mma && element == ElementType::F16 && depth % 16 == 0 {
-            all.push(kernel(AttentionTeam::Mma, depth, 128));
-        }
-        all.extend([128, 64, 32].map(|items| kernel(AttentionTeam::Tiled, depth, items)));
-    }
-    all.retain(|it| {
-        u64::from(it.local_bytes()) <= target.local_limit()
-            && it.items as usize <= target.max_items()
-    });
-    all
-}
-
 impl Attention {
+    /// The kernels for this type and length of rows, best first.
+    pub fn kernels(target: &Target, element: ElementType, depth: usize) -> Vec<AttentionKernel> {
+        let kernel = |team, depth: usize, items| AttentionKernel {
+            team,
+            scalar: element.scalar(),
+            depth: depth as u32,
+            items,
+            wide: target.wide(),
+        };
+        let mut all = Vec::new();
+        if target.style == Style::Cpu && depth <= 256 {
+            all.push(kernel(
+                AttentionTeam::Solo(target.vector_width()),
+                depth.next_multiple_of(128),
+                1,
+            ));
+        } else if depth <= 128 && depth % 4 == 0 && target.quirks.loop_limit.is_none() {
+            let has_mma = target.meets(Requirement::Matrix("mma"), element.scalar());
+            if has_mma && element == ElementType::F16 && depth % 16 == 0 {
+                all.push(kernel(AttentionTeam::Mma, depth, 128));
+            }
+            all.extend([128, 64, 32].map(|items| kernel(AttentionTeam::Tiled, depth, items)));
+        }
+        all.retain(|it| {
+            u64::from(it.local_bytes()) <= target.local_limit()
+                && it.items as usize <= target.max_items()
+        });
+        all
+    }
+
     /// The multiple of elements that each row must start on. `None` if the device has no kernel for
     /// this type and length of rows.
     pub fn alignment(target: &Target, element: ElementType, depth: usize) -> Option<usize> {
-        Some(match kernels(target, element, depth).first()?.team {
+        Some(match Self::kernels(target, element, depth).first()?.team {
             AttentionTeam::Solo(_) => 1,
             AttentionTeam::Tiled => 4,
             AttentionTeam::Mma => 8,
@@ -73,7 +73,7 @@ impl Attention {
         let (tensors, rank) = ([o, q, k, v, mask.unwrap_or(o)], o.rank() - 2);
         let [queries, keys, depth] =
             [(q, rank), (k, rank), (q, rank + 1)].map(|(it, axis)| it.layout().axes[axis].size);
-        let mut kernels = kernels(target, o.element_type(), depth)
+        let mut kernels = Self::kernels(target, o.element_type(), depth)
             .into_iter()
             .peekable();
         let (spec, kernel) = loop {

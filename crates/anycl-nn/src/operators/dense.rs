@@ -97,7 +97,7 @@ impl Dense {
                 images: None,
                 patches: plain.is_none().then_some(patches),
             };
-            anycl_gemm::run(call.planner, &product)
+            anycl_gemm::run(&call.planner.with_half_runs(true), &product)
         }
     }
 }

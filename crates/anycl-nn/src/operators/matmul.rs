@@ -39,7 +39,7 @@ pub(super) unsafe fn launch(call: Call<'_>) -> Result<()> {
     unsafe {
         let operands = [a, b, *c.into_output()];
         anycl_gemm::run(
-            call.planner,
+            &call.planner.with_half_runs(true),
             &Product {
                 factors: [1.0, 0.0],
                 operands,

@@ -43,6 +43,8 @@ impl Stencil {
         };
         let widest = if solo {
             target.vector_width() as usize
+        } else if target.is_mobile() {
+            4
         } else {
             16 / from.element_type().bytes()
         };

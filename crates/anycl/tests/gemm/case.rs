@@ -1,7 +1,7 @@
 //! One product, run and compared with the reference.
 
 use anycl::{Element, ElementType, Engine, F32Mode, Layout, Output, Plan, Primitive};
-use anycl_kernels::Setting;
+use anycl_kernels::{Params, Setting};
 use anycl_testkit::reference::{self, Expected, Placement};
 use fastrand::Rng;
 
@@ -19,7 +19,16 @@ pub struct Method {
 
 impl Method {
     pub fn on(self, engine: &Engine) -> Engine {
+        let engine = engine.with_f16_arithmetic(self.run() > 0);
         engine.with_f32_mode(self.mode).with_setting(self.pinned)
+    }
+
+    /// The terms that the pinned kernel sums in `f16`.
+    fn run(self) -> u32 {
+        match self.pinned.map(|setting| setting.params) {
+            Some(Params::Mobile(mobile)) => mobile.half * mobile.k,
+            _ => 0,
+        }
     }
 }
 
@@ -184,7 +193,7 @@ impl Case {
         ];
         let mut expected = reference::gemm(self.alpha, self.beta, operands);
         stage.apply(&of_c, &mut expected);
-        match compare::<T, O>(self.method.mode, of_a.cols, &c_buffer.to_vec()?, &expected) {
+        match compare::<T, O>(self.method, of_a.cols, &c_buffer.to_vec()?, &expected) {
             Ok(()) => Ok(plan),
             Err(fault) => Err(format!("{fault}\n{plan}").into()),
         }
@@ -193,17 +202,17 @@ impl Case {
 
 /// Checks an output's whole buffer, whose elements are sums of `depth` products of `T`.
 pub fn compare<T: Element, O: Element>(
-    mode: F32Mode,
+    method: Method,
     depth: usize,
     found: &[O],
     expected: &[Expected],
 ) -> Result<(), String> {
     // Each of K additions rounds once in the sum type; a few more cover alpha, beta and the
     // truncating adders of matrix units. Then the result is rounded to C's type.
-    let shortened = match (T::TYPE, mode) {
+    let shortened = match (T::TYPE, method.mode) {
         (ElementType::F32, F32Mode::Tf32) => 2f64.powi(-10),
         (ElementType::F32, F32Mode::SplitTf32) => 2f64.powi(-20),
-        _ => 0.0,
+        _ => f64::from(method.run()) * roundoff(ElementType::F16),
     };
     let relative = (depth as f64 + 8.0) * (roundoff(T::Sum::TYPE) + 2f64.powi(-53)) + shortened;
     let mut found = widen(found);

@@ -210,7 +210,7 @@ impl Layer {
         let buffers = [engine.upload(&weights)?, engine.upload(&input)?];
         let mut output = engine.upload(&array::<O>(&of_output, 20, GUARD, || f64::NAN))?;
         let plain = buffers[0].view(layout(&of_weights))?;
-        let Method { pinned, mode } = stream.method;
+        let Method { pinned, .. } = stream.method;
         let packed =
             (pinned.is_none() && rng.bool()).then(|| engine.pack_weights(plain, Side::Left));
         let packed = packed.transpose()?;
@@ -228,7 +228,12 @@ impl Layer {
         ];
         let mut expected = self.direct(operands, &of_output);
         stage.apply(&of_output, &mut expected);
-        Ok(compare::<T, O>(mode, depth, &output.to_vec()?, &expected)?)
+        Ok(compare::<T, O>(
+            stream.method,
+            depth,
+            &output.to_vec()?,
+            &expected,
+        )?)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::convolution::check_random;
 use crate::families::{BLOCKED, GEMV, SIZES, TILED};
 use crate::networks::{CONVOLUTIONS, LAYERS, STAGES, check_layers};
 use crate::shapes::Stream;
-use crate::{copy, matrix_units, open, patches};
+use crate::{copy, matrix_units, mobile, open, patches};
 
 const PAIRS: [&str; 4] = ["nn", "nt", "tn", "tt"];
 
@@ -199,6 +199,8 @@ suite! {
     nvidia_stages_wgmma: stages(&["f16 nn aligned wgmma", "bf16>f32 nt odd wgmma m=64 n=64", "split nn aligned wgmma n=128 stages=3"]);
     nvidia_updates_16: updates(&["f16 nn aligned wgmma n=256", "bf16 nn aligned wgmma m=64 n=64", "f16 nn aligned mma"]);
     nvidia_updates_wide: updates(&["f16>f32 nn aligned wgmma", "split nn aligned wgmma n=128 stages=3", "f64 nn aligned mma n=64 k=16 step=4"]);
+    mobile_products: edges(mobile::PRODUCTS);
+    mobile_patches: channels_last(mobile::LAYERS);
     coop_emulated: edges(matrix_units::PRODUCTS);
     nvidia_coop: edges_transposed(&["f16 * aligned coop unit=4", "f16>f32 * odd coop unit=4 m=32 n=64 across=2 fill=2 slice=64"]);
     nvidia_coop_stages: stages(&["f16 nt aligned coop unit=4 n=64 across=2", "f16>f32 nn odd coop unit=4 m=64 n=32 across=2"]);

@@ -7,6 +7,7 @@ mod copy;
 mod families;
 mod gpu;
 mod matrix_units;
+mod mobile;
 mod networks;
 mod patches;
 mod random;

@@ -12,8 +12,9 @@ use crate::{cube, plans};
 fn gpus_are_recognised_and_get_their_family_s_defaults() {
     let mesa = |maker, name| gpu(maker, "rusticl", name);
     let (large, small) = ("tiled m=128 n=128 k=8 rows=8", "tiled m=32 n=32");
-    let [wide, block, narrow] = ["8 width=4 down=16", "8 width=4 down=8", "4 width=4 down=8"]
-        .map(|rest| format!("blocked rows=4 cols={rest}"));
+    let (block, narrow) = ("blocked rows=4 cols=8", "blocked rows=4 cols=4");
+    let images = "mobile rows=4 cols=8 k=4 down=16 across=8 images=2";
+    let (sums_32, sums_16) = ("mobile rows=4 cols=8", "mobile rows=4 cols=4");
     #[rustfmt::skip]
     let cases = [
         (nvidia(8, 9), "nvidia-rtx", "tiled m=128 n=128 k=8 rows=16"),
@@ -23,17 +24,17 @@ fn gpus_are_recognised_and_get_their_family_s_defaults() {
         (mesa(0x1002, "AMD Radeon RX 7900 XTX (radeonsi, navi31, LLVM 15.0.7)"), "amd-rdna3", large),
         (mesa(0x1002, "AMD Radeon RX 580 Series (polaris10, LLVM 15.0.6)"), "amd-gcn", large),
         (radeon("Hawaii"), "amd", large),
-        (arc(8), "intel-arc", &block),
-        (mesa(0x8086, "Mesa Intel(R) UHD Graphics 620 (KBL GT2)"), "intel", &block),
-        (gpu(0x0102_7f00, "Apple", "Apple M1 Pro"), "apple-m1", &narrow),
+        (arc(8), "intel-arc", block),
+        (mesa(0x8086, "Mesa Intel(R) UHD Graphics 620 (KBL GT2)"), "intel", block),
+        (gpu(0x0102_7f00, "Apple", "Apple M1 Pro"), "apple-m1", narrow),
         (gpu(0x0102_7f00, "Apple", "Apple M2 Max"), "apple", small),
-        (adreno(630), "adreno-630", &wide),
-        (adreno(640), "adreno", &wide),
-        (mesa(0, "FD740"), "adreno", &wide),
-        (gpu(0x7212_0000, "ARM Platform", "Mali-G76 r0p0"), "mali", &block),
-        (mesa(0, "Mali-G610 (Panfrost)"), "mali", &block),
-        (phone(), "mali-midgard", &narrow),
-        (gpu(0x1010, "PowerVR", "PowerVR Rogue GE8320"), "powervr", &narrow),
+        (adreno(630), "adreno-630", images),
+        (adreno(640), "adreno", images),
+        (mesa(0, "FD740"), "adreno", sums_32),
+        (gpu(0x7212_0000, "ARM Platform", "Mali-G76 r0p0"), "mali", sums_32),
+        (mesa(0, "Mali-G610 (Panfrost)"), "mali", sums_32),
+        (phone(), "mali-midgard", sums_16),
+        (gpu(0x1010, "PowerVR", "PowerVR Rogue GE8320"), "powervr", sums_16),
     ];
     for (profile, name, start) in cases {
         assert_eq!(profile.architecture().map(|it| it.name), Some(name));

@@ -1,7 +1,7 @@
 //! Device profiles. Those in `profiles/` are recorded, by `anycl-runtime`'s `profile` example.
 //! The others are made up from them, for hardware that was not at hand.
 
-use anycl_runtime::{DeviceKind, Profile, Version};
+use anycl_runtime::{DeviceKind, ImageLimits, Profile, Version};
 
 fn recorded(text: &str) -> Profile {
     serde_json::from_str(text).unwrap()
@@ -78,6 +78,11 @@ pub fn adreno(model: u32) -> Profile {
         device_version_text: format!("OpenCL 2.0 Adreno(TM) {model}"),
         local_memory: 32 << 10,
         max_allocation: 1 << 30,
+        images: Some(ImageLimits {
+            width: 1 << 14,
+            height: 1 << 14,
+            buffer: 1 << 27,
+        }),
         ..gpu(0x5143, "QUALCOMM Snapdragon(TM)", "QUALCOMM Adreno(TM)")
     }
 }

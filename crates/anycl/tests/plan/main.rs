@@ -79,7 +79,9 @@ fn each_device_steps_down_from_its_best_family() {
         (arc(16), F32, "blocked"),
         (desktop(), F32, "tiled blocked"),
         (xeon(), F16, "packed blocked"),
-        (phone(), F16, "blocked"),
+        (phone(), F16, "mobile blocked"),
+        (adreno(740), Bf16, "mobile blocked"),
+        (adreno(740), F64, "blocked"),
         (llvmpipe(), F32, "blocked"),
     ] {
         let found = families(&profile, &cube(element, 2048));
