@@ -72,6 +72,9 @@ enum Command {
     /// Internal: runs the tuner's candidates
     #[command(hide = true)]
     TuneWorker,
+    /// Internal: runs the checks of `doctor --full`
+    #[command(hide = true)]
+    DoctorWorker,
     /// Internal: loads drivers and tries devices
     #[command(hide = true)]
     ProbeWorker,
@@ -99,6 +102,7 @@ fn main() -> ExitCode {
         Command::Exec(options) => exec::run(&options, &common),
         Command::Completions(options) => completions::run(&options),
         Command::TuneWorker => tune::serve(&common),
+        Command::DoctorWorker => doctor::serve(&common),
         Command::ProbeWorker => probe::serve(),
     };
     progress::finish();

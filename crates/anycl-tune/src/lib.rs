@@ -9,7 +9,7 @@ mod workload;
 use anycl_core::{Error, ErrorKind, Result};
 use anycl_runtime::Device;
 
-pub use trial::{Request, Trials, Worker};
+pub use trial::{Request, Trials, Worker, native_seconds};
 pub use tuner::{Outcome, Progress, Tuner};
 pub use workload::Workload;
 

@@ -104,6 +104,13 @@ impl Trials {
     }
 }
 
+/// The seconds that native threads take for a product, at best of three.
+pub fn native_seconds(workload: Workload) -> Result<f64> {
+    let planner = Planner::native();
+    let mut operands = Operands::new(&planner, workload)?;
+    (0..3).try_fold(f64::MAX, |best, _| Ok(operands.time(&planner)?.min(best)))
+}
+
 /// Some of `0..size`, with both ends.
 fn sample(size: usize) -> impl Iterator<Item = usize> {
     let mut rng = fastrand::Rng::with_seed(size as u64);

@@ -103,6 +103,7 @@ impl Workload {
         })
     }
 
+    /// The product as the planner sees it.
     pub fn problem(&self) -> Problem {
         Problem::multiply(self.element, self.element, self.layouts()).with_math(self.math)
     }

@@ -23,10 +23,11 @@ use devices::{adreno, arc, gpu, nvidia, radeon};
 type Sources = Vec<(String, Result<Source, Invalid>)>;
 
 /// A shape for each default tile.
-const SHAPES: [(&str, [usize; 3]); 7] = [
+const SHAPES: [(&str, [usize; 3]); 8] = [
     ("large", [2048, 2048, 2048]),
     ("medium", [1024, 1024, 1024]),
     ("modest", [512, 512, 128]),
+    ("ragged", [301, 303, 305]),
     ("tiny", [64, 64, 64]),
     ("few-rows", [16, 4096, 128]),
     ("few-cols", [4096, 16, 128]),
@@ -52,8 +53,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     ] {
         let (target, folder) = (Target::new(&profile), folder.join(name));
         fs::create_dir_all(&folder)?;
+        // The others share their portable kernels with one of these.
+        let wants_all = !["gfx1201", "pvc", "sm_75"].contains(&name);
         for (name, source) in products(&target).into_iter().chain(operators(&target)) {
-            fs::write(folder.join(format!("{name}.cl")), source?.text)?;
+            let text = source?.text;
+            if wants_all || text.starts_with("// anycl: coop") {
+                fs::write(folder.join(format!("{name}.cl")), text)?;
+            }
         }
     }
     Ok(())

@@ -1,8 +1,10 @@
 //! `anycl doctor`. No driver is ever loaded into this process.
 
 mod architecture;
+mod checks;
 mod drivers;
 mod finding;
+mod full;
 mod hardware;
 mod libraries;
 mod report;
@@ -11,14 +13,19 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anycl_runtime::Settings;
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 
+pub use self::checks::serve;
+use self::full::Checks;
 use self::report::{Checked, Report};
 use crate::{Common, console, probe, values};
 
 #[derive(Args)]
 pub struct Options {
+    /// Also check and time every kernel family and operator on each device
+    #[arg(long)]
+    full: bool,
     /// The time that a driver gets for each step, such as loading or building [default: 30s]
     #[arg(long, value_name = "TIME", value_parser = values::duration)]
     timeout: Option<Duration>,
@@ -46,18 +53,28 @@ pub fn run(options: Options, common: &Common) -> Result<()> {
     let mut findings = libraries::examine(&settings, &found);
     findings.extend(drivers::examine(&settings, &found, &culprits, &troubles));
     findings.extend(hardware::examine(&settings.system, &found));
-    let devices = (found.devices.iter().zip(&troubles).enumerate())
-        .map(|(index, (device, trouble))| Checked::new(index, device, trouble.is_none()));
-    let report = Report::new(
-        &settings.system,
-        &found.attempts,
-        devices.collect(),
-        findings,
-    );
+    let (mut devices, mut failed) = (Vec::new(), Vec::new());
+    for (index, (device, trouble)) in found.devices.iter().zip(&troubles).enumerate() {
+        // A check opens the device, builds, tests and times, and each of those is a step.
+        let checks = (options.full && trouble.is_none())
+            .then(|| Checks::run(index, &device.profile, limit.saturating_mul(4)))
+            .transpose()?;
+        let has_failed = trouble.is_some() || checks.as_ref().is_some_and(Checks::has_failed);
+        failed.extend(has_failed.then_some(index));
+        devices.push(Checked::new(index, device, trouble.is_none(), checks));
+    }
+    let report = Report::new(&settings.system, &found.attempts, devices, findings);
     console::report(&report, common.json)?;
     ensure!(
         troubles.iter().any(Option::is_none),
         "no OpenCL device works; anycl can still run on native threads"
     );
+    if options.full {
+        let request = common.device.as_ref().map(ToString::to_string);
+        let chosen = full::chosen(request, limit.saturating_mul(4))?;
+        if let Some(index) = chosen.filter(|index| failed.contains(index)) {
+            bail!("device {index} would be chosen, and gives a wrong result or none");
+        }
+    }
     Ok(())
 }

@@ -7,6 +7,7 @@ use anycl_runtime::{Attempt, System};
 use serde::Serialize;
 
 use super::finding::Finding;
+use super::full::Checks;
 use crate::console::field;
 use crate::device::Identity;
 use crate::devices::{Details, DriverAttempt};
@@ -51,11 +52,14 @@ pub struct Checked {
     works: bool,
     opencl: Details,
     calls: Calls,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checks: Option<Checks>,
 }
 
 impl Checked {
-    pub fn new(index: usize, device: &Listed, works: bool) -> Self {
+    pub fn new(index: usize, device: &Listed, works: bool, checks: Option<Checks>) -> Self {
         Self {
+            checks,
             identity: Identity::listed(Some((index, &device.profile))),
             works,
             opencl: Details::new(&device.profile, &device.driver),
@@ -139,6 +143,6 @@ impl fmt::Display for Checked {
                 field(f, label, &names.join(" "))?;
             }
         }
-        Ok(())
+        self.checks.iter().try_for_each(|checks| checks.fmt(f))
     }
 }

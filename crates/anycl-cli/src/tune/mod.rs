@@ -57,6 +57,12 @@ pub struct Options {
     /// Start as if no settings were shipped
     #[arg(long)]
     ignore_shipped: bool,
+    /// Tune f16 as the layers of networks compute it, which differs on phones
+    #[arg(long)]
+    f16_arithmetic: bool,
+    /// Tune nothing, and print this device's results in the form that anycl ships
+    #[arg(long)]
+    export: bool,
 }
 
 /// A product to tune.
@@ -71,10 +77,16 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     let start = Instant::now();
     let engine = device::open(common, &options.types)?;
     let device = anycl_tune::tunable(opencl_device(&engine))?;
-    let cases = options.cases(&Target::new(device.profile()));
+    let (target, store) = (Target::new(device.profile()), Store::open_default()?);
+    if options.export {
+        return console::print(store.export(&target)?.trim_end());
+    }
+    let cases = options.cases(&target);
     let workloads = cases.iter().map(|case| case.workload(options.f32_mode));
-    let workloads = workloads.collect::<Result<Vec<_>, _>>()?;
-    let store = Store::open_default()?;
+    let mut workloads = workloads.collect::<Result<Vec<_>, _>>()?;
+    for workload in workloads.iter_mut().filter(|_| options.f16_arithmetic) {
+        *workload = workload.with_half_runs(&target);
+    }
     let tuner = Tuner {
         profile: device.profile(),
         store: &store,

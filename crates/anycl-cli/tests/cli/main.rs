@@ -10,6 +10,7 @@ mod clinfo;
 mod completions;
 mod devices;
 mod doctor;
+mod doctor_full;
 mod exec;
 mod formats;
 mod gemm;

@@ -70,3 +70,20 @@ fn a_damaged_or_newer_file_is_reported_and_kept_and_defaults_are_used() {
         assert_eq!(sandbox.read(FILE), text.as_bytes());
     }
 }
+
+#[test]
+fn export_gives_one_device_s_entries_with_its_family() {
+    let name = "Mali-G76";
+    let driver = toy().gpu().name(name).platform_name("ARM Platform");
+    let sandbox = Sandbox::new(driver.env());
+    sandbox.write(FILE, contents(&[entry("Other", CRAWL)]));
+    sandbox
+        .run("tune --export")
+        .exits(1)
+        .says("run `anycl tune` first");
+    sandbox.write(FILE, contents(&[entry("Other", CRAWL), entry(name, CRAWL)]));
+    let mut expected = entry(name, CRAWL);
+    (expected["family"], expected["f32_mode"]) = ("mali".into(), "exact".into());
+    let exported = sandbox.run("tune --export").exits(0).json();
+    assert_eq!(exported, json!({"format": 1, "entries": [expected]}));
+}

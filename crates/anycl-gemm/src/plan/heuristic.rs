@@ -138,7 +138,8 @@ fn on_gpu(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
     match target.gemm_default() {
         Tiles(sums) => tiled(sums, class, problem),
         Blocks { sums, items } => {
-            let words = problem.input.sum().bytes() / 4;
+            // The place of a gathered column takes about as many registers as its sums.
+            let words = (problem.input.sum().bytes() / 4) << u32::from(problem.gathered);
             blocked(sums / words, items.min(target.max_items() as u32), class)
         }
     }
@@ -177,7 +178,7 @@ fn blocked(sums: u32, items: u32, class: Class) -> Vec<String> {
 }
 
 /// With `images`, a setting that reads both operands through them, one that reads B, and one that
-/// reads buffers. The blocks and depths were chosen by `scripts/offline-check`.
+/// reads buffers.
 fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec<String> {
     let half = match (problem.input, problem.math) {
         (Scalar::F64, _) | (_, Math::Tf32 | Math::SplitTf32) => return Vec::new(),
@@ -241,8 +242,8 @@ fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String>
     }
 }
 
-/// A setting for each of the device's instructions that the `coop` family has. None was timed. A
-/// work-item keeps at most 64 sums, with which no compiler spills.
+/// A setting for each of the device's instructions that the `coop` family has. None was timed.
+/// They are the largest tiles that `scripts/offline-check` found not to spill.
 fn coop(target: &Target, class: Class) -> impl Iterator<Item = String> {
     let (m, n) = match class {
         Class::FewRows => (32, 64),
@@ -253,8 +254,10 @@ fn coop(target: &Target, class: Class) -> impl Iterator<Item = String> {
     };
     target.matrix_instructions.iter().filter_map(move |it| {
         let unit = Coop::unit_of(it.name)?;
+        // Sub-groups of 8 have the registers for 32 sums only.
+        let n = if it.lanes == 8 { n.min(64) } else { n };
         let (down, across) = match it.lanes {
-            8 => (m / 16, n / 32),
+            8 => (m / 16, n / 16),
             16 => (m / 32, n / 32),
             _ => (2, (n / 32).max(2)),
         };

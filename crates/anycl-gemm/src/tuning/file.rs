@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use anycl_core::{Error, ErrorKind, Result};
+use anycl_core::{Error, ErrorKind, Result, Target};
 use anycl_kernels::{Math, Scalar, Setting};
 use etcetera::base_strategy::{BaseStrategy, choose_native_strategy};
 use fs4::fs_std::FileExt;
@@ -71,6 +71,7 @@ impl Entry {
         let with_their_result = Self {
             setting: other.setting,
             gflops: other.gflops,
+            family: other.family.clone(),
             ..self.clone()
         };
         with_their_result == *other
@@ -115,6 +116,14 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Vec<Entry>, String> {
     }
 }
 
+fn print(entries: &[Entry]) -> serde_json::Result<String> {
+    let lines: Result<Vec<_>, _> = entries.iter().map(serde_json::to_string).collect();
+    let lines = lines?.join(",\n");
+    Ok(format!(
+        "{{\"format\": {FORMAT}, \"entries\": [\n{lines}\n]}}\n"
+    ))
+}
+
 /// The place of the user's tuning file.
 #[derive(Clone, Debug)]
 pub struct Store {
@@ -151,6 +160,24 @@ impl Store {
             Ok(bytes) => parse(&bytes),
         };
         entries.map_err(|why| self.error("read", why))
+    }
+
+    /// The entries of one device and driver, as `shipped.json` would hold them: with the device's
+    /// family, and in order. Fails if there are none.
+    pub fn export(&self, target: &Target) -> Result<String> {
+        let (mut entries, profile) = (self.load()?, &target.profile);
+        entries.retain(|it| it.device == profile.name && it.driver == profile.driver_version);
+        if entries.is_empty() {
+            let (name, driver) = (&profile.name, &profile.driver_version);
+            let why =
+                format!("it has nothing for {name} on driver {driver}; run `anycl tune` first");
+            return Err(self.error("export", why));
+        }
+        entries
+            .iter_mut()
+            .for_each(|it| it.family = target.family());
+        entries.sort_by_key(|it| (it.element, it.math, it.class as u8, it.shape));
+        print(&entries).map_err(|why| self.error("export", why))
     }
 
     /// Fails if [`save`](Self::save) would, so that nobody tunes in vain.
@@ -199,11 +226,7 @@ impl Store {
         entries: &[Entry],
         finish: fn(&Path, &Path) -> io::Result<()>,
     ) -> io::Result<()> {
-        let lines: Result<Vec<_>, _> = entries.iter().map(serde_json::to_string).collect();
-        let text = format!(
-            "{{\"format\": {FORMAT}, \"entries\": [\n{}\n]}}\n",
-            lines?.join(",\n")
-        );
+        let text = print(entries)?;
         let unreadable = |why| io::Error::other(format!("the new one could not be read: {why}"));
         parse(text.as_bytes()).map_err(unreadable)?;
         // A link, as into a folder of dotfiles, stays a link.
