@@ -53,9 +53,9 @@ def clang(tools: Path, source: Path, triple: str, built_ins: str, *flags: str) -
     """Gives the assembly. The built-in functions are libclc's, and not the maker's."""
     root = tools / "debian/usr/lib"
     command: list[str | Path] = [root / "llvm-22/bin/clang", "-x", "cl", "-cl-std=CL1.2", "-O3"]
-    command += ["-target", triple, "-nogpulib", "-w", *flags, "-S", "-o", "-", source]
+    command += ["-target", triple, "-nogpulib", "-w", "-S", "-o", "-", source]
     command += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", root / "clc" / built_ins]
-    return run(command, LD_LIBRARY_PATH=libraries(tools))
+    return run([*command, *flags], LD_LIBRARY_PATH=libraries(tools))
 
 
 def amd(tools: Path, gpu: str, source: Path) -> Statistics:
@@ -69,10 +69,13 @@ def amd(tools: Path, gpu: str, source: Path) -> Statistics:
 
 def nvidia(tools: Path, gpu: str, source: Path) -> Statistics:
     flags = [f"-march={gpu}", "-Xclang", "-target-feature", "-Xclang", "+ptx75"]
+    package = tools / "nvidia/nvidia/cuda_nvcc"
+    libdevice = package / "nvvm/libdevice/libdevice.10.bc"
+    flags += ["-Xclang", "-mlink-builtin-bitcode", "-Xclang", str(libdevice)]
     text = clang(tools, source, "nvptx64--nvidiacl", "nvptx64--nvidiacl.bc", *flags)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "kernel.ptx").write_text(text)
-        ptxas = tools / "nvidia/nvidia/cuda_nvcc/bin/ptxas"
+        ptxas = package / "bin/ptxas"
         report = run([ptxas, "--verbose", f"--gpu-name={gpu}", "kernel.ptx"], folder)
     spills = max(map(int, re.findall(r"(\d+) bytes spill stores", report)))
     return Statistics(last_number(r"Used (\d+) registers", report), spills, text.count("mma.sync"))

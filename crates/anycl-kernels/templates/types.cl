@@ -8,8 +8,8 @@
 {% set aligned = "(*(__global const " ~ stored[type] ~ s ~ " *)(p))" %}
 {% if type == "f16" %}
 #define {{ name }}_load{{ w }}(p) vload_half{{ s }}(0, p)
-#if defined(__SPIR__) || defined(__SPIRV__)
-// Mesa would send the function below through private memory.
+#if defined(cl_khr_fp16) && !defined(__NV_CL_C_VERSION) && !defined(POCL_DEVICE_ADDRESS_BITS)
+// A phone's compiler may send the function below through private memory, as Mesa's does.
 #define {{ name }}_loada{{ w }}(p) vload{{ "a" if w > 1 else "" }}_half{{ s }}(0, p)
 #else
 // Some compilers make vloada_half one load for each element.

@@ -60,6 +60,8 @@ fn sources_are_as_reviewed() {
         ("tiled", gemm(tiled, F32, Exact, edge)),
         ("blocked", gemm("blocked rows=2 cols=2", F16, Exact, depth)),
         ("gemv", gemm("gemv width=2", F64, Exact, depth)),
+        ("mobile", gemm("mobile cols=4 images=1", F32, Exact, edge)),
+        ("coop", gemm("coop unit=2 m=32 n=64", Bf16, Exact, edge)),
         ("mma-f16", gemm(mma_f16, F16, Exact, edge)),
         ("mma-f64", gemm(mma_f64, F64, Exact, edge)),
         ("wgmma-bf16", gemm("wgmma m=64 n=64", Bf16, Exact, edge)),

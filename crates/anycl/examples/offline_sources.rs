@@ -70,7 +70,10 @@ fn products(target: &Target) -> Sources {
     let mut types = vec![(F32, Math::Exact, "f32"), (F16, Math::Exact, "f16")];
     match target.style {
         Style::Phone => types.push((F16, Math::HalfRuns, "half")),
-        _ => types.extend([(Bf16, Math::Exact, "bf16"), (F64, Math::Exact, "f64")]),
+        _ => types.push((Bf16, Math::Exact, "bf16")),
+    }
+    if target.profile.fp64 && target.style != Style::Phone {
+        types.push((F64, Math::Exact, "f64"));
     }
     let mut sources = Sources::new();
     for (element, math, kind) in types {

@@ -254,12 +254,10 @@ fn coop(target: &Target, class: Class) -> impl Iterator<Item = String> {
     };
     target.matrix_instructions.iter().filter_map(move |it| {
         let unit = Coop::unit_of(it.name)?;
-        // Sub-groups of 8 have the registers for 32 sums only.
-        let n = if it.lanes == 8 { n.min(64) } else { n };
-        let (down, across) = match it.lanes {
-            8 => (m / 16, n / 16),
-            16 => (m / 32, n / 32),
-            _ => (2, (n / 32).max(2)),
+        // Intel's narrow sub-groups have the registers for 32 sums in each work-item.
+        let (n, down, across) = match it.lanes {
+            32 => (n, 2, (n / 32).max(2)),
+            lanes => (n.min(64), m / (2 * lanes), n.min(64) / 16),
         };
         let tile = format!("m={m} n={n} k=32 down={down} across={across}");
         Some(format!("coop unit={unit} {tile} fill=2 slice=256 repack=1"))

@@ -64,6 +64,7 @@ pub fn arc(lanes: u32) -> Profile {
     Profile {
         extensions: vec!["cl_intel_subgroup_matrix_multiply_accumulate".into()],
         sub_group_sizes: vec![lanes, 32],
+        fp64: false,
         ..gpu(
             0x8086,
             "Intel(R) OpenCL Graphics",
