@@ -62,11 +62,8 @@ impl<'a> Search<'a> {
         let after_best = seeds.len().min(1);
         seeds.splice(after_best..after_best, families(target, &problem));
         seeds.extend(related.iter().take(12).map(|entry| entry.setting));
-        seeds.extend(
-            seeds_of(target)
-                .iter()
-                .filter_map(|text| text.parse::<Setting>().ok()),
-        );
+        let spread = seeds_of(target).iter();
+        seeds.extend(spread.filter_map(|text| text.parse::<Setting>().ok()));
         seeds.reverse();
         Self {
             target,
