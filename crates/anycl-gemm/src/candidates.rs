@@ -1,12 +1,12 @@
 //! The order in which settings are tried.
 
 use anycl_core::Target;
-use anycl_kernels::{Math, Params};
+use anycl_kernels::{Math, Params, Setting};
 
-use crate::plan::{convolution, heuristic, is_ragged};
+use crate::plan::{convolution, heuristic, is_ragged, layer};
 use crate::problem::Operation;
 use crate::tuning::Tuning;
-use crate::{Candidate, Origin, Problem};
+use crate::{Candidate, Origin, Plan, Problem};
 
 /// Every way to solve a problem, from the fastest known to the simplest.
 pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Candidate> {
@@ -19,7 +19,9 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
     for math in maths {
         let problem = Problem { math, ..*problem };
         let guessed = |setting| (setting, Origin::Heuristic);
-        let first = convolution::setting(target, &problem).map(guessed);
+        let first = convolution::setting(target, &problem)
+            .or_else(|| layer::setting(target, &problem))
+            .map(guessed);
         let guesses = heuristic::settings(target, &problem)
             .into_iter()
             .map(guessed);
@@ -38,6 +40,14 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
     found
 }
 
+/// A setting of each family that suits a problem on this device, whether or not it is a default.
+/// A family that can read images comes with them and without.
+pub fn families(target: &Target, problem: &Problem) -> Vec<Setting> {
+    let mut all = heuristic::families(target, problem);
+    all.retain(|&setting| Plan::new(target, problem, Candidate::pinned(setting)).is_ok());
+    all
+}
+
 /// The general kernel that a ragged product takes in place of `best`, if that is a portable one for GPUs.
 fn general(
     target: &Target,
@@ -46,7 +56,12 @@ fn general(
     best: &Candidate,
 ) -> Option<Candidate> {
     let (problem, usual) = (&problem.with_math(Math::Exact), best.setting?);
-    if !matches!(usual.params, Params::Tiled(_) | Params::Blocked(_)) || !is_ragged(problem) {
+    if !matches!(
+        usual.params,
+        Params::Tiled(_) | Params::Blocked(_) | Params::Mobile(_)
+    ) || !is_ragged(problem)
+        || (problem.is_layer() && target.ptx.is_some())
+    {
         return None;
     }
     let guess = (heuristic::general(target, problem)?, Origin::Heuristic);

@@ -19,6 +19,16 @@ pub enum Scalar {
 }
 
 impl Scalar {
+    /// The name that it has in Rust.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::F16 => "f16",
+            Self::Bf16 => "bf16",
+            Self::F32 => "f32",
+            Self::F64 => "f64",
+        }
+    }
+
     /// The size of one element.
     pub const fn bytes(self) -> u32 {
         match self {
@@ -39,16 +49,11 @@ impl Scalar {
 
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::F16 => "f16",
-            Self::Bf16 => "bf16",
-            Self::F32 => "f32",
-            Self::F64 => "f64",
-        })
+        f.write_str(self.name())
     }
 }
 
-/// How elements are multiplied. Only `f32` has a choice.
+/// How elements are multiplied. Only `f32` and `f16` have a choice.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
 )]
@@ -61,6 +66,8 @@ pub enum Math {
     Tf32,
     /// As three TF32 products of a high and a low part.
     SplitTf32,
+    /// In `f16`, for short runs of terms that are then added to `f32` sums.
+    HalfRuns,
 }
 
 /// Which direction of an operand is contiguous in memory.
@@ -128,6 +135,6 @@ pub struct Form {
     pub fused: bool,
     /// Whether offsets are 64 bits wide rather than 32.
     pub wide: bool,
-    /// Whether the instructions of compute capability 9.0 may be used.
+    /// Whether the larger `f64` instructions of compute capability 9.0 may be used.
     pub hopper: bool,
 }

@@ -4,11 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use anycl_core::layout::merge_axes;
 use anycl_core::{
-    Axis, ElementType, Error, ErrorKind, Result, Stream, Tensor, TensorLayout, f16, host_zeros,
-    lock,
+    Axis, ElementType, Error, ErrorKind, Result, Stream, Tensor, TensorLayout, cut, f16,
+    host_zeros, lock,
 };
 use anycl_graph::Array;
 use bytemuck::Pod;
+use half::slice::HalfFloatSliceExt;
 
 /// A smaller constant stays on the host too, where planning may read it.
 const LARGE_BYTES: usize = 1 << 14;
@@ -71,10 +72,13 @@ impl Constant {
             .max_by_key(|(form, _)| form.element.bytes())
             .expect("some form is whole");
         let stored = Array::from_bytes(form.element, &[form.len], tensor.bytes()?)?;
-        let size = self.len() * self.element.bytes();
+        let (stored, size) = (
+            converted(&stored, self.element)?,
+            self.len() * self.element.bytes(),
+        );
         let mut bytes = host_zeros(size)?;
         for [here, there] in &form.copies {
-            transfer(&stored, [there, here], self.element, &mut bytes);
+            transfer(&stored, [there, here], &mut bytes);
         }
         Array::from_bytes(self.element, &self.shape, bytes)
     }
@@ -89,18 +93,10 @@ impl Constant {
             self.fetch(&homes)?,
             form.len.saturating_mul(form.element.bytes()),
         );
-        if form.element.bytes() < self.element.bytes() {
-            let overflows = |value: &&f32| value.is_finite() && value.abs() >= 65520.0;
-            if let Some(value) = array.values::<f32>()?.iter().find(overflows) {
-                return Err(Error::new(
-                    ErrorKind::Fault,
-                    format!("f16 cannot hold its weight {value:e}"),
-                ));
-            }
-        }
+        let array = converted(&array, form.element)?;
         let fill = |bytes: &mut [u8]| {
             for [here, there] in &form.copies {
-                transfer(&array, [here, there], form.element, bytes);
+                transfer(&array, [here, there], bytes);
             }
         };
         let shares_memory = stream
@@ -132,34 +128,52 @@ impl Constant {
     }
 }
 
-/// Copies the elements of `source` at one layout to another in `bytes`, as this type.
-fn transfer(source: &Array, layouts: [&TensorLayout; 2], element: ElementType, bytes: &mut [u8]) {
-    let from = source.bytes();
-    match (source.element_type(), element, element.bytes()) {
-        (ElementType::F32, ElementType::F16, _) => {
-            copy(from, bytes, layouts, |x| {
-                f16::from_f32(f32::from_ne_bytes(x)).to_ne_bytes()
-            });
+/// The array as `f16` or `f32`, unless it has that type already.
+fn converted(array: &Array, element: ElementType) -> Result<Array> {
+    match (array.element_type(), element) {
+        (ElementType::F32, ElementType::F16) => {
+            let (values, mut narrow) = (array.values::<f32>()?, host_zeros::<f16>(array.len())?);
+            narrow.convert_from_f32_slice(values);
+            let has_infinity = narrow
+                .iter()
+                .fold(false, |found, value| found | value.is_infinite());
+            let overflows =
+                |(wide, narrow): &(&f32, &f16)| wide.is_finite() && narrow.is_infinite();
+            match has_infinity
+                .then(|| values.iter().zip(&narrow).find(overflows))
+                .flatten()
+            {
+                Some((value, _)) => Err(Error::new(
+                    ErrorKind::Fault,
+                    format!("f16 cannot hold its weight {value:e}"),
+                )),
+                None => Array::new(array.shape(), narrow),
+            }
         }
-        (ElementType::F16, ElementType::F32, _) => {
-            copy(from, bytes, layouts, |x| {
-                f16::from_ne_bytes(x).to_f32().to_ne_bytes()
-            });
+        (ElementType::F16, ElementType::F32) => {
+            let mut wide = host_zeros::<f32>(array.len())?;
+            array.values::<f16>()?.convert_to_f32_slice(&mut wide);
+            Array::new(array.shape(), wide)
         }
-        (_, _, 1) => copy(from, bytes, layouts, |x: [u8; 1]| x),
-        (_, _, 2) => copy(from, bytes, layouts, |x: [u8; 2]| x),
-        (_, _, 4) => copy(from, bytes, layouts, |x: [u8; 4]| x),
-        _ => copy(from, bytes, layouts, |x: [u8; 8]| x),
+        _ => Ok(array.clone()),
     }
 }
 
-fn copy<S: Pod, D: Pod>(
-    from: &[u8],
-    to: &mut [u8],
-    [here, there]: [&TensorLayout; 2],
-    convert: impl Fn(S) -> D,
-) {
-    let (from, to): (&[S], &mut [D]) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
+/// Copies the elements of `source` at one layout to another in `bytes`.
+fn transfer(source: &Array, layouts: [&TensorLayout; 2], bytes: &mut [u8]) {
+    let copy = [
+        copy::<[u8; 1]>,
+        copy::<[u8; 2]>,
+        copy::<[u8; 4]>,
+        copy::<[u8; 8]>,
+    ];
+    copy[source.element_type().bytes().ilog2() as usize](source.bytes(), bytes, layouts);
+}
+
+fn copy<T: Pod>(from: &[u8], to: &mut [u8], [here, there]: [&TensorLayout; 2]) {
+    /// A transposition goes in bands of this width, whose source lines stay in the cache.
+    const BAND: usize = 32;
+    let (from, to): (&[T], &mut [T]) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
     let mut pairs = Vec::from_iter(here.axes.iter().zip(&there.axes).map(|(&x, &y)| [x, y]));
     pairs.sort_by_key(|[_, there]| std::cmp::Reverse(there.stride));
     let mut axes = vec![[Axis::ONE; 2]; 2];
@@ -169,13 +183,20 @@ fn copy<S: Pod, D: Pod>(
     };
     let outer = [(here, 0), (there, 1)]
         .map(|(layout, side)| layout.with(Vec::from_iter(outer.iter().map(|pair| pair[side]))));
+    let is_plain = (x.stride, y.stride) == (1, 1);
     for at in 0..outer[0].len() {
         let starts = outer.each_ref().map(|layout| layout.nth(at) as isize);
-        for line in 0..lines[0].size as isize {
-            let [here, there] = [0, 1].map(|side| starts[side] + line * lines[side].stride);
-            for at in 0..x.size as isize {
-                to[(there + at * y.stride) as usize] =
-                    convert(from[(here + at * x.stride) as usize]);
+        for band in cut(0..x.size, if is_plain { x.size } else { BAND }) {
+            for line in 0..lines[0].size as isize {
+                let [here, there] = [0, 1].map(|side| starts[side] + line * lines[side].stride);
+                if is_plain {
+                    to[there as usize..][..x.size]
+                        .copy_from_slice(&from[here as usize..][..x.size]);
+                    continue;
+                }
+                for at in band.start as isize..band.end as isize {
+                    to[(there + at * y.stride) as usize] = from[(here + at * x.stride) as usize];
+                }
             }
         }
     }

@@ -27,6 +27,12 @@ impl Queue {
         let mut all = ManuallyDrop::new((uploads, downloads));
         let api = self.context().api();
         let ((uploads, downloads), id) = (&mut *all, self.id());
+        // NVIDIA's driver takes three times as long over a small transfer that does not block.
+        let blocks = if self.quirks.slow_events {
+            sys::CL_TRUE
+        } else {
+            sys::CL_FALSE
+        };
         let queued = (|| {
             for (buffer, offset, bytes) in uploads {
                 let bytes = bytes.as_ref();
@@ -41,7 +47,7 @@ impl Queue {
                     (api.clEnqueueWriteBuffer)(
                         id,
                         buffer.id(),
-                        sys::CL_FALSE,
+                        blocks,
                         at,
                         size,
                         from,
@@ -64,7 +70,7 @@ impl Queue {
                     (api.clEnqueueReadBuffer)(
                         id,
                         buffer.id(),
-                        sys::CL_FALSE,
+                        blocks,
                         at,
                         size,
                         to,

@@ -23,7 +23,7 @@ pub struct Queue {
     id: QueueId,
     context: Context,
     pub(crate) progress: Arc<Progress>,
-    quirks: Quirks,
+    pub(crate) quirks: Quirks,
     /// It is `Some` if other code waits for the commands, so that dropping the queue need not.
     pub(crate) borrowed: Option<Arc<Chain>>,
 }

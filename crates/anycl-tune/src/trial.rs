@@ -71,10 +71,11 @@ impl Trials {
         let planner = &mut self.planner;
         planner.pinned = Some(request.setting);
         planner.mode = match request.workload.math {
-            Math::Exact => F32Mode::Exact,
+            Math::Exact | Math::HalfRuns => F32Mode::Exact,
             Math::Tf32 => F32Mode::Tf32,
             Math::SplitTf32 => F32Mode::SplitTf32,
         };
+        planner.half_runs = request.workload.math == Math::HalfRuns;
         planner.prepare(&request.workload.problem())?;
         let Some(cutoff) = request.cutoff else {
             return Ok(0.0);
@@ -101,6 +102,13 @@ impl Trials {
         samples.sort_by(f64::total_cmp);
         Ok(samples[(samples.len() - 1) / 2])
     }
+}
+
+/// The seconds that native threads take for a product, at best of three.
+pub fn native_seconds(workload: Workload) -> Result<f64> {
+    let planner = Planner::native();
+    let mut operands = Operands::new(&planner, workload)?;
+    (0..3).try_fold(f64::MAX, |best, _| Ok(operands.time(&planner)?.min(best)))
 }
 
 /// Some of `0..size`, with both ends.
@@ -162,10 +170,11 @@ impl Operands {
             Scalar::F32 => f32::EPSILON.into(),
             Scalar::F64 => f64::EPSILON,
         };
-        let shortened = if math == Math::Tf32 {
-            2f64.powi(-9)
-        } else {
-            0.0
+        let shortened = match math {
+            Math::Tf32 => 2f64.powi(-9),
+            // Each of a run's 16 terms may round once.
+            Math::HalfRuns => 2f64.powi(-7),
+            _ => 0.0,
         };
         let relative = (k as f64 + 32.0) * epsilon(element.sum()) + shortened;
         let mut bytes = vec![0; self.row_bytes()];

@@ -1,7 +1,8 @@
 //! Default settings, from the device's profile alone.
 
 use anycl_core::{Style, Target};
-use anycl_kernels::{Major, Math, Scalar, Setting};
+use anycl_kernels::{Coop, Major, Math, Scalar, Setting};
+use anycl_runtime::GemmDefault::{Blocks, Tiles};
 
 use super::Class;
 use crate::Problem;
@@ -20,36 +21,55 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     if class == Class::Vector && problem.math == Math::Exact && !problem.convolves() {
         texts.push(vector(target, problem));
     }
-    if class != Class::Vector && target.nvidia.is_some() {
-        texts.extend(matrix_units(class, problem));
+    if class != Class::Vector {
+        texts.extend(matrix_units(target, class, problem));
+    }
+    if class != Class::Vector && target.is_mobile() {
+        let images = target.architecture.is_some_and(|row| row.prefers_images);
+        texts.extend(mobile(target, class, problem, images));
     }
     if problem.math == Math::Exact {
         texts.extend(match target.style {
             Style::Cpu => packed(target, problem),
-            Style::Desktop => tiled(target, class, problem),
             // llvmpipe allows a built kernel only 32 work-items.
             Style::Phone if target.quirks.loop_limit.is_some() => Vec::new(),
-            Style::Phone => blocked(class),
+            _ => on_gpu(target, class, problem),
         });
         texts.extend(SIMPLEST.map(String::from));
     }
-    let parse = |text: &String| text.parse().expect("the defaults are legal settings");
+    texts.iter().map(parse).collect()
+}
+
+fn parse(text: impl AsRef<str>) -> Setting {
+    (text.as_ref().parse()).expect("the defaults are legal settings")
+}
+
+/// One setting of each family that might suit the device.
+pub(crate) fn families(target: &Target, problem: &Problem) -> Vec<Setting> {
+    let class = Class::of(problem);
+    let mut texts = vec![vector(target, problem)];
+    texts.extend(matrix_units(target, class, problem));
+    if target.style == Style::Cpu {
+        texts.extend(packed(target, problem).into_iter().take(1));
+    }
+    texts.extend(mobile(target, class, problem, true));
+    texts.extend(tiled(64, class, problem).into_iter().take(1));
+    texts.extend(blocked(32, target.max_items().min(64) as u32, class));
     texts.iter().map(parse).collect()
 }
 
 /// The setting with which a GPU takes a [ragged](super::is_ragged) product.
 pub(crate) fn general(target: &Target, problem: &Problem) -> Option<Setting> {
-    let class = Class::of(problem);
-    let texts = match (target.style, class) {
-        (Style::Desktop, Class::FewRows | Class::FewCols) => tiled(target, Class::Small, problem),
-        (Style::Desktop, Class::Large) => tiled(target, Class::Medium, problem),
-        (Style::Desktop, _) => tiled(target, class, problem),
-        (Style::Phone, _) if target.quirks.loop_limit.is_some() => return None,
-        (Style::Phone, Class::Tiny) => blocked(Class::Small),
-        (Style::Phone, _) => blocked(class),
-        (Style::Cpu, _) => return None,
+    if target.style == Style::Cpu || target.quirks.loop_limit.is_some() {
+        return None;
+    }
+    let class = match (target.gemm_default(), Class::of(problem)) {
+        (Tiles(_), Class::FewRows | Class::FewCols) | (Blocks { .. }, Class::Tiny) => Class::Small,
+        (Tiles(_), Class::Large) => Class::Medium,
+        (_, class) => class,
     };
-    Some(texts[0].parse().expect("the defaults are legal settings"))
+    let texts = on_gpu(target, class, problem);
+    Some(parse(&texts[0]))
 }
 
 /// The elements in one of a CPU's vectors.
@@ -113,17 +133,29 @@ fn packed(target: &Target, problem: &Problem) -> Vec<String> {
     usable.take(2).map(text).collect()
 }
 
-fn tiled(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
+/// The settings of a GPU that need no matrix units.
+fn on_gpu(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
+    match target.gemm_default() {
+        Tiles(sums) => tiled(sums, class, problem),
+        Blocks { sums, items } => {
+            // The place of a gathered column takes about as many registers as its sums.
+            let words = (problem.input.sum().bytes() / 4) << u32::from(problem.gathered);
+            blocked(sums / words, items.min(target.max_items() as u32), class)
+        }
+    }
+}
+
+fn tiled(sums: u32, class: Class, problem: &Problem) -> Vec<String> {
     let double = problem.input == Scalar::F64;
     let tile = match class {
         Class::Vector | Class::FewRows => "m=16 n=64 k=16 rows=2 cols=4",
         Class::FewCols => "m=64 n=16 k=16 rows=4 cols=2",
         Class::Tiny | Class::Small => "m=32 n=32 k=16 rows=2 cols=4",
+        _ if sums < 16 => "m=32 n=32 k=16 rows=2 cols=4",
         Class::Short | Class::Narrow | Class::Modest => "m=64 n=64 k=16 rows=4 cols=4",
         _ if double => "m=64 n=64 k=8 rows=4 cols=4",
         Class::Medium => "m=128 n=64 k=8 rows=8 cols=4",
-        // NVIDIA gives a work-item up to 255 registers; other makers may spill much sooner.
-        Class::Large | Class::Huge if target.nvidia.is_some() => "m=128 n=128 k=8 rows=16 cols=8",
+        Class::Large | Class::Huge if sums >= 128 => "m=128 n=128 k=8 rows=16 cols=8",
         Class::Large | Class::Huge => "m=128 n=128 k=8 rows=8 cols=8",
     };
     let width = if double { 2 } else { 4 };
@@ -132,18 +164,47 @@ fn tiled(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
         .into()
 }
 
-fn blocked(class: Class) -> Vec<String> {
+fn blocked(sums: u32, items: u32, class: Class) -> Vec<String> {
     let block = match class {
         Class::Vector => "rows=1 cols=1 width=8 down=1 across=32",
         Class::Tiny => "rows=2 cols=2 width=4 down=8 across=8",
         Class::FewRows => "rows=4 cols=4 width=4 down=2 across=32",
         Class::FewCols => "rows=4 cols=4 width=4 down=32 across=2",
+        _ if sums >= 32 && items >= 128 => "rows=4 cols=8 width=4 down=16 across=8",
+        _ if sums >= 32 => "rows=4 cols=8 width=4 down=8 across=8",
         _ => "rows=4 cols=4 width=4 down=8 across=8",
     };
     vec![format!("blocked {block} fill=4 slice=512")]
 }
 
-fn matrix_units(class: Class, problem: &Problem) -> Vec<String> {
+/// With `images`, a setting that reads both operands through them, one that reads B, and one that
+/// reads buffers.
+fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec<String> {
+    let half = match (problem.input, problem.math) {
+        (Scalar::F64, _) | (_, Math::Tf32 | Math::SplitTf32) => return Vec::new(),
+        (_, math) => u32::from(math == Math::HalfRuns),
+    };
+    let (sums, items) = match target.gemm_default() {
+        Blocks { sums, items } => (sums, items),
+        Tiles(_) => (32, 128),
+    };
+    let (cols, k) = (sums / 4, 4 << half);
+    let items = 1 << items.min(target.max_items() as u32).max(4).ilog2();
+    let across = match class {
+        Class::FewRows => items / 4,
+        Class::FewCols | Class::Tiny => 4,
+        _ => items.min(8),
+    };
+    let block = format!(
+        "rows=4 cols={cols} k={k} down={} across={across}",
+        items / across
+    );
+    let text =
+        |images| format!("mobile {block} images={images} half={half} fill=4 slice=512 repack=1");
+    (0..=2 * u32::from(images)).rev().map(text).collect()
+}
+
+fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String> {
     let large = matches!(class, Class::Medium | Class::Large | Class::Huge);
     let wgmma = match (problem.math, class) {
         (Math::SplitTf32, Class::Large | Class::Huge) => Some("m=128 n=128 stages=3"),
@@ -168,8 +229,37 @@ fn matrix_units(class: Class, problem: &Problem) -> Vec<String> {
     let mma = format!("mma {tile} k={k} step={step} stages=3 fill=2 slice=256 repack={repack}");
     let wgmma = wgmma.map(|tile| format!("wgmma {tile} band=8 fill=1 slice=512"));
     let computes = |text: &String| {
-        let setting = text.parse::<Setting>();
-        setting.is_ok_and(|s| s.params.family().computes(problem.input, problem.math))
+        text.parse().is_ok_and(|Setting { params, .. }| {
+            let family = params.family();
+            family.computes(problem.input, problem.math)
+                && target.meets(family.requirement(), problem.input)
+        })
     };
-    wgmma.into_iter().chain([mma]).filter(computes).collect()
+    let best = Vec::from_iter(wgmma.into_iter().chain([mma]).filter(computes));
+    match best.is_empty() {
+        true => coop(target, class).filter(computes).collect(),
+        false => best,
+    }
+}
+
+/// A setting for each of the device's instructions that the `coop` family has. None was timed.
+/// They are the largest tiles that `scripts/offline-check` found not to spill.
+fn coop(target: &Target, class: Class) -> impl Iterator<Item = String> {
+    let (m, n) = match class {
+        Class::FewRows => (32, 64),
+        Class::FewCols => (64, 32),
+        Class::Large | Class::Huge => (128, 128),
+        Class::Medium => (128, 64),
+        _ => (64, 64),
+    };
+    target.matrix_instructions.iter().filter_map(move |it| {
+        let unit = Coop::unit_of(it.name)?;
+        // Intel's narrow sub-groups have the registers for 32 sums in each work-item.
+        let (n, down, across) = match it.lanes {
+            32 => (n, 2, (n / 32).max(2)),
+            lanes => (n.min(64), m / (2 * lanes), n.min(64) / 16),
+        };
+        let tile = format!("m={m} n={n} k=32 down={down} across={across}");
+        Some(format!("coop unit={unit} {tile} fill=2 slice=256 repack=1"))
+    })
 }

@@ -3,9 +3,8 @@
 use anycl_core::{Style, Target};
 use anycl_kernels::{
     Access, Convert, CopyKernel, Form, Invalid, KernelSpec, Major, Math, Params, ReduceKernel,
-    Repack, Setting,
+    Repack, Requirement, Scalar, Setting,
 };
-use anycl_runtime::Version;
 
 use super::{Candidate, ensure, product_of};
 use crate::Problem;
@@ -87,7 +86,7 @@ impl ProductKernels {
     ) -> Result<(Self, u64), Invalid> {
         let Setting { params, schedule } = setting;
         let family = params.family();
-        ensure(target.meets(family.requirement()), || {
+        ensure(target.meets(family.requirement(), problem.input), || {
             "it is written for other devices".into()
         })?;
         let gemv = matches!(params, Params::Gemv(_));
@@ -152,7 +151,7 @@ impl ProductKernels {
             curve: problem.curve,
             fused: problem.fused,
             wide: target.wide(),
-            hopper: target.nvidia >= Some(Version::new(9, 0)),
+            hopper: target.meets(Requirement::Matrix("mma.m16"), Scalar::F64),
         };
 
         let [rows, cols, depth] = KernelSpec::Gemm(params, form)
@@ -187,15 +186,27 @@ fn tiles(problem: &Problem, rows: u64, cols: u64) -> u64 {
     product_of(&[m.div_ceil(rows), n.div_ceil(cols), batch])
 }
 
+/// The jobs that a setting cuts a problem into, its slices of K, and its tile. `None` if it does not suit.
+pub(super) fn jobs(
+    target: &Target,
+    problem: &Problem,
+    setting: Setting,
+) -> Option<(u64, u64, [u64; 3])> {
+    let (product, slices) = ProductKernels::new(target, problem, setting, [false; 2]).ok()?;
+    let row = problem.as_row().filter(|_| product.as_row);
+    let footprint = KernelSpec::Gemm(product.params, product.form).footprint();
+    let tile @ [rows, cols, _] = footprint.ok()?.tile.map(u64::from);
+    Some((
+        tiles(&row.unwrap_or(*problem), rows, cols).saturating_mul(slices),
+        slices,
+        tile,
+    ))
+}
+
 /// The share of the device's time that goes to elements of C, rather than to the padding of tiles
 /// or to compute units that idle in the last round. `None` if the setting does not suit.
 pub(crate) fn occupancy(target: &Target, problem: &Problem, setting: Setting) -> Option<f64> {
-    let (product, slices) = ProductKernels::new(target, problem, setting, [false; 2]).ok()?;
-    let row = problem.as_row().filter(|_| product.as_row);
-    let problem = row.unwrap_or(*problem);
-    let footprint = KernelSpec::Gemm(product.params, product.form).footprint();
-    let [rows, cols, _] = footprint.ok()?.tile.map(u64::from);
-    let jobs = tiles(&problem, rows, cols).saturating_mul(slices);
+    let (jobs, slices, [rows, cols, _]) = jobs(target, problem, setting)?;
     let rounds = jobs.div_ceil(target.units());
     let product = |sizes: [u64; 4]| sizes.iter().map(|&size| size as f64).product::<f64>();
     Some(

@@ -10,6 +10,7 @@ pub(crate) mod convolution;
 pub(crate) mod heuristic;
 mod kernel_set;
 mod launches;
+pub(crate) mod layer;
 mod ragged;
 mod summary;
 

@@ -1,8 +1,10 @@
 //! What every GEMM kernel family states about itself. One module holds each family's arithmetic.
 
 mod blocked;
+mod coop;
 mod gemv;
 mod mma;
+mod mobile;
 mod packed;
 mod tile_loader;
 mod tiled;
@@ -28,12 +30,12 @@ fn ensure(holds: bool, rule: &str) -> Result<(), Invalid> {
 pub enum Requirement {
     /// Any with OpenCL C 1.1.
     Portable,
-    /// Any of NVIDIA's.
-    Nvidia,
-    /// NVIDIA's compute capability 8.0 and up.
-    Ampere,
-    /// NVIDIA's compute capability 9.0 exactly.
-    Hopper,
+    /// Any that can read a buffer through an image.
+    Images,
+    /// Any whose driver takes PTX.
+    Ptx,
+    /// Any that has the matrix instruction of this name, for the type of the inputs.
+    Matrix(&'static str),
 }
 
 /// What one work-group of a kernel covers and uses.

@@ -14,7 +14,7 @@ pub enum AttentionTeam {
     Solo(u32),
     /// A work-group, through local memory. The depth must be a multiple of 4.
     Tiled,
-    /// Four or eight warps on NVIDIA's matrix units. The type must be `f16`, and the depth a multiple of 16.
+    /// Four warps on NVIDIA's matrix units. The type must be `f16`, and the depth a multiple of 16.
     Mma,
 }
 
@@ -71,8 +71,8 @@ impl Generated for AttentionKernel {
             values,
         )?;
         // The matrix units need 16 warps to hide their waits, and so 128 registers for each work-item.
-        source.ptx = (self.team == AttentionTeam::Mma && self.depth <= 64)
-            .then(|| PtxEdit::resident(512 / self.items));
+        source.ptx =
+            (self.team == AttentionTeam::Mma && self.depth <= 64).then(|| PtxEdit::resident(4));
         Ok(source)
     }
 

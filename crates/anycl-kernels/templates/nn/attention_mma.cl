@@ -9,8 +9,8 @@
 
 // Starts to copy 64 lines. Those past the edge repeat the last.
 #define LOAD(tile, from, row, first, limit) \
-{% for at in range(0, 8 * p.depth, p.items) %}
-  {{ "if (id < " ~ (8 * p.depth - at) ~ ") " if at + p.items > 8 * p.depth else "" }}asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"((tile) + (id + {{ at }}) / CELLS * PITCH + (id + {{ at }}) % CELLS * 16), \
+{% for at in range(0, 8 * p.depth, 128) %}
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" :: "r"((tile) + (id + {{ at }}) / CELLS * PITCH + (id + {{ at }}) % CELLS * 16), \
                "l"((ulong)(from + (min((first) + (int)((id + {{ at }}) / CELLS), limit - 1) * row + (int)((id + {{ at }}) % CELLS * 8)))) : "memory");{{ "" if loop.last else " \\" }}
 {% endfor %}
 #define AWAIT() asm volatile("cp.async.wait_all;" ::: "memory"); barrier(CLK_LOCAL_MEM_FENCE);
@@ -39,17 +39,15 @@ float neighbour(float x, uint bit) {
 
 // Each warp takes 16 queries, and each four lanes hold two of them. The scores stay in registers,
 // where they already lie as the second product needs them.
-__kernel __attribute__((reqd_work_group_size({{ p.items }}, 1, 1)))
+__kernel __attribute__((reqd_work_group_size(128, 1, 1)))
 void anycl_attention(GRID_ARGUMENTS, ATTENTION_ARGUMENTS) {
   __local uint4 memory[4 * TILE / 16];
   const uint tiles = (uint)(ulong)memory, id = get_local_id(0), lane = id % 32;
-  START({{ p.items // 2 }})
+  START(64)
   const int query = first_query + id / 32 * 16 + lane / 4;
   const bool is_busy = first_query + (int)(id / 32 * 16) < queries;
   // The queries pass through the second stage on their way to registers.
-{% for part in range(p.items // 128) %}
-  LOAD(tiles + {{ 2 + part }} * TILE, q, q_row, first_query + {{ 64 * part }}, queries)
-{% endfor %}
+  LOAD(tiles + 2 * TILE, q, q_row, first_query, queries)
   LOAD(tiles, k, k_row, 0, keys)
   LOAD(tiles + TILE, v, v_row, 0, keys)
   AWAIT()
@@ -146,7 +144,7 @@ void anycl_attention(GRID_ARGUMENTS, ATTENTION_ARGUMENTS) {
 {% endfor %}
 {% endfor %}
   barrier(CLK_LOCAL_MEM_FENCE);
-{% for at in range(0, p.items * p.depth // 16, p.items) %}
+{% for at in range(0, 8 * p.depth, 128) %}
   {
     const int line = (id + {{ at }}) / CELLS, cell = (id + {{ at }}) % CELLS;
     if (first_query + line < queries) *(__global uint4 *)(o + ((first_query + line) * o_row + cell * 8)) = memory[line * (PITCH / 16) + cell];
