@@ -294,7 +294,8 @@ impl<'a> Run<'a> {
         // In a stretch, 16-bit floats are not rounded between nodes, so even small ones go there.
         let is_half = |at| call.element(at).is_ok_and(|it| it.sum() != it);
         if (is_large(call) || (0..inputs.len()).any(|at| call.is_pending(at) || is_half(at)))
-&& let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call))) {
+            && let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call)))
+        {
             for (&slot, (element, shape)) in step.outputs.iter().zip(&lowered.outputs) {
                 self.slots[slot] = Some(Operand::Pending(*element, shape.clone()));
             }
@@ -305,7 +306,11 @@ impl<'a> Run<'a> {
         }
         // These operators need only the type and the shape of their last input.
         let skipped = matches!(&*node.op, "Shape" | "Size" | "CastLike");
-        let needed = if skipped { inputs.len().saturating_sub(1) } else { usize::MAX };
+        let needed = if skipped {
+            inputs.len().saturating_sub(1)
+        } else {
+            usize::MAX
+        };
         if step.reads().take(needed).any(|slot| self.is_pending(slot)) {
             self.flush(&step.cache)?;
             inputs = self.inputs(step);

@@ -276,7 +276,12 @@ impl Arena {
                     .push(self.planner.unwritten_tensor(ElementType::U8, &[bytes])?);
             }
         }
-        if is_first {
+        let target = self
+            .planner
+            .executor()
+            .expect("an arena is on a device")
+            .target();
+        if is_first && !target.quirks.races_in_first_calls {
             self.build(plan);
         }
         self.recordings.push((

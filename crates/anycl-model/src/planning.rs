@@ -77,7 +77,10 @@ impl Prepared {
             names: HashMap::default(),
         };
         let (mut host, mut waiting, mut places) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut known, mut unseen) = (tasks.waiting.iter().copied(), tasks.first_unseen..self.tasks.len());
+        let (mut known, mut unseen) = (
+            tasks.waiting.iter().copied(),
+            tasks.first_unseen..self.tasks.len(),
+        );
         let mut made = Vec::new();
         while waiting.len() < MOST_WAITING
             && let Some(at) = known.next().or_else(|| unseen.next())
@@ -172,7 +175,11 @@ impl Prepared {
         })
     }
 
-    fn host_part(&self, tasks: Vec<usize>, is_read_later: &dyn Fn(&Name) -> bool) -> Result<Arc<HostPart>> {
+    fn host_part(
+        &self,
+        tasks: Vec<usize>,
+        is_read_later: &dyn Fn(&Name) -> bool,
+    ) -> Result<Arc<HostPart>> {
         let nodes = Vec::from_iter(tasks.iter().map(|&at| self.tasks[at].node.clone()));
         let outputs = Vec::from_iter(
             nodes

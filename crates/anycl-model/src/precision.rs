@@ -54,10 +54,12 @@ impl Precision {
         for id in (0..count).rev().filter(|&id| readers.is_needed(id)) {
             let instruction = &code[id];
             let (width, inputs) = match &instruction.op {
-                Op::Rows(rows, _) if rows.op.reduces() => (Width::Chains, &instruction.inputs[..]),
-                Op::Rows(rows, _) if matches!(rows.op, RowOp::Softmax | RowOp::LogSoftmax) => {
-                    (Width::Products, &instruction.inputs[..])
-                }
+                Op::Rows(rows, _) => match rows.op {
+                    RowOp::LayerNorm | RowOp::RmsNorm => continue,
+                    RowOp::Sum | RowOp::Product => (Width::Chains, &instruction.inputs[..]),
+                    // A mask may come before any of the others, and may have been fused into a layer.
+                    _ => (Width::Products, &instruction.inputs[..]),
+                },
                 Op::Attention(_) => (Width::Products, instruction.extras[0].as_slice()),
                 Op::View(_) | Op::Map(_) | Op::Activate(_) | Op::Concat(_) | Op::Gather => {
                     (widths[id], &instruction.inputs[..])

@@ -27,7 +27,7 @@ pub struct Quirks {
     /// Oclgrind gives wrong results for the integers of odd widths that its optimiser makes.
     pub misreads_optimised_code: bool,
     /// PoCL 3.1 now and then crashes when threads build or first launch kernels at once. Release 7
-    /// does not. A driver that is not recognised may be PoCL under another name.
+    /// does not, and Oclgrind does. A driver that is not recognised may be PoCL under another name.
     pub races_in_first_calls: bool,
     /// PoCL's compiler leaves `floor`, `rint`, `exp` and others undefined for a constant that no
     /// `int` holds, NaN included, and takes a constant -0 for 0 in a minimum or maximum.
@@ -64,6 +64,7 @@ impl Quirks {
         let pocl = profile.platform_version_text.contains("PoCL");
         let clover = profile.platform_name == "Clover";
         let rusticl = profile.platform_name == "rusticl";
+        let oclgrind = profile.platform_name == "Oclgrind";
         let llvmpipe = profile.name.contains("llvmpipe");
         let major = profile.driver_version.split('.').next();
         let before_7 = major.and_then(|major| major.parse().ok()) < Some(7u32);
@@ -85,8 +86,8 @@ impl Quirks {
             loop_limit: llvmpipe.then_some(65535),
             nesting_limit: llvmpipe.then_some(80),
             folds_float_zeros: llvmpipe,
-            misreads_optimised_code: profile.platform_name == "Oclgrind",
-            races_in_first_calls: pocl && before_7 || !recognised,
+            misreads_optimised_code: oclgrind,
+            races_in_first_calls: pocl && before_7 || oclgrind || !recognised,
         }
     }
 

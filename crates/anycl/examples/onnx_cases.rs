@@ -16,10 +16,22 @@ use anycl_graph::{Graph, onnx};
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 fn run(engine: &Engine, case: &Path) -> Result<()> {
-    let (model, path) = (engine.load_model(case.join("model.onnx"))?, case.join("inputs.onnx"));
-    let inputs = if path.exists() { onnx::read(&path)?.constants } else { BTreeMap::new() };
+    let (model, path) = (
+        engine.load_model(case.join("model.onnx"))?,
+        case.join("inputs.onnx"),
+    );
+    let inputs = if path.exists() {
+        onnx::read(&path)?.constants
+    } else {
+        BTreeMap::new()
+    };
     let outputs = model.run(inputs)?;
-    if outputs.host_nodes() == 0 && outputs.placement().iter().any(|it| it.place == Place::Device) {
+    if outputs.host_nodes() == 0
+        && outputs
+            .placement()
+            .iter()
+            .any(|it| it.place == Place::Device)
+    {
         fs::write(case.join("on-device"), "")?;
     }
     let names = model.outputs().iter().map(|port| port.name.clone());
@@ -27,7 +39,10 @@ fn run(engine: &Engine, case: &Path) -> Result<()> {
         constants: names.zip(outputs.into_vec()).collect(),
         ..Graph::default()
     };
-    Ok(fs::write(case.join("outputs.onnx"), onnx::to_bytes(&graph)?)?)
+    Ok(fs::write(
+        case.join("outputs.onnx"),
+        onnx::to_bytes(&graph)?,
+    )?)
 }
 
 fn main() -> Result<()> {

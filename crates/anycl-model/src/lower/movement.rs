@@ -316,6 +316,10 @@ pub fn pad(s: &mut Site) -> Result<Id> {
     let given = s
         .integers("axes", 0, 3)?
         .unwrap_or_else(|| (0..s.rank(x) as i64).collect());
+    require!(
+        ["constant", "edge", "wrap", "reflect"].contains(&mode),
+        "its mode is unknown"
+    );
     let is_small = pads
         .iter()
         .all(|pad| pad.unsigned_abs() < LONGEST_TABLE as u64);
@@ -335,12 +339,11 @@ pub fn pad(s: &mut Site) -> Result<Id> {
             _ if size as usize > LONGEST_TABLE => return Err(refusal("an axis is very long")),
             "edge" => s.take_listed(x, axis, places.map(|it| it.clamp(0, size - 1)))?,
             "wrap" => s.take_listed(x, axis, places.map(|it| it.rem_euclid(size)))?,
-            "reflect" => s.take_listed(
+            _ => s.take_listed(
                 x,
                 axis,
                 places.map(|it| it.rem_euclid(period).min((-it).rem_euclid(period))),
             )?,
-            _ => return Err(refusal("its mode is unknown")),
         };
     }
     Ok(x)

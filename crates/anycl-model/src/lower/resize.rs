@@ -111,6 +111,10 @@ pub fn resize(s: &mut Site) -> Result<Id> {
         is_plain && transform != "tf_crop_and_resize",
         "the device does not smooth, crop or keep an aspect ratio"
     );
+    require!(
+        ["nearest", "linear", "bilinear", "cubic"].contains(&mode),
+        "its mode is unknown"
+    );
     // Only cropping uses the region, and the value outside it.
     s.attribute("extrapolation_value");
     s.known(1);
@@ -146,11 +150,7 @@ pub fn resize(s: &mut Site) -> Result<Id> {
             }
             continue;
         }
-        let neighbours = match mode {
-            "linear" | "bilinear" => 0..=1i64,
-            "cubic" => -1..=2,
-            _ => return Err(refusal("its mode is unknown")),
-        };
+        let neighbours = if mode == "cubic" { -1..=2 } else { 0..=1i64 };
         let weight = |place: f32, step: i64| {
             let distance = (place.floor() + step as f32 - place).abs();
             let is_excluded = excludes && !(0..=last).contains(&(place.floor() as i64 + step));

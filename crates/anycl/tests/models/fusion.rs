@@ -23,8 +23,8 @@ fn spelt_gelu(n: &Net, x: Val, root: f32) -> Val {
 }
 
 fn spelt_attention(n: &Net, tokens: usize, mask: impl FnOnce(Val) -> Val) -> Val {
-    let [q, k, v] =
-        [[tokens, 8], [8, tokens], [tokens, 8]].map(|[rows, cols]| n.input(&[2, rows, cols]));
+    let [q, k, v] = [(); 3].map(|()| n.input(&[2, tokens, 8]));
+    let k = n.op("Transpose; perm=[0, 2, 1]", &[k]);
     let scores = mask(n.by("Div", n.op("MatMul", &[q, k]), 4.0));
     n.op("MatMul", &[n.op("Softmax", &[scores]), v])
 }

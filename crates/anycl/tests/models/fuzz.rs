@@ -1,5 +1,7 @@
 //! Damaged graphs give an error or the host's answer, and never a panic.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use anycl::{Array, Attribute, ElementType, Engine};
 use anycl_testkit::stress;
 use anycl_testkit::{Driver, Faulty};
@@ -101,26 +103,37 @@ fn damage(n: &Net) {
 
 /// `is_excused` tells which errors a graph may give even though the host runs it.
 fn run(engine: &Engine, short: u64, is_excused: fn(&anycl::Error) -> bool) {
-    let (count, mut valid) = (stress::count(short), 0);
+    let (count, mut valid, mut failed) = (stress::count(short), 0, Vec::new());
     for case in 0..count {
-        let n = draw(
-            case as usize,
-            ElementType::F32,
-            &mut stress::rng(case),
-            [6, 0],
-        );
-        (0..n.size(1..=2)).for_each(|_| damage(&n));
-        let run =
-            std::panic::AssertUnwindSafe(|| n.load(engine, false).and_then(|model| n.run(&model)));
-        let found = std::panic::catch_unwind(run).unwrap_or_else(|_| panic!("case {case}\n{n}"));
-        let expected = n.expected();
-        valid += u64::from(expected.is_ok());
-        match (found, expected) {
-            (Ok(found), _) => n.compare(&found, false),
-            (Err(error), Ok(_)) => assert!(is_excused(&error), "{error}\n{n}"),
-            (Err(_), Err(_)) => {}
+        let check = || {
+            let n = draw(
+                case as usize,
+                ElementType::F32,
+                &mut stress::rng(case),
+                [6, 0],
+            );
+            (0..n.size(1..=2)).for_each(|_| damage(&n));
+            let (found, expected) = (
+                n.load(engine, false).and_then(|model| n.run(&model)),
+                n.expected(),
+            );
+            match (found, &expected) {
+                (Ok(found), _) => n.compare(&found, false),
+                (Err(error), Ok(_)) => assert!(is_excused(&error), "{error}\n{n}"),
+                (Err(_), Err(_)) => {}
+            }
+            expected.is_ok()
+        };
+        match catch_unwind(AssertUnwindSafe(check)) {
+            Ok(is_valid) => valid += u64::from(is_valid),
+            Err(_) => failed.push(case),
         }
     }
+    assert!(
+        failed.is_empty(),
+        "cases {failed:?} of seed {}",
+        stress::seed()
+    );
     assert!(0 < valid && valid < count, "{valid} were valid");
     stress::report(format_args!(
         "{count} damaged graphs, {valid} of them valid"
