@@ -106,6 +106,10 @@ mod manual {
     struct GettingStarted;
     #[doc = include_str!("../docs/library.md")]
     struct Library;
+    #[cfg(feature = "models")]
+    #[doc = include_str!("../docs/models.md")]
+    struct Models;
+    #[cfg(feature = "models")]
     #[doc = include_str!("../docs/networks.md")]
     struct Networks;
     #[doc = include_str!("../docs/opencl-c.md")]

@@ -21,8 +21,9 @@ use site::Site;
 use crate::code::{Code, Id};
 use crate::refusal;
 
-/// A later version of an operator may mean something that we do not know.
-const NEWEST_OPSET: u32 = 28;
+/// A later version of an operator may mean something that we do not know. Since opset 23, those here
+/// have gained only types, and attributes, inputs and ranks that lowering refuses.
+const NEWEST_OPSET: u32 = 29;
 
 /// Gives a node's first output, and sets any others itself.
 type Lowering = fn(&mut Site<'_, '_>) -> Result<Id>;

@@ -92,20 +92,13 @@ fn on_opencl_1_1_without_long_integers() {
 #[ignore = "long; ANYCL_DEVICE names the device"]
 fn on_the_chosen_device() {
     let engine = open(&std::env::var("ANYCL_DEVICE").expect("ANYCL_DEVICE names the device"));
-    stress::cases([138, 69], |kind, rng| {
-        let (element, half) = PRECISIONS[kind as usize % 3];
-        let longest = rng.choice([8, 24, 40, 150]).unwrap();
-        draw(
-            kind as usize,
-            element,
-            rng,
-            [longest, if longest < 100 { 2 } else { 0 }],
-        )
-        .check(&engine, half);
-        format!(
-            "{} in {element}, half: {half}",
-            LAYERS[kind as usize % LAYERS.len()].0
-        )
+    // Graphs share few kernels, so nothing is gained by taking the kinds in turn.
+    stress::cases([300, 1], |_, rng| {
+        let kind = rng.usize(..3 * LAYERS.len());
+        let (element, half) = PRECISIONS[kind % 3];
+        let limits = rng.choice([[8, 2], [24, 2], [40, 1], [150, 0]]).unwrap();
+        draw(kind, element, rng, limits).check(&engine, half);
+        "random graphs".into()
     });
 }
 
