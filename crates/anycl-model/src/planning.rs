@@ -8,10 +8,10 @@ use anycl_graph::{Graph, Name, Port};
 use anycl_host::Program;
 use foldhash::{HashMap, HashSet};
 
-use crate::arena::Plan;
 use crate::code::Code;
 use crate::constant::Constant;
 use crate::lower::Known;
+use crate::plan::Plan;
 use crate::precision::Precision;
 use crate::prepare::{Task, prepare, settings};
 use crate::report::Place;
