@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from . import operators, seeded
@@ -14,7 +15,7 @@ from .cases import Case, run
 LEAST_RIGHT = 1400
 
 
-def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counter[str]:
+def report(runner: Path, title: str, cases: Iterable[Case], verbose: bool) -> Counter[str]:
     verdicts: Counter[str] = Counter()
     refusals: Counter[str] = Counter()
     for case, verdict, text in run(runner, cases):
@@ -29,7 +30,7 @@ def report(runner: Path, title: str, cases: list[Case], verbose: bool) -> Counte
     for text, count in refusals.most_common():
         print(f"refused {count}: {text}")
     print(f"{title}: {verdicts['right']} right, {verdicts['refused']} refused, ", end="")
-    print(f"{verdicts['wrong']} wrong, of {len(cases) - verdicts['invalid']}")
+    print(f"{verdicts['wrong']} wrong, of {verdicts.total() - verdicts['invalid']}")
     if verdicts["disputed"]:
         print(f"{title}: in {verdicts['disputed']} more, ONNX's reference implementation ", end="")
         print("gives our answer and not the expected one")
@@ -56,8 +57,9 @@ def main() -> int:
         failed |= verdicts["wrong"] > 0 or verdicts["right"] < (1 if options.match else LEAST_RIGHT)
     if options.suite != "operators":
         seeds = range(options.seed, options.seed + options.count)
-        cases = list(seeded.cases(options.match, seeds))
-        verdicts = report(options.runner, "Seeded cases", cases, options.verbose)
+        verdicts = report(
+            options.runner, "Seeded cases", seeded.cases(options.match, seeds), options.verbose
+        )
         # ONNX Runtime ran all of these, so nearly all must run here.
         failed |= verdicts["wrong"] > 0 or verdicts["refused"] * 50 > verdicts["right"]
     return int(failed)

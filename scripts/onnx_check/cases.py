@@ -1,9 +1,10 @@
 """Hands cases to the runner, and judges what comes back."""
 
 import contextlib
+import itertools
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -29,7 +30,6 @@ class Case:
     atol: float
     # The most by which integers may differ.
     slack: int = 0
-    
 
 
 def difference(case: Case, got: Array, wanted: Array) -> str | None:
@@ -87,8 +87,14 @@ def judge(case: Case, folder: Path) -> tuple[Verdict, str]:
     return ("disputed" if is_disputed(case, got) else "wrong"), text
 
 
-def run(runner: Path, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str]]:
+def run(runner: Path, cases: Iterable[Case]) -> Iterator[tuple[Case, Verdict, str]]:
     """Gives each case with its verdict, and the error or the difference if there is one."""
+    rest = iter(cases)
+    while batch := list(itertools.islice(rest, 500)):
+        yield from run_batch(runner, batch)
+
+
+def run_batch(runner: Path, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str]]:
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(number)) for number in range(len(cases))]
         for case, folder in zip(cases, folders):

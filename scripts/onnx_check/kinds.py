@@ -148,7 +148,7 @@ def layout(b: Builder) -> None:
     x, axes = b.values(shape, b.pick(*NUMBERS, "?"), odd=True), b.axes(rank)
     match op := word(b, "Slice Slice Slice Transpose Unsqueeze Flatten Tile Expand Split Concat"):
         case "Slice":
-            bounds = (-(2**63), -(2**40), -9, -2, -1, 0, 1, 3, 2**40)
+            bounds = (-(2**63), -(2**40), -9, -2, -1, 0, 1, 3, 2**40, 2**63 - 1)
             lists = {name: [b.pick(*bounds) for _ in axes] for name in ("starts", "ends")}
             steps = {"steps": [b.pick(1, 1, 2, -1, -3, 2**31) for _ in axes]} if b.opset > 9 else {}
             listed(b, op, 10, x, {**lists, "axes": axes, **steps})
@@ -249,7 +249,10 @@ def einsum(b: Builder) -> None:
 def window(b: Builder, dilates: bool = True) -> tuple[list[int], dict[str, Any]]:
     """The size of an image, and the attributes of a window over it."""
     rank = b.pick(1, 2, 2, 2, 3)
-    kernel, auto_pad = b.several(rank, 1, 4), b.pick(None, None, "VALID", "SAME_UPPER", "SAME_LOWER")
+    kernel, auto_pad = (
+        b.several(rank, 1, 4),
+        b.pick(None, None, "VALID", "SAME_UPPER", "SAME_LOWER"),
+    )
     return b.several(rank, 7, 7 + 30 // rank**2 * 3), {
         "kernel_shape": kernel,
         "auto_pad": auto_pad,
@@ -312,6 +315,9 @@ def resize(b: Builder) -> None:
     transformations = "half_pixel pytorch_half_pixel align_corners asymmetric tf_crop_and_resize"
     transformation = word(b, transformations + " half_pixel_symmetric" * (b.opset == 19))
     sizes = [1, 2, *b.several(2, 1, 30)] if b.flag() or "crop" in transformation else None
+    if sizes and "crop" in transformation:
+        # ONNX Runtime does not crop an axis that keeps its size.
+        sizes[2:] = [new + (new == old) for new, old in zip(sizes[2:], x.shape[2:])]
     b.node(
         "Resize",
         x,
@@ -391,7 +397,9 @@ def recurrence(b: Builder) -> None:
         count = ways * max(1, gates - 1)
         settings["activations"] = [word(b, "Sigmoid Tanh Softsign") for _ in range(count)]
         settings["clip"] = b.pick(None, 0.7)
-    b.node(op, *inputs, outputs=2 + (op == "LSTM"), direction=direction, hidden_size=hidden, **settings)
+    b.node(
+        op, *inputs, outputs=2 + (op == "LSTM"), direction=direction, hidden_size=hidden, **settings
+    )
 
 
 @kind
@@ -409,7 +417,10 @@ def quantisation(b: Builder) -> None:
 @kind
 def integer_product(b: Builder) -> None:
     (m, k, n), types = (b.pick(1, 5, 33, 200) for _ in range(3)), word(b, "u1u1 u1i1 u1i1 i1i1")
-    x, y = b.values([*b.pick([], [2]), m, k], types[:2]), b.values([k, n], types[2:]) // b.pick(1, 2)
+    x, y = (
+        b.values([*b.pick([], [2]), m, k], types[:2]),
+        b.values([k, n], types[2:]) // b.pick(1, 2),
+    )
     zeros = b.values([], types[:2]), b.values(b.pick([], [n]), types[2:])
     if b.flag():
         scale = np.full(zeros[1].shape, 0.01, f32)
@@ -435,7 +446,9 @@ def integer_convolution(b: Builder) -> None:
     output = f32(0.2), zeros[1]
     b.node("QLinearConv", x, f32(0.1), zeros[0], *weights, *output, b.values([3], "i4"), **settings)
     image_input, microsoft = (x, f32(0.13), zeros[0]), {"domain": "com.microsoft"}
-    b.node(word(b, "QLinearAdd QLinearMul"), *image_input, x[..., :1], *output, *output, **microsoft)
+    b.node(
+        word(b, "QLinearAdd QLinearMul"), *image_input, x[..., :1], *output, *output, **microsoft
+    )
     b.node("QLinearGlobalAveragePool", *image_input, *output, **microsoft)
 
 

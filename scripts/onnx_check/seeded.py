@@ -11,7 +11,6 @@ from .cases import Array, Case
 from .kinds import KINDS
 
 
-
 def answers(case: Case) -> list[Array] | None:
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

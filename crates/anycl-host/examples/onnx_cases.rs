@@ -19,7 +19,11 @@ type Arrays = BTreeMap<Name, Array>;
 
 fn inputs(case: &Path) -> Result<Arrays> {
     let path = case.join("inputs.onnx");
-    Ok(if path.exists() { onnx::read(&path)?.constants } else { Arrays::new() })
+    Ok(if path.exists() {
+        onnx::read(&path)?.constants
+    } else {
+        Arrays::new()
+    })
 }
 
 fn infer(case: &Path) -> Result<Arrays> {
@@ -42,7 +46,8 @@ fn infer(case: &Path) -> Result<Arrays> {
 }
 
 fn run(case: &Path) -> Result<Vec<u8>> {
-    Ok(onnx::to_bytes(&Graph { constants: infer(case)?,
+    Ok(onnx::to_bytes(&Graph {
+        constants: infer(case)?,
         ..Graph::default()
     })?)
 }

@@ -71,7 +71,7 @@ impl Operator {
     /// Runs one call by itself.
     pub fn run(&self, call: Call) -> Result<Vec<Value>> {
         let lowered = is_large(call).then(|| self.lower(call)).flatten();
-let arrays = match (lowered.map(|it| it.run(call)), self.kernel) {
+        let arrays = match (lowered.map(|it| it.run(call)), self.kernel) {
             (Some(Ok(arrays)), _) => arrays,
             (_, Kernel::One(kernel)) => return Ok(vec![kernel(call)?.into()]),
             (_, Kernel::Many(kernel)) => kernel(call)?,

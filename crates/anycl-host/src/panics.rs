@@ -45,3 +45,17 @@ pub fn caught<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         Err(Error::new(ErrorKind::Fault, message))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_in_a_worker_of_rten_becomes_an_error() {
+        assert!(!is_ours());
+        let work = || -> Result<()> { panic!("is it quiet? {}", is_ours()) };
+        let error = caught(|| rten::thread_pool().run(work)).unwrap_err();
+        assert!(error.to_string().ends_with("is it quiet? true"), "{error}");
+        assert!(!is_ours());
+    }
+}

@@ -140,8 +140,10 @@ impl Slots {
     fn step(&mut self, node: &Node) -> Result<Option<Step>> {
         let constants = &|name: &str| self.constant(name);
         let is_constant = |name: &Name| constants(name).is_some();
-        // A node that fails stays, since it may be in a branch that is never taken.
-        if node.reads().iter().all(is_constant)
+        let operator = table::find(node)?;
+        // This may be a branch that is never taken, so a node that fails stays, as does any loop.
+        if !matches!(operator.kernel, Kernel::Control)
+            && node.inputs.iter().flatten().all(is_constant)
             && table::is_deterministic(node)
             && let Ok(values) = evaluate(node, constants)
             && values.iter().flatten().all(|it| it.as_array().is_some())
@@ -161,7 +163,7 @@ impl Slots {
         let outputs = node.outputs.iter().map(|it| self.define(it.as_ref(), None));
         Ok(Some(Step {
             node: node.clone(),
-            operator: table::find(node)?,
+            operator,
             bodies,
             inputs,
             outputs: outputs.collect(),
@@ -294,7 +296,8 @@ impl<'a> Run<'a> {
         // In a stretch, 16-bit floats are not rounded between nodes, so even small ones go there.
         let is_half = |at| call.element(at).is_ok_and(|it| it.sum() != it);
         if (is_large(call) || (0..inputs.len()).any(|at| call.is_pending(at) || is_half(at)))
-&& let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call))) {
+            && let Ok(Some(lowered)) = caught(|| Ok(step.operator.lower(call)))
+        {
             for (&slot, (element, shape)) in step.outputs.iter().zip(&lowered.outputs) {
                 self.slots[slot] = Some(Operand::Pending(*element, shape.clone()));
             }
@@ -305,7 +308,11 @@ impl<'a> Run<'a> {
         }
         // These operators need only the type and the shape of their last input.
         let skipped = matches!(&*node.op, "Shape" | "Size" | "CastLike");
-        let needed = if skipped { inputs.len().saturating_sub(1) } else { usize::MAX };
+        let needed = if skipped {
+            inputs.len().saturating_sub(1)
+        } else {
+            usize::MAX
+        };
         if step.reads().take(needed).any(|slot| self.is_pending(slot)) {
             self.flush(&step.cache)?;
             inputs = self.inputs(step);

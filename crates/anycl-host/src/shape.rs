@@ -34,6 +34,14 @@ pub fn reserve<T>(shape: &[usize]) -> Result<Vec<T>> {
     }
 }
 
+/// Fails if there is no room for a large array that code with no such check is about to allocate.
+pub fn check_room<T>(shape: &[usize]) -> Result<()> {
+    if count(shape)? > 1 << 24 {
+        std::hint::black_box(reserve::<T>(shape)?);
+    }
+    Ok(())
+}
+
 /// As many copies of `value` as an array of this shape holds.
 pub fn filled<T: Clone>(shape: &[usize], value: T) -> Result<Vec<T>> {
     let mut values = reserve(shape)?;

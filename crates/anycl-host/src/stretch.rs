@@ -140,9 +140,7 @@ impl Lowered {
                 return Err(unsupported(format_args!("an array of shape {shape:?}")));
             }
             // `rten` aborts if an allocation fails. It may need a working copy too.
-            if len > 1 << 24 {
-                std::hint::black_box(shape::reserve::<[f32; 2]>(shape)?);
-            }
+            shape::check_room::<[f32; 2]>(shape)?;
         }
         Ok(self)
     }

@@ -50,7 +50,7 @@ fn join_heads(call: Call, y: Array) -> Result<Array> {
 /// What is added to scores of this shape: the mask, and minus infinity where a key is out of sight.
 fn bias(call: Call, shape @ [batch, _, queries, keys]: [usize; 4]) -> Result<Array> {
     let element = call.element(0)?.sum();
- let past = if call.has(4) {
+    let past = if call.has(4) {
         call.sizes::<4>(4)?[2] as i64
     } else {
         0
@@ -123,7 +123,9 @@ fn attention(call: Call) -> Result<Vec<Array>> {
     };
     let bias = bias(call, [batch, heads, queries, keys])?;
     let biased = combine(element, &capped, Fold::Add, &bias)?;
-    let precision = call.data_type("softmax_precision")?.map_or(element, |it| it.sum());
+    let precision = call
+        .data_type("softmax_precision")?
+        .map_or(element, |it| it.sum());
     let mut weights = cast(&SOFTMAX.apply(&[&cast(&biased, precision)?], &[])?, element)?;
     // A query that sees no key gives zeros.
     let is_blind = reduce(Bool, &bias, &[3], &|row| {

@@ -64,6 +64,9 @@ fn lower(call: Call) -> Result<Option<Lowered>> {
     let (window, groups, shape) = geometry(call)?;
     let mut lowered = Lowered::new(call, &shape)?.int("group", groups as i64);
     if call.node.op != "Conv" {
+        // `rten` holds all the patches of an image at once.
+        let patches = [&shape[1..2], &window.kernel, &window.stops].concat();
+        shape::check_room::<f32>(&patches)?;
         let extra = Vec::from_iter((0..window.image.len()).map(|axis| {
             let padded = window.before[axis] + window.image[axis] + window.after[axis];
             padded - window.reach(axis, window.stops[axis])
@@ -102,7 +105,7 @@ fn conv(call: Call) -> Result<Array> {
     let w = w.reshape(&[groups, shape[1] / groups, depth])?;
     // The patches repeat the input many times, so they are made for a part of the output at a time.
     let most = (1 << 22) / shape::count(&[batch, groups, depth])?.max(1) + 1;
-    drop(shape::reserve::<f64>(&shape)?);
+    shape::check_room::<f64>(&shape)?;
     let part = |stops: std::ops::Range<usize>| {
         let patches = copy::take(&x, 2, &window.taps(stops.clone())?, None)?;
         matmul(&w, &patches.reshape(&[batch, groups, depth, stops.len()])?)

@@ -174,6 +174,10 @@ fn slice(call: Call) -> Result<Array> {
         let step = steps[at].clamp(-last - 2, last + 2);
         let [start, end] = match step > 0 {
             true => [starts[at], ends[at]].map(|it| bound(it, size, [0, last + 1])),
+            // By the standard these ends give nothing, but in ONNX Runtime they mean "all the way".
+            false if [i32::MAX.into(), i64::MAX].contains(&ends[at]) => {
+                [bound(starts[at], size, [0, last]), -1]
+            }
             false => [
                 bound(starts[at], size, [0, last]),
                 bound(ends[at], size, [-1, last]),

@@ -53,10 +53,12 @@ fn softmax(call: Call) -> Result<Array> {
     along(call.floats(0)?, &softmax_axes(call)?, &|lane| {
         let top = largest(lane);
         // The largest values add exactly 1 each. Leaving one out keeps tiny sums from being lost.
-        let (tops, rest) = lane.iter().fold((0.0, 0.0), |(tops, rest), x| match x - top {
-            0.0 => (tops + 1.0, rest),
-            below => (tops, rest + below.exp()),
-        });
+        let (tops, rest) = lane
+            .iter()
+            .fold((0.0, 0.0), |(tops, rest), x| match x - top {
+                0.0 => (tops + 1.0, rest),
+                below => (tops, rest + below.exp()),
+            });
         let log_sum = f64::ln_1p(tops - 1.0 + rest);
         for x in lane {
             let log = *x - top - log_sum;

@@ -8,12 +8,12 @@ use super::indexing::positions;
 use super::reduction::norm;
 use super::window::{BEYOND, PADDING, Window, setting};
 use crate::call::{Call, missing};
-use crate::{copy, unsupported};
 use crate::numbers::{largest, load, mean, scalar, tabulate};
 use crate::operator::Kernel::{Many, One};
 use crate::operator::{Operator, op};
 use crate::shape::{self, coordinates_backwards, product};
 use crate::stretch::Lowered;
+use crate::{copy, unsupported};
 
 #[rustfmt::skip]
 pub const OPERATORS: &[Operator] = &[
@@ -55,7 +55,9 @@ fn pool_into(call: Call, element: anycl_core::ElementType, each: Pool) -> Result
     );
     if counts_padding && window.dilations.iter().any(|&it| it > 1) && taps.contains(&BEYOND) {
         // ONNX's tests count such taps and ONNX Runtime does not, so neither answer can be trusted.
-        return Err(unsupported("counting the padding of a dilated window that `ceil_mode` lets overhang"));
+        return Err(unsupported(
+            "counting the padding of a dilated window that `ceil_mode` lets overhang",
+        ));
     }
     let (mut values, mut offsets) = (Vec::new(), Vec::new());
     tabulate(element, &shape, &mut |at| {

@@ -166,8 +166,10 @@ fn nearest(call: Call, x: &Array, change: &Change, sources: &[Option<f32>]) -> R
     let round = |source: f32| match rounding {
         "floor" => source.floor(),
         "ceil" => source.ceil(),
-        "round_prefer_floor" => (source - 0.5).ceil(),
-        _ => source.round(),
+        // As in ONNX Runtime, a position this close to halfway counts as a tie.
+        _ if (source.fract() - 0.5).abs() > 1e-6 => source.round(),
+        "round_prefer_floor" => source.floor(),
+        _ => source.ceil(),
     };
     let position = |source: &Option<f32>| {
         source.map_or(usize::MAX, |it| (round(it) as usize).min(change.old - 1))

@@ -64,7 +64,7 @@ fn insert(call: Call) -> Result<Vec<Value>> {
 fn split(call: Call) -> Result<Vec<Array>> {
     let (x, axis) = (call.array(0)?, call.axis(0)?);
     let size = x.shape()[axis];
-    drop(shape::reserve::<Array>(&[size])?);
+    shape::check_room::<Array>(&[size])?;
     if !call.has(1) && !call.flag("keepdims", true)? {
         return (0..size).map(|at| copy::select(x, axis, at)).collect();
     }

@@ -43,7 +43,9 @@ fn fft(x: &[Complex64], step: usize, roots: &[Complex64], y: &mut [Complex64]) {
     if len == 1 {
         return y[0] = x[0];
     }
-    let radix = (2..=len.isqrt()).find(|&it| len.is_multiple_of(it)).unwrap_or(len);
+    let radix = (2..=len.isqrt())
+        .find(|&it| len.is_multiple_of(it))
+        .unwrap_or(len);
     let part = len / radix;
     for (at, y) in y.chunks_mut(part).enumerate() {
         fft(&x[at * step..], step * radix, roots, y);
@@ -54,7 +56,9 @@ fn fft(x: &[Complex64], step: usize, roots: &[Complex64], y: &mut [Complex64]) {
         column.extend(y[first..].iter().step_by(part).copied());
         for at in (first..len).step_by(part) {
             let terms = column.iter().enumerate();
-            y[at] = terms.map(|(row, term)| term * roots[row * at % len * step]).sum();
+            y[at] = terms
+                .map(|(row, term)| term * roots[row * at % len * step])
+                .sum();
         }
     }
 }
@@ -63,11 +67,30 @@ fn fft(x: &[Complex64], step: usize, roots: &[Complex64], y: &mut [Complex64]) {
 fn transform(x: &Array, axis: usize, len: usize, inverse: bool, onesided: bool) -> Result<Array> {
     let last = x.shape().len() - 1;
     let parts = x.shape()[last];
-    ensure!(axis < last && (1..=2).contains(&parts), "{x:?} has no signal on axis {axis}");
-    ensure!(!onesided || inverse || parts == 1, "a complex signal has two sides");
-    let x = pad_axis(x, axis, [0, len as i64 - x.shape()[axis] as i64], "constant", None)?;
-    let lanes = Lanes::new(&pad_axis(&x, last, [0, 2 - parts as i64], "constant", None)?, &[axis, last])?;
-    let (turn, scale) = if inverse { (TAU, (len as f64).recip()) } else { (-TAU, 1.0) };
+    ensure!(
+        axis < last && (1..=2).contains(&parts),
+        "{x:?} has no signal on axis {axis}"
+    );
+    ensure!(
+        !onesided || inverse || parts == 1,
+        "a complex signal has two sides"
+    );
+    let x = pad_axis(
+        x,
+        axis,
+        [0, len as i64 - x.shape()[axis] as i64],
+        "constant",
+        None,
+    )?;
+    let lanes = Lanes::new(
+        &pad_axis(&x, last, [0, 2 - parts as i64], "constant", None)?,
+        &[axis, last],
+    )?;
+    let (turn, scale) = if inverse {
+        (TAU, (len as f64).recip())
+    } else {
+        (-TAU, 1.0)
+    };
     let mut roots = shape::reserve(&[len])?;
     roots.extend((0..len).map(|at| Complex64::cis(turn * at as f64 / len as f64)));
     let (mut values, mut signal) = (load::<f64>(&lanes.array)?, roots.clone());
@@ -75,7 +98,12 @@ fn transform(x: &Array, axis: usize, len: usize, inverse: bool, onesided: bool) 
         let lane: &mut [Complex64] = bytemuck::cast_slice_mut(lane);
         for (at, value) in signal.iter_mut().enumerate() {
             let is_mirrored = inverse && onesided && at > len / 2;
-            *value = scale * if is_mirrored { lane[len - at].conj() } else { lane[at] };
+            *value = scale
+                * if is_mirrored {
+                    lane[len - at].conj()
+                } else {
+                    lane[at]
+                };
         }
         fft(&signal, 1, &roots, lane);
     }
@@ -88,12 +116,26 @@ fn transform(x: &Array, axis: usize, len: usize, inverse: bool, onesided: bool) 
 }
 
 fn dft(call: Call) -> Result<Array> {
-    let default = if call.node.opset < 20 { call.int("axis", 1)? } else { -2 };
+    let default = if call.node.opset < 20 {
+        call.int("axis", 1)?
+    } else {
+        -2
+    };
     let axis = shape::axis(call.integer(2)?.unwrap_or(default), call.shape(0)?.len())?;
     let (inverse, onesided) = (call.flag("inverse", false)?, call.flag("onesided", false)?);
     let size = call.shape(0)?[axis];
-    let default = if inverse && onesided { 2 * size.saturating_sub(1) } else { size };
-    transform(call.floats(0)?, axis, length(call, 1, Some(default))?, inverse, onesided)
+    let default = if inverse && onesided {
+        2 * size.saturating_sub(1)
+    } else {
+        size
+    };
+    transform(
+        call.floats(0)?,
+        axis,
+        length(call, 1, Some(default))?,
+        inverse,
+        onesided,
+    )
 }
 
 fn stft(call: Call) -> Result<Array> {
@@ -104,18 +146,35 @@ fn stft(call: Call) -> Result<Array> {
     ensure!(len <= size, "a frame of {len} is longer than the signal");
     call.expect(2, &[len])?;
     let strides = [size * parts, step * parts, parts, 1].map(|it| it as isize);
-    let frames = copy::strided(x, &[batch, (size - len) / step + 1, len, parts], &strides, 0)?;
+    let frames = copy::strided(
+        x,
+        &[batch, (size - len) / step + 1, len, parts],
+        &strides,
+        0,
+    )?;
     let window = call.like_or(2, 0, 1.0)?;
-    let frames = combine(F64, &frames, Fold::Mul, &window.reshape(&[window.len(), 1])?)?;
-    cast(&transform(&frames, 2, len, false, call.flag("onesided", true)?)?, x.element_type())
+    let frames = combine(
+        F64,
+        &frames,
+        Fold::Mul,
+        &window.reshape(&[window.len(), 1])?,
+    )?;
+    cast(
+        &transform(&frames, 2, len, false, call.flag("onesided", true)?)?,
+        x.element_type(),
+    )
 }
 
 /// A window that is a sum of cosines with these weights, in alternating signs.
 fn window(call: Call, [a, b, c]: [f64; 3]) -> Result<Array> {
     let len = length(call, 0, None)?;
     let period = (len - usize::from(!call.flag("periodic", true)?)) as f64;
-    tabulate(call.data_type("output_datatype")?.unwrap_or(F32), &[len], &mut |at| {
-        let angle = TAU * at as f64 / period;
-        a - b * angle.cos() + c * (2.0 * angle).cos()
-    })
+    tabulate(
+        call.data_type("output_datatype")?.unwrap_or(F32),
+        &[len],
+        &mut |at| {
+            let angle = TAU * at as f64 / period;
+            a - b * angle.cos() + c * (2.0 * angle).cos()
+        },
+    )
 }
