@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 from . import operators, seeded
@@ -14,7 +15,7 @@ from .cases import Case, run
 LEAST_RIGHT = 1400
 
 
-def report(options: argparse.Namespace, title: str, cases: list[Case]) -> Counter[str]:
+def report(options: argparse.Namespace, title: str, cases: Iterable[Case]) -> Counter[str]:
     verdicts: Counter[str] = Counter()
     refusals: Counter[str] = Counter()
     for case, verdict, text, on_device in run(options.runner, options.device, cases):
@@ -30,7 +31,8 @@ def report(options: argparse.Namespace, title: str, cases: list[Case]) -> Counte
     for text, count in refusals.most_common():
         print(f"refused {count}: {text}")
     print(f"{title}: {verdicts['right']} right, {verdicts['refused']} refused, ", end="")
-    print(f"{verdicts['wrong']} wrong, of {len(cases) - verdicts['invalid']}")
+    total = verdicts.total() - verdicts["invalid"] - verdicts["on device"]
+    print(f"{verdicts['wrong']} wrong, of {total}")
     print(f"{title}: {verdicts['on device']} of the right ones ran on the device alone")
     if verdicts["disputed"]:
         print(f"{title}: in {verdicts['disputed']} more, ONNX's reference implementation ", end="")
@@ -59,8 +61,7 @@ def main() -> int:
         failed |= verdicts["wrong"] > 0 or verdicts["right"] < (1 if options.match else LEAST_RIGHT)
     if options.suite != "operators":
         seeds = range(options.seed, options.seed + options.count)
-        cases = list(seeded.cases(options.match, seeds))
-        verdicts = report(options, "Seeded cases", cases)
+        verdicts = report(options, "Seeded cases", seeded.cases(options.match, seeds))
         # ONNX Runtime ran all of these, so nearly all must run here.
         failed |= verdicts["wrong"] > 0 or verdicts["refused"] * 50 > verdicts["right"]
     return int(failed)

@@ -1,9 +1,10 @@
 """Hands cases to the runner, and judges what comes back."""
 
 import contextlib
+import itertools
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -29,7 +30,6 @@ class Case:
     atol: float
     # The most by which integers may differ.
     slack: int = 0
-    
 
 
 def difference(case: Case, got: Array, wanted: Array) -> str | None:
@@ -87,8 +87,17 @@ def judge(case: Case, folder: Path) -> tuple[Verdict, str]:
     return ("disputed" if is_disputed(case, got) else "wrong"), text
 
 
-def run(runner: Path, device: str, cases: list[Case]) -> Iterator[tuple[Case, Verdict, str, bool]]:
+Result = tuple[Case, Verdict, str, bool]
+
+
+def run(runner: Path, device: str, cases: Iterable[Case]) -> Iterator[Result]:
     """Gives each case, its verdict, any error or difference, and whether the device ran it all."""
+    rest = iter(cases)
+    while batch := list(itertools.islice(rest, 500)):
+        yield from run_batch(runner, device, batch)
+
+
+def run_batch(runner: Path, device: str, cases: list[Case]) -> Iterator[Result]:
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(number)) for number in range(len(cases))]
         for case, folder in zip(cases, folders):

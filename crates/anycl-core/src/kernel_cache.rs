@@ -37,8 +37,8 @@ pub struct ProgramSource<'a> {
     pub options: &'a str,
     /// An edit that the binary needs before it is run.
     pub ptx: Option<PtxEdit>,
-    /// See [`Generated::SLOW_TO_BUILD`].
-    pub slow_to_build: bool,
+    /// See [`Generated::KEEPS_BINARY`].
+    pub keeps_binary: bool,
 }
 
 impl<'a> ProgramSource<'a> {
@@ -47,12 +47,12 @@ impl<'a> ProgramSource<'a> {
 
     /// A small program with no edit.
     pub fn new(text: &'a str, options: &'a str) -> Self {
-        let (ptx, slow_to_build) = (None, false);
+        let (ptx, keeps_binary) = (None, false);
         Self {
             text,
             options,
             ptx,
-            slow_to_build,
+            keeps_binary,
         }
     }
 }
@@ -156,7 +156,7 @@ impl KernelCache {
             let gathers_scalars = gathered.is_some();
             let Source { text, entry, ptx } = gathered.unwrap_or(plain);
             let mut source = ProgramSource::new(&text, ProgramSource::QUIET);
-            (source.ptx, source.slow_to_build) = (ptx, K::SLOW_TO_BUILD);
+            (source.ptx, source.keeps_binary) = (ptx, K::KEEPS_BINARY);
             let (program, handle) = self.build(source, spec, |program| program.kernel(entry))?;
             let (mut items, allowed) = (spec.items() as usize, handle.max_work_group().max(1));
             if items > allowed && !self.quirks.understates_work_group {
@@ -167,7 +167,7 @@ impl KernelCache {
                 }
                 items = 1 << allowed.ilog2();
             }
-            if !K::SLOW_TO_BUILD {
+            if !K::IS_SELF_TESTED {
                 program.save();
             }
             Ok(Arc::new(Kernel {
@@ -225,7 +225,7 @@ impl KernelCache {
             return Ok(loaded);
         }
         tracing::info!("building {name}");
-        let worthwhile = source.slow_to_build || !self.quirks.slow_binaries;
+        let worthwhile = source.keeps_binary || !self.quirks.slow_binaries;
         let saves = worthwhile && self.disk.folder().is_some();
         let mut handle = match saves {
             true => runtime::Program::build_for_binary(context, text, options),

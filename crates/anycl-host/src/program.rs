@@ -140,8 +140,10 @@ impl Slots {
     fn step(&mut self, node: &Node) -> Result<Option<Step>> {
         let constants = &|name: &str| self.constant(name);
         let is_constant = |name: &Name| constants(name).is_some();
-        // A node that fails stays, since it may be in a branch that is never taken.
-        if node.reads().iter().all(is_constant)
+        let operator = table::find(node)?;
+        // This may be a branch that is never taken, so a node that fails stays, as does any loop.
+        if !matches!(operator.kernel, Kernel::Control)
+            && node.inputs.iter().flatten().all(is_constant)
             && table::is_deterministic(node)
             && let Ok(values) = evaluate(node, constants)
             && values.iter().flatten().all(|it| it.as_array().is_some())
@@ -161,7 +163,7 @@ impl Slots {
         let outputs = node.outputs.iter().map(|it| self.define(it.as_ref(), None));
         Ok(Some(Step {
             node: node.clone(),
-            operator: table::find(node)?,
+            operator,
             bodies,
             inputs,
             outputs: outputs.collect(),

@@ -14,8 +14,11 @@ pub trait Generated: Clone + Eq + Hash + Display + Send + Sync + 'static {
     fn items(&self) -> u32;
 
     /// Whether its binary is saved even where the driver must compile it again for that. It pays
-    /// for large kernels, and a self-test then says when to save it.
-    const SLOW_TO_BUILD: bool = false;
+    /// for large kernels, and for those of which one program needs many.
+    const KEEPS_BINARY: bool = Self::IS_SELF_TESTED;
+
+    /// Whether a self-test says when to save its binary.
+    const IS_SELF_TESTED: bool = false;
 
     /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
     fn takes_smaller_groups(&self) -> bool {
@@ -24,7 +27,7 @@ pub trait Generated: Clone + Eq + Hash + Display + Send + Sync + 'static {
 }
 
 impl Generated for KernelSpec {
-    const SLOW_TO_BUILD: bool = true;
+    const IS_SELF_TESTED: bool = true;
 
     fn source(&self) -> Result<Source, Invalid> {
         Self::source(self)

@@ -54,6 +54,8 @@ impl AttentionKernel {
 }
 
 impl Generated for AttentionKernel {
+    const KEEPS_BINARY: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let (template, width) = match self.team {
             AttentionTeam::Solo(width) => {

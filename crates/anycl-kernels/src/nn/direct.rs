@@ -25,6 +25,8 @@ pub struct DirectKernel {
 }
 
 impl Generated for DirectKernel {
+    const KEEPS_BINARY: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let values = context! { p => self, wide => self.wide, curve => self.curve };
         let template = include_str!("../../templates/nn/direct.cl");

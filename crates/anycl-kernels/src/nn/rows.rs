@@ -59,6 +59,8 @@ pub struct RowsKernel {
 }
 
 impl Generated for RowsKernel {
+    const KEEPS_BINARY: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let (template, values) = (
             include_str!("../../templates/nn/rows.cl"),

@@ -43,6 +43,8 @@ pub struct StencilKernel {
 }
 
 impl Generated for StencilKernel {
+    const KEEPS_BINARY: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let values = context! { p => self, wide => self.wide, curve => self.curve };
         let template = include_str!("../../templates/nn/stencil.cl");

@@ -23,6 +23,8 @@ pub struct WidenKernel {
 }
 
 impl Generated for WidenKernel {
+    const KEEPS_BINARY: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let vector = if self.pixel.is_power_of_two() {
             self.pixel
