@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import onnxruntime
 from cases import TOLERANCE, Case, error, session
 
@@ -71,6 +72,12 @@ def fixed_model(case: Case) -> Path:
         for name, size in zip(("batch", "sequence"), shape):
             options.add_free_dimension_override_by_name(name, size)
         onnxruntime.InferenceSession(case.model, options, providers=["CPUExecutionProvider"])
+        # ONNX Runtime lists every domain that it knows, and tinygrad refuses some of them.
+        model = onnx.load(options.optimized_model_filepath)
+        standard = next(opset for opset in model.opset_import if not opset.domain).version
+        del model.opset_import[:]
+        model.opset_import.add(version=standard)
+        onnx.save(model, options.optimized_model_filepath)
         os.replace(options.optimized_model_filepath, file)
     return file
 
@@ -85,6 +92,8 @@ def start_tinygrad(task: Task) -> tuple[Run, str]:
     from tinygrad.nn.onnx import OnnxRunner
 
     runner, inputs = OnnxRunner(fixed_model(task.case)), task.case.inputs()
+    # Its shortcut for a Gather with constant indices fails if they have more than one axis.
+    runner.const_names -= {k for k, v in runner.graph_values.items() if getattr(v, "ndim", 0) > 1}
     compiled = TinyJit(lambda **x: [y.realize() for y in runner(x).values()], prune=True)
 
     def run() -> Sequence[Any]:

@@ -197,6 +197,9 @@ class Race:
                 it.json.write_text(json.dumps(report, indent=1))
         print(f"\nanycl's speed on {self.device['name']} over each peer's:")
         print(ratios.table(ratios.summaries(cases), it.models), flush=True)
+        for task, found in results.items():
+            for name in (name for name, result in found.items() if "failure" in result):
+                print(f"{task}: {name} failed: {found[name]['failure'][-200:]}")
         return not any("failure" in found["anycl"] for found in results.values())
 
 

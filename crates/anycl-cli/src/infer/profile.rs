@@ -32,7 +32,13 @@ struct Operator {
 }
 
 impl Profile {
-    pub fn new(times: Vec<LayerTime>) -> Self {
+    pub fn new(mut times: Vec<LayerTime>) -> Self {
+        // A node may take several steps, such as a change of layout and then a convolution.
+        times.dedup_by(|next, step| {
+            let is_same = (&next.node, &next.operator) == (&step.node, &step.operator);
+            step.seconds += if is_same { next.seconds } else { 0.0 };
+            is_same
+        });
         let mut sums = BTreeMap::<String, (usize, f64)>::new();
         let layers = Vec::from_iter(times.into_iter().map(|time| {
             let sum = sums.entry(time.operator.clone()).or_default();

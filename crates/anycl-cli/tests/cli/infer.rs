@@ -128,7 +128,7 @@ fn without_inputs_it_lists_the_ports_and_runs_on_random_data() {
 #[test]
 fn explain_and_profile_name_the_nodes_on_the_host() {
     let sandbox = Sandbox::pocl();
-    let nodes = ["a Exp x", "b Trilu a", "y Exp b"];
+    let nodes = ["a Exp x", "b Hardmax a", "y Exp b"];
     let graph = graph(&[port("x", F32, "4 2 2")], &nodes, &[port("y", F32, "4 2 2")]);
     sandbox.model("m.onnx", &graph);
     let report = sandbox.json("infer m.onnx --explain --profile");
