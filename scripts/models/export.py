@@ -22,6 +22,7 @@ def export(network: Network, exporter: str, file: Path) -> None:
     # An axis of size one would be taken for a constant.
     example = network.inputs(2)
     axes = dict(enumerate(network.free_axes))
+    free: dict[str, object]
     if exporter == "torchscript":
         free = {"dynamic_axes": dict.fromkeys([*example, *network.outputs], axes)}
     else:

@@ -91,7 +91,7 @@ class Race:
         batches = [str(batch) for batch in self.arguments.batches]
         if all(self.case(model, int(batch)).exists() for batch in batches):
             return
-        command = [sys.executable, Path(__file__).with_name("export.py"), self.folder]
+        command = [sys.executable, str(Path(__file__).with_name("export.py")), str(self.folder)]
         command += ["--models", model, "--exporters", "torchscript", "--batches", *batches]
         threads = max(1, (os.cpu_count() or 1) // len(self.arguments.models))
         variables = os.environ | {"OMP_NUM_THREADS": str(threads), "CUDA_VISIBLE_DEVICES": ""}
