@@ -44,6 +44,8 @@ pub struct ProgramSource<'a> {
 impl<'a> ProgramSource<'a> {
     /// Warnings about generated code help nobody, and some drivers print them.
     pub const QUIET: &'static str = "-w";
+    /// The same, for a driver that misreads what its optimiser makes.
+    pub const UNOPTIMISED: &'static str = "-w -cl-opt-disable";
 
     /// A small program with no edit.
     pub fn new(text: &'a str, options: &'a str) -> Self {
@@ -155,7 +157,11 @@ impl KernelCache {
                 .flatten();
             let gathers_scalars = gathered.is_some();
             let Source { text, entry, ptx } = gathered.unwrap_or(plain);
-            let mut source = ProgramSource::new(&text, ProgramSource::QUIET);
+            let options = match K::HAS_NARROW_INTEGERS && self.quirks.misreads_optimised_code {
+                true => ProgramSource::UNOPTIMISED,
+                false => ProgramSource::QUIET,
+            };
+            let mut source = ProgramSource::new(&text, options);
             (source.ptx, source.slow_to_build) = (ptx, K::SLOW_TO_BUILD);
             let (program, handle) = self.build(source, spec, |program| program.kernel(entry))?;
             let (mut items, allowed) = (spec.items() as usize, handle.max_work_group().max(1));

@@ -17,6 +17,9 @@ pub trait Generated: Clone + Eq + Hash + Display + Send + Sync + 'static {
     /// for large kernels, and a self-test then says when to save it.
     const SLOW_TO_BUILD: bool = false;
 
+    /// Whether it computes with truth values and small integers, which an optimiser may narrow.
+    const HAS_NARROW_INTEGERS: bool = false;
+
     /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
     fn takes_smaller_groups(&self) -> bool {
         false

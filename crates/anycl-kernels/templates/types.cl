@@ -7,7 +7,19 @@
 {% set any = "(*(p))" if w == 1 else "vload" ~ w ~ "(0, p)" %}
 {% set aligned = "(*(__global const " ~ stored[type] ~ s ~ " *)(p))" %}
 {% if type == "f16" %}
+{% if w > 1 %}
+#ifdef POCL_DEVICE_ADDRESS_BITS
+// PoCL's own function takes the address for that of an aligned vector.
+float{{ s }} {{ name }}_load{{ w }}(__global const half *p) {
+  const ushort{{ s }} bits = vload{{ w }}(0, (__global const ushort *)p);
+  return vload_half{{ s }}(0, (__private const half *)&bits);
+}
+#else
 #define {{ name }}_load{{ w }}(p) vload_half{{ s }}(0, p)
+#endif
+{% else %}
+#define {{ name }}_load1(p) vload_half(0, p)
+{% endif %}
 // Some compilers make vloada_half one load for each element.
 float{{ s }} {{ name }}_loada{{ w }}(__global const half *p) {
   const ushort{{ s }} bits = *(__global const ushort{{ s }} *)p;

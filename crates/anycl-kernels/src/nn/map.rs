@@ -129,6 +129,8 @@ impl MapKernel {
 }
 
 impl Generated for MapKernel {
+    const HAS_NARROW_INTEGERS: bool = true;
+
     fn source(&self) -> Result<Source, Invalid> {
         let kinds = Self::kinds(&self.terms, |operand| self.operands[operand].storage)?;
         let (mut terms, mut curves, mut scalars) = (Vec::new(), Vec::new(), 0);

@@ -14,7 +14,6 @@ use crate::types::Kind;
 
 /// Makes `/` and `sqrt` of `f32` agree with the host. A driver that cannot do so refuses it.
 const EXACT: &str = "-w -cl-fp32-correctly-rounded-divide-sqrt";
-const UNOPTIMISED: &str = "-w -cl-opt-disable";
 /// The levels of nesting that are left for the entry point and the built-in functions.
 const SPARE_LEVELS: u32 = 16;
 
@@ -50,7 +49,7 @@ impl Built {
         }
         probe::check(stream, &source.program.operations)?;
         let choices: &[&str] = match profile.c_version >= Version::new(1, 2) {
-            _ if quirks.misreads_optimised_code => &[UNOPTIMISED],
+            _ if quirks.misreads_optimised_code => &[ProgramSource::UNOPTIMISED],
             true => &[EXACT, ProgramSource::QUIET],
             false => &[ProgramSource::QUIET],
         };

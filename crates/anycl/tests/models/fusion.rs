@@ -177,6 +177,15 @@ fn outputs_may_be_inputs_constants_and_parts_of_each_other() {
         );
         let places = Vec::from_iter(kept.placement().into_iter().map(|it| it.place));
         assert_eq!(places[..2], [Place::Device, Place::Folded]);
+
+        // A run may write into the caller's tensors, and leaves its input as it was.
+        let (mut kept, other) = (kept.into_vec(), n.noise(&[2, 4], 1.0));
+        let input = engine.to_tensor(&other).unwrap();
+        model.run_into(given((&input).into()), &mut kept).unwrap();
+        assert_eq!(engine.to_array(&input).unwrap(), other);
+        n.replace(x, other);
+        n.compare(&Vec::from_iter(kept.iter().map(|it| engine.to_array(it).unwrap())), false);
+        assert!(model.run_into(given((&kept[1]).into()), &mut kept).is_err());
     });
 }
 

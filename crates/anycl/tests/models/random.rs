@@ -79,6 +79,13 @@ fn no_kernel_races_or_strays() {
 }
 
 #[test]
+fn on_mesa() {
+    for driver in [Driver::Rusticl, Driver::Clover] {
+        driver.run(|| run(&open("0"), 0, 12, [8, 0]));
+    }
+}
+
+#[test]
 fn on_a_phone() {
     (Faulty::new().gpu()).run(|| run(&open("gpu"), 0, 6, [40, 1]));
 }
@@ -117,6 +124,10 @@ fn every_function_and_reduction_is_right() {
         terms
             .chunks(8)
             .for_each(|terms| n.output(n.op("Sum", terms)));
+        // Oclgrind misreads both of these once they are optimised.
+        let (truth, whole) = (n.given(n.filled(&[3, 1], |at| at > 0)), n.cast(x, ElementType::I32));
+        n.output(n.cast(n.op("Not", &[n.op("Not", &[truth])]), ElementType::F32));
+        n.output(n.op("Abs", &[whole]));
         for op in layers::REDUCTIONS {
             n.output(n.op(&format!("Reduce{op}"), &[positive, n.list(&[1])]));
         }
