@@ -20,6 +20,9 @@ pub trait Generated: Clone + Eq + Hash + Display + Send + Sync + 'static {
     /// Whether a self-test says when to save its binary.
     const IS_SELF_TESTED: bool = false;
 
+    /// Whether it computes with truth values and small integers, which an optimiser may narrow.
+    const HAS_NARROW_INTEGERS: bool = false;
+
     /// Whether the kernel also runs in any smaller work-groups, over the same work-items.
     fn takes_smaller_groups(&self) -> bool {
         false

@@ -130,6 +130,7 @@ impl MapKernel {
 
 impl Generated for MapKernel {
     const KEEPS_BINARY: bool = true;
+    const HAS_NARROW_INTEGERS: bool = true;
 
     fn source(&self) -> Result<Source, Invalid> {
         let kinds = Self::kinds(&self.terms, |operand| self.operands[operand].storage)?;
