@@ -8,19 +8,19 @@ use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 use half::{bf16, f16};
 use num_complex::{Complex32, Complex64};
 
-use crate::Error;
+use crate::{Error, KernelValue};
 
 mod sealed {
     pub trait Sealed {}
 }
 
-/// A [`Number`], `usize`, `isize` or `bool`: what tensors and the variables of a Rust kernel hold.
+/// A [`Number`], `usize`, `isize` or `bool`: what tensors hold.
 #[diagnostic::on_unimplemented(
-    message = "a kernel cannot use the type `{Self}`",
+    message = "`{Self}` is not a primitive type",
     label = "not `bool`, a float or an integer of up to 64 bits"
 )]
 pub trait Primitive:
-    NoUninit + CheckedBitPattern + Send + Sync + PartialEq + fmt::Debug + sealed::Sealed
+    NoUninit + CheckedBitPattern + KernelValue + PartialEq + fmt::Debug + sealed::Sealed
 {
     /// This type as a value. `usize` and `isize` count as the integers of their size.
     const TYPE: ElementType;

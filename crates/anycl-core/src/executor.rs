@@ -199,7 +199,7 @@ impl Executor {
     }
 
     /// Has the next wait make these checks.
-    pub(crate) fn expect(&self, checks: &[Arc<FaultCheck>]) {
+    pub fn expect(&self, checks: &[Arc<FaultCheck>]) {
         for check in checks {
             let pending = &mut *lock(&self.pending);
             pending.retain(|old| !Arc::ptr_eq(&old.check, check));

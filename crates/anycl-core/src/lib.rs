@@ -5,7 +5,7 @@
 //! at once, or keeps it in a [`Recording`]. Each module uses only those before it in this order:
 //!
 //! ```text
-//! error, element, field, layout, memory, target, kernel_cache, capture, executor, stream,
+//! error, element with value, field, layout, memory, target, kernel_cache, capture, executor, stream,
 //! tensor_ref, arguments, aliasing, workspace, staging, display, buffer, transfer, view,
 //! strided_copy, tensor, self_test, recording
 //! ```
@@ -31,6 +31,7 @@ mod target;
 mod tensor;
 mod tensor_ref;
 mod transfer;
+mod value;
 mod view;
 mod workspace;
 
@@ -57,9 +58,11 @@ pub use recording::Recording;
 pub use self_test::SelfTestFailure;
 pub use staging::StagingBuffers;
 pub use stream::{Stream, claimed};
+pub use strided_copy::copy as strided_copy;
 pub use target::{MAX_SIZE, Style, Target};
 pub use tensor::Tensor;
 pub use tensor_ref::{TensorMut, TensorRef, VectorMut, VectorRef};
+pub use value::{KernelValue, Structure};
 pub use view::{
     BandView, DeviceFactor, PackedView, PackedViewMut, ScalarMut, Stored, StoredMut, VectorView,
     VectorViewMut, View, ViewMut,

@@ -17,7 +17,7 @@ type Strided<'a> = TensorRef<'a, TensorLayout<[Axis; AXES]>>;
 /// # Safety
 /// The tensors must have one stream, type and shape. `to` must be the caller's to write, with no
 /// element twice or in common with `from`.
-pub(crate) unsafe fn copy<'a>(tensors: [TensorRef<'a, TensorLayout<&[Axis]>>; 2]) -> Result<()> {
+pub unsafe fn copy<'a>(tensors: [TensorRef<'a, TensorLayout<&[Axis]>>; 2]) -> Result<()> {
     let [from, to] = &tensors;
     to.check("the output", to.stream)?;
     from.check("the source", to.stream)?;

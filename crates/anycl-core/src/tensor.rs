@@ -269,6 +269,13 @@ impl Tensor {
         (self.buffer.whole()).cast(self.element, self.layout.with(&self.layout.axes[..]))
     }
 
+    #[doc(hidden)]
+    pub fn borrow_mut(&mut self) -> Result<crate::TensorMut<'_, TensorLayout<&[Axis]>>> {
+        self.unshared()?;
+        // SAFETY: no other tensor has this buffer, and no element is in this one twice.
+        Ok(unsafe { Self::borrow(self).into_output() })
+    }
+
     fn matrices(&self) -> Result<Layout> {
         self.layout.as_matrices().ok_or_else(|| {
             let strides = self.strides();

@@ -19,7 +19,13 @@ impl VisitMut for Restorer {
         let Expr::Group(group) = expression else {
             return;
         };
-        if let inner @ (Expr::Binary(_) | Expr::Cast(_) | Expr::Unary(_)) = &*group.expr {
+        let inner = &*group.expr;
+        if let Expr::Binary(_)
+        | Expr::Cast(_)
+        | Expr::Unary(_)
+        | Expr::Range(_)
+        | Expr::Reference(_) = inner
+        {
             *expression = parse_quote!((#inner));
         }
     }

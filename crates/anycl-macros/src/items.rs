@@ -2,57 +2,90 @@
 //!
 //! The function keeps its name. An empty enum of the same name holds the rest: `use` brings both
 //! into scope, and unlike a module, an `impl` sees the names that the function sees.
+//!
+//! rustc checks the function as it was written, then the traced copy, and then all else. A gate
+//! before each of the later two keeps it quiet once an earlier one has failed.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Attribute, FnArg, GenericParam, Ident, ItemFn, Meta, Pat, parse_quote};
+use syn::{
+    Attribute, FnArg, GenericParam, Generics, Ident, ItemFn, Meta, Pat, Type, TypeParamBound,
+    WherePredicate, parse_quote,
+};
 
-use crate::body::{Body, Both, private, tracer};
-use crate::signature::{Parameter, Signature};
+use crate::body::{Body, Both, gate, private, tracer};
+use crate::calls::{NUMBERS, find};
+use crate::signature::{Parameter, Signature, bare, slice_element, traced};
 
-pub fn generate(function: &ItemFn, signature: &Signature) -> TokenStream {
-    let mut body = Body::new(signature);
-    let Both { host, trace, .. } = body.block(&function.block);
-    let (errors, callees) = (body.errors, body.callees);
-    // A stub keeps rustc from adding errors about what was left out.
-    let stub = quote!(::core::unreachable!());
-    let (host, trace) = match errors.is_empty() {
-        true => (host, trace),
-        false => (stub.clone(), stub),
-    };
-    let errors = errors.into_iter().map(syn::Error::into_compile_error);
+/// Bounds that `f32` is known to meet.
+const BOUNDS_OF_F32: &str =
+    "Real Element Field Number Primitive KernelValue Copy Clone Default PartialEq PartialOrd";
 
-    let (p, t) = (private(Span::call_site()), tracer());
-    let Signature { name, result, .. } = signature;
+pub fn generate(
+    function: &ItemFn,
+    signature: &Signature,
+    mut errors: Vec<syn::Error>,
+) -> TokenStream {
+    let (p, g, t) = (private(Span::call_site()), gate(), tracer());
+    let Signature {
+        name,
+        result,
+        parameters,
+        ..
+    } = signature;
     let (visibility, generics) = (&function.vis, &function.sig.generics);
-    let (bounds, turbofish) = (&generics.where_clause, turbofish(function));
-    let names: Vec<_> = signature.parameters.iter().map(|p| &p.name).collect();
-    let host_types = signature
-        .parameters
-        .iter()
-        .map(|p| p.by_kind(|ty| quote!(#ty), |ty| quote!(&[#ty])));
-    let trace_types = (signature.parameters.iter())
-        .map(|one| one.by_kind(|ty| quote!(#p::Val<#ty>), |ty| quote!(#p::Slice<#ty>)));
-    let declarations = signature.parameters.iter().map(|one| {
-        let span = one.ty.span();
-        one.by_kind(
-            |ty| quote_spanned!(span=> #t.parameter::<#ty>()),
-            |ty| quote_spanned!(span=> #t.slice::<#ty>()),
+    let (bounds, turbofish) = (&generics.where_clause, turbofish(generics));
+    let names = Vec::from_iter(parameters.iter().map(|one| &one.name));
+    let types = Vec::from_iter(parameters.iter().map(|one| &one.ty));
+    let (traced_types, traced_result) = (types.iter().copied().map(traced), traced(result));
+    let declarations = types.iter().map(|ty| {
+        let traced = traced(ty);
+        quote_spanned!(ty.span()=> #t.parameter::<#traced>())
+    });
+    let [after_original, after_trace] =
+        ["__original", "__definition"].map(|it| open_gate(function, it));
+
+    let mut body = Body::new(signature);
+    let Both { host, trace, .. } = body.function(&function.block);
+    errors.append(&mut body.errors);
+    // A rewritten expression may be there twice, and so may its error.
+    let mut seen = std::collections::HashSet::new();
+    errors.retain(|error| seen.insert((error.to_string(), format!("{:?}", error.span()))));
+    let (ordinary, original, [host, call, definition], callees) = match errors.is_empty() {
+        true => (
+            ordinary(function, signature, &after_trace),
+            original(function, body.needs_real),
+            [
+                quote!(#after_trace #(let #names = #g.pass(#names);)* ::core::result::Result::Ok(#host)),
+                quote!(#after_trace #g.pass(#t).call(Self::__definition #turbofish(), &[#(#names.untyped()),*])),
+                quote!(|#t| { #after_original let #t = #g.pass(#t); #(let #names = #declarations;)* #trace }),
+            ],
+            body.callees,
+        ),
+        // The function stays as it is, and stubs keep rustc from adding errors at its callers.
+        false => {
+            let stubs = [(); 3].map(|()| quote!(loop {}));
+            (
+                quote!(#[allow(dead_code)] #function),
+                quote!(),
+                stubs,
+                Vec::new(),
+            )
+        }
+    };
+    let with = signature.bound().map(|bound| {
+        with(
+            function,
+            signature,
+            bound,
+            errors.is_empty().then_some(&after_trace),
         )
     });
+    let errors = errors.into_iter().map(syn::Error::into_compile_error);
 
-    let copied = signature
-        .parameters
-        .iter()
-        .filter(|p| p.is_mutable && !p.is_slice);
-    let copied = copied.map(|p| &p.name);
-
-    let ordinary = ordinary(function, signature);
-    let original = original(function);
     let allowed = lints(function, &["allow"]);
-    let with = signature.has_index().then(|| with(function, signature));
     let about = format!("The kernel that [`{0}`](fn@{0}) is.", name.unraw());
     let hidden = function.attrs.iter().filter(|attribute| {
         let is_doc = attribute.path().is_ident("doc");
@@ -88,23 +121,21 @@ pub fn generate(function: &ItemFn, signature: &Signature) -> TokenStream {
 
             #[doc(hidden)]
             #[inline]
-            #visibility fn __host #generics (#(mut #names: #host_types),*)
+            #visibility fn __host #generics (#(#names: #types),*)
                 -> ::core::result::Result<#result, #p::Fault> #bounds
             {
-                ::core::result::Result::Ok(#host)
+                #host
             }
 
             #[doc(hidden)]
-            #visibility fn __trace #generics (#t: &#p::Tracer, #(#names: #trace_types),*)
-                -> #p::Val<#result> #bounds
+            #visibility fn __trace #generics (#t: &#p::Tracer, #(#names: #p::Val<#traced_types>),*)
+                -> #p::Val<#traced_result> #bounds
             {
-                #t.call(Self::__define #turbofish, &[#(#names.operand()),*])
+                #call
             }
 
-            fn __define #generics (#t: &#p::Tracer) -> #p::Val<#result> #bounds {
-                #(let #names = #declarations;)*
-                #(let #copied = #t.variable(#t.get(#copied));)*
-                #trace
+            const fn __definition #generics () -> fn(&#p::Tracer) -> #p::Val<#traced_result> #bounds {
+                #definition
             }
         }
 
@@ -112,39 +143,77 @@ pub fn generate(function: &ItemFn, signature: &Signature) -> TokenStream {
     }
 }
 
-impl Parameter {
-    fn by_kind(
-        &self,
-        scalar: impl Fn(&syn::Type) -> TokenStream,
-        slice: impl Fn(&syn::Type) -> TokenStream,
-    ) -> TokenStream {
-        match self.is_slice {
-            true => slice(&self.ty),
-            false => scalar(&self.ty),
-        }
-    }
-}
-
 /// Passes a function's generic parameters on.
-fn turbofish(function: &ItemFn) -> TokenStream {
-    let (_, arguments, _) = function.sig.generics.split_for_impl();
+fn turbofish(generics: &Generics) -> TokenStream {
+    let (_, arguments, _) = generics.split_for_impl();
     let turbofish = arguments.as_turbofish();
     quote!(#turbofish)
 }
 
+/// Binds the gate that opens if the `const fn` called `earlier` compiles.
+fn open_gate(function: &ItemFn, earlier: &str) -> TokenStream {
+    let (p, g, name) = (private(Span::call_site()), gate(), &function.sig.ident);
+    let earlier = Ident::new(earlier, Span::call_site());
+    let check = example_arguments(&function.sig.generics)
+        .map(|all| quote!(#name::#earlier::<#(#all),*>();));
+    quote!(let #g = <[(); { #check 0 }] as #p::Gate>::OPEN;)
+}
+
+/// Generic arguments that are sure to meet their bounds. A constant cannot use the real ones.
+fn example_arguments(generics: &Generics) -> Option<Vec<TokenStream>> {
+    let is_met = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(it) => it.path.segments.last().is_some_and(|name| {
+            name.arguments.is_none() && find(BOUNDS_OF_F32, &name.ident.to_string()).is_some()
+        }),
+        _ => true,
+    };
+    let holds = |it: &_| matches!(it, WherePredicate::Type(it) if it.bounds.iter().all(is_met));
+    if !generics
+        .where_clause
+        .iter()
+        .flat_map(|it| &it.predicates)
+        .all(holds)
+    {
+        return None;
+    }
+    let example = |parameter: &GenericParam| match parameter {
+        GenericParam::Type(it) => it
+            .bounds
+            .iter()
+            .all(is_met)
+            .then(|| quote!(::core::primitive::f32)),
+        GenericParam::Const(it) => match bare(&it.ty).to_token_stream().to_string().as_str() {
+            "bool" => Some(quote!(true)),
+            ty => find(NUMBERS, ty).map(|_| quote!(1)),
+        },
+        GenericParam::Lifetime(_) => None,
+    };
+    generics.params.iter().map(example).collect()
+}
+
 /// The function as Rust code calls it. It runs the host's copy, so it wraps in any build.
-fn ordinary(function: &ItemFn, signature: &Signature) -> TokenStream {
-    let (p, name, turbofish) = (
-        private(Span::call_site()),
-        &signature.name,
-        turbofish(function),
-    );
-    let names: Vec<_> = signature.parameters.iter().map(|p| &p.name).collect();
-    let mut head = function.sig.clone();
-    for (input, name) in head.inputs.iter_mut().zip(&names) {
+fn ordinary(function: &ItemFn, signature: &Signature, open_gate: &TokenStream) -> TokenStream {
+    let (p, g, name) = (private(Span::call_site()), gate(), &signature.name);
+    let (mut head, turbofish) = (function.sig.clone(), turbofish(&function.sig.generics));
+    for (input, Parameter { name, .. }) in head.inputs.iter_mut().zip(&signature.parameters) {
         if let FnArg::Typed(input) = input {
             *input.pat = Pat::Verbatim(quote!(#name));
         }
+    }
+    let arguments = signature
+        .parameters
+        .iter()
+        .map(|one @ Parameter { name, .. }| {
+            if one.is_dereferenced() {
+                quote!(*#g.pass(&*#name))
+            } else {
+                quote!(#name)
+            }
+        });
+    let mut result = quote!(#p::or_panic(#name::__host #turbofish(#(#arguments),*)));
+    if signature.updates {
+        let element = &signature.parameters[1].name;
+        result = quote!(*#element = #result;);
     }
     let is_outer = |attribute: &&Attribute| matches!(attribute.style, syn::AttrStyle::Outer);
     let (attributes, visibility) = (function.attrs.iter().filter(is_outer), &function.vis);
@@ -152,7 +221,8 @@ fn ordinary(function: &ItemFn, signature: &Signature) -> TokenStream {
         #[allow(dead_code)]
         #(#attributes)*
         #visibility #head {
-            #p::or_panic(#name::__host #turbofish(#(#names),*))
+            #open_gate
+            #result
         }
     }
 }
@@ -174,50 +244,110 @@ fn lints<'a>(function: &'a ItemFn, levels: &'a [&str]) -> impl Iterator<Item = &
 }
 
 /// The function as it was written. It never runs, but rustc checks and lints it.
-fn original(function: &ItemFn) -> TokenStream {
-    let lints = lints(function, &["allow", "warn", "deny"]);
-    let (mut head, block) = (function.sig.clone(), &function.block);
-    head.ident = format_ident!("__original");
-    quote!(#(#[#lints])* #head #block)
+fn original(function: &ItemFn, needs_real: bool) -> TokenStream {
+    let (p, lints) = (
+        private(Span::call_site()),
+        lints(function, &["allow", "warn", "deny"]),
+    );
+    let (
+        syn::Signature {
+            generics,
+            inputs,
+            output,
+            ..
+        },
+        block,
+    ) = (&function.sig, &function.block);
+    let (patterns, types): (Vec<_>, Vec<_>) = (inputs.iter())
+        .filter_map(|input| match input {
+            FnArg::Typed(input) => Some((&input.pat, &input.ty)),
+            FnArg::Receiver(_) => None,
+        })
+        .unzip();
+    let bounds = &generics.where_clause;
+    let real = needs_real.then(|| quote!(#[allow(unused_imports)] use #p::Real as _;));
+    quote! {
+        #(#[#lints])*
+        #[allow(unstable_name_collisions)]
+        const fn __original #generics () #bounds {
+            #real
+            let _: fn(#(#types),*) #output = |#(#patterns),*| #block;
+        }
+    }
 }
 
-/// `f::with`, which binds every argument but the index.
-fn with(function: &ItemFn, signature: &Signature) -> TokenStream {
-    let (p, turbofish) = (private(Span::call_site()), turbofish(function));
-    let (visibility, result) = (&function.vis, &signature.result);
+/// `f::with`, which binds the parameters after the index. Without a gate it is only a stub.
+fn with(
+    function: &ItemFn,
+    signature: &Signature,
+    parameters: &[Parameter],
+    open_gate: Option<&TokenStream>,
+) -> TokenStream {
+    let (g, turbofish) = (gate(), turbofish(&function.sig.generics));
+    let (
+        visibility,
+        Signature {
+            result, updates, ..
+        },
+    ) = (&function.vis, signature);
     let mut generics = function.sig.generics.clone();
     generics
         .params
         .insert(0, GenericParam::Lifetime(parse_quote!('input)));
     let bounds = &generics.where_clause;
 
-    let parameters = &signature.parameters[1..];
-    let names: Vec<_> = parameters.iter().map(|one| &one.name).collect();
-    let types = parameters.iter().map(|one| {
-        one.by_kind(
-            |ty| quote!(#ty),
-            |ty| quote!(impl ::core::convert::Into<::anycl::Input<'input, #ty>>),
-        )
-    });
-    let kinds: Vec<_> = (parameters.iter())
-        .map(|one| one.by_kind(|ty| quote!(value::<#ty>), |ty| quote!(slice::<#ty>)))
-        .collect();
-    let positions = 0..parameters.len();
-    let [held, start, out, index] =
-        ["held", "start", "out", "index"].map(|name| Ident::new(name, Span::mixed_site()));
-    let label = signature.name.unraw().to_string();
-    quote! {
-        /// Binds every argument but the index, for an engine to map or reduce.
-        #visibility fn with #generics (#(#names: #types),*) -> ::anycl::Call<'input, #result> #bounds {
-            #p::bind(
+    let [held, batch, index, old] =
+        ["held", "batch", "index", "old"].map(|name| Ident::new(name, Span::mixed_site()));
+    let (mut types, mut arguments, mut on_host) = (Vec::new(), Vec::new(), Vec::new());
+    for (
+        at,
+        one @ Parameter {
+            name, ty, written, ..
+        },
+    ) in parameters.iter().enumerate()
+    {
+        if let Some(element) = slice_element(ty) {
+            let arrays = matches!(bare(element), Type::Array(_)).then(|| quote!(, true));
+            let into = quote!(::core::convert::Into::<::anycl::Input<'input, #element #arrays>>);
+            types.push(quote!(impl #into));
+            arguments.push(quote!(#g.slice(#into::into(#name))));
+            on_host.push(quote!(#g.host_slice::<#element>(&#held[#at])));
+        } else {
+            let star = one.is_dereferenced().then(|| quote!(*));
+            types.push(quote!(#written));
+            arguments.push(quote!(#g.value(#star #g.pass(#name))));
+            on_host.push(quote!(#g.host_value::<#ty>(&#held[#at])));
+        }
+    }
+    let (label, index_type) = (
+        signature.name.unraw().to_string(),
+        &signature.parameters[0].ty,
+    );
+    let names = Vec::from_iter(parameters.iter().map(|one| &one.name));
+    let (method, own) = match updates {
+        true => (quote!(update), quote!(#index, #old)),
+        false => (quote!(fill), quote!(#index)),
+    };
+    let body = open_gate.map_or(quote!(loop {}), |open_gate| {
+        quote! {
+            #open_gate
+            #g.bind::<#index_type, _>(
                 #label,
-                Self::__define #turbofish,
-                |#held, #start, #out| {
-                    #(let #names = #held[#positions].#kinds();)*
-                    #p::fill(#start, #out, move |#index| Self::__host #turbofish(#index, #(#names),*))
+                #updates,
+                Self::__definition #turbofish(),
+                |#held, #batch| {
+                    #open_gate
+                    #(let #names = #on_host;)*
+                    #g.#method(#batch, move |#own| Self::__host #turbofish(#own, #(#names),*))
                 },
-                [#(#p::Argument::#kinds(#names)),*],
+                [#(#arguments),*],
             )
+        }
+    });
+    quote! {
+        /// Binds the arguments after the index, for an engine to run the function.
+        #visibility fn with #generics (#(#names: #types),*) -> ::anycl::Call<'input, #result> #bounds {
+            #body
         }
     }
 }

@@ -1,24 +1,16 @@
-//! Writes the two copies of operators, casts and indexing.
+//! Writes the two copies of operators and casts.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::{
-    BinOp, Expr, ExprAssign, ExprBinary, ExprCast, ExprIndex, ExprUnary, Ident, Lit, Stmt, UnOp,
-};
+use syn::{BinOp, Expr, ExprBinary, ExprCast, ExprUnary, Ident, Lit, Stmt, UnOp};
 
 use crate::body::{Body, Both, Meaning, bare, constant, private, tracer};
-use crate::signature::{scalar, unsupported};
+use crate::calls::find;
+use crate::signature::unsupported;
 
 /// The operations that may fault.
-const FALLIBLE: [&str; 6] = [
-    "div",
-    "rem",
-    "clamp",
-    "div_ceil",
-    "div_euclid",
-    "rem_euclid",
-];
+const FALLIBLE: &str = "over rem clamp div_ceil div_euclid rem_euclid count count_inclusive step";
 
 /// A row of `anycl-map`'s table of operations. `ty` is the type that has it, if that is given.
 pub fn operation(name: &str, ty: Option<TokenStream>, span: Span, operands: Vec<Both>) -> Both {
@@ -26,14 +18,16 @@ pub fn operation(name: &str, ty: Option<TokenStream>, span: Span, operands: Vec<
     let ty = ty.unwrap_or_else(|| quote_spanned!(span=> _));
     let hosts = operands.iter().map(|operand| &operand.host);
     let traces = operands.iter().map(|operand| &operand.trace);
-    let row = match name {
-        "from" => quote_spanned!(span=> #row<_>),
-        _ => quote!(#row),
+    // Some traits also name the types of an operand and of the result.
+    let other = match name {
+        "from" => quote_spanned!(span=> <_>),
+        "plus" | "minus" | "times" | "over" => quote_spanned!(span=> <_, _>),
+        _ => quote!(),
     };
-    let check = FALLIBLE.contains(&name).then(|| quote_spanned!(span=> ?));
+    let check = find(FALLIBLE, name).map(|_| quote_spanned!(span=> ?));
     Both::value(
-        quote_spanned!(span=> <#ty as #p::ops::#row>::host(#(#hosts),*) #check),
-        quote_spanned!(span=> <#ty as #p::ops::#row>::trace(#t, #(#traces),*)),
+        quote_spanned!(span=> <#ty as #p::ops::#row #other>::host(#(#hosts),*) #check),
+        quote_spanned!(span=> <#ty as #p::ops::#row #other>::trace(#t, #(#traces),*)),
     )
 }
 
@@ -51,7 +45,7 @@ fn meaning(operator: BinOp) -> Option<(&'static str, bool)> {
         };
     }
     table! {
-        "add" Add AddAssign, "sub" Sub SubAssign, "mul" Mul MulAssign, "div" Div DivAssign,
+        "plus" Add AddAssign, "minus" Sub SubAssign, "times" Mul MulAssign, "over" Div DivAssign,
         "rem" Rem RemAssign, "shl" Shl ShlAssign, "shr" Shr ShrAssign,
         "bitand" BitAnd BitAndAssign, "bitor" BitOr BitOrAssign, "bitxor" BitXor BitXorAssign,
         "eq" Eq, "ne" Ne, "lt" Lt, "le" Le, "gt" Gt, "ge" Ge,
@@ -60,7 +54,7 @@ fn meaning(operator: BinOp) -> Option<(&'static str, bool)> {
 
 /// The literal under any signs, and whether a block lies on the way to it. Such a literal takes
 /// its type from a cast around it.
-fn literal_within(expression: &Expr) -> Option<(&Lit, bool)> {
+pub fn literal_within(expression: &Expr) -> Option<(&Lit, bool)> {
     match bare(expression) {
         Expr::Lit(literal) => Some((&literal.lit, false)),
         Expr::Unary(unary) if !matches!(unary.op, UnOp::Deref(_)) => literal_within(&unary.expr),
@@ -75,6 +69,22 @@ fn literal_within(expression: &Expr) -> Option<(&Lit, bool)> {
 impl Body<'_> {
     pub fn binary(&mut self, binary: &ExprBinary) -> syn::Result<Both> {
         let (t, span) = (tracer(), binary.op.span());
+        if let Some((_, true)) = meaning(binary.op) {
+            // The plain operator is the same without its last `=`.
+            let mut tokens = Vec::from_iter(binary.op.to_token_stream());
+            tokens.pop();
+            let op = syn::parse2(tokens.into_iter().collect())?;
+            return self.modify(&binary.left, &binary.right, |place, right| {
+                let (attrs, left, right) = (Vec::new(), place.clone().into(), right.into());
+                ExprBinary {
+                    attrs,
+                    left,
+                    op,
+                    right,
+                }
+                .into()
+            });
+        }
         let (left, mut right) = (
             self.expression(&binary.left),
             self.expression(&binary.right),
@@ -91,65 +101,35 @@ impl Body<'_> {
                 quote_spanned!(span=> #t.branch::<::core::primitive::bool>(#condition, || #yes, || #no)),
             ));
         }
-        let Some((name, assigns)) = meaning(binary.op) else {
-            return Err(unsupported(binary.op, "use this operator"));
+        let Some((name, _)) = meaning(binary.op) else {
+            return Err(unsupported(binary.op, "use this operator", "use a method"));
         };
         if let "shl" | "shr" = name {
             right = operation("amount", None, binary.right.span(), vec![right]);
         }
-        if !assigns {
-            return Ok(operation(name, None, span, vec![left, right]));
-        }
-        // For numbers, Rust evaluates the right side of `+=` before it reads the variable.
-        let held = Ident::new("right", Span::mixed_site().located_at(binary.right.span()));
-        let operands = vec![left, Both::value(quote!(#held), quote!(#held))];
-        let result = operation(name, None, span, operands);
-        let Both { host, trace, .. } = self.store(&binary.left, result)?;
-        let (right_host, right_trace) = (right.host, right.trace);
-        Ok(Both::empty(
-            quote!({ let #held = #right_host; #host }),
-            quote!({ let #held = #right_trace; #trace }),
-        ))
+        Ok(operation(name, None, span, vec![left, right]))
     }
 
-    pub fn assign(&mut self, assign: &ExprAssign) -> syn::Result<Both> {
-        let value = self.expression(&assign.right);
-        self.store(&assign.left, value)
-    }
-
-    fn store(&self, place: &Expr, Both { host, trace, .. }: Both) -> syn::Result<Both> {
-        if self.meaning(place) != Some(Meaning::Variable) {
-            return Err(unsupported(place, "assign to anything but a variable"));
-        }
-        let (t, place) = (tracer(), bare(place));
-        Ok(Both::empty(
-            quote_spanned!(place.span()=> { #place = #host; }),
-            quote_spanned!(place.span()=> #t.set(#place, #trace)),
-        ))
-    }
-
-    pub fn unary(&mut self, unary: &ExprUnary) -> syn::Result<Both> {
+    pub fn unary(&mut self, unary: &ExprUnary) -> Both {
         let name = match unary.op {
             // `-128i8` is in range only as a whole.
-            UnOp::Neg(_) if matches!(bare(&unary.expr), Expr::Lit(_)) => {
-                return Ok(constant(unary));
-            }
+            UnOp::Neg(_) if matches!(bare(&unary.expr), Expr::Lit(_)) => return constant(unary),
             UnOp::Neg(_) => "neg",
             UnOp::Not(_) => "not",
-            _ => return Err(unsupported(unary, "dereference")),
+            _ => return self.read(&unary.expr),
         };
         let operand = self.expression(&unary.expr);
-        Ok(operation(name, None, unary.op.span(), vec![operand]))
+        operation(name, None, unary.op.span(), vec![operand])
     }
 
     pub fn cast(&mut self, cast: &ExprCast) -> syn::Result<Both> {
-        let (ty, span) = (scalar(&cast.ty)?, cast.as_token.span);
+        let (ty, span) = (&cast.ty, cast.as_token.span);
         match literal_within(&cast.expr) {
             Some((literal @ (Lit::Int(_) | Lit::Float(_)), true))
                 if literal.suffix().is_empty() =>
             {
                 let what = "cast a block that ends in a literal with no suffix";
-                return Err(unsupported(literal, what));
+                return Err(unsupported(literal, what, "give the literal its type"));
             }
             Some((_, false)) => return Ok(constant(cast)),
             // `f64::consts::PI as f32` then needs no f64 of the device.
@@ -162,25 +142,5 @@ impl Body<'_> {
             quote_spanned!(span=> (<_ as #p::ops::cast>::operand(#host) as #ty)),
             quote_spanned!(span=> <_ as #p::ops::cast>::trace::<#ty>(#t, #trace)),
         ))
-    }
-
-    pub fn index(&mut self, index: &ExprIndex) -> syn::Result<Both> {
-        let (base, span) = (bare(&index.expr), index.expr.span());
-        let (p, t) = (private(span), tracer());
-        let Both { host, trace, .. } = self.expression(&index.index);
-        match self.meaning(base) {
-            Some(Meaning::Slice) => Ok(Both::value(
-                quote_spanned!(span=> #p::index(#base, #host)?),
-                quote_spanned!(span=> #t.index(#base, #trace)),
-            )),
-            Some(Meaning::Constant) => Ok(Both::value(
-                quote_spanned!(span=> #p::index(&#base, #host)?),
-                quote_spanned!(span=> #t.look_up(&#base, #trace)),
-            )),
-            _ => Err(unsupported(
-                base,
-                "index anything but a slice parameter or a constant array",
-            )),
-        }
     }
 }

@@ -2,35 +2,30 @@
 
 use proc_macro2::Span;
 use quote::{ToTokens, format_ident};
-use syn::{Error, FnArg, GenericParam, Ident, Pat, ReturnType, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Error, FnArg, GenericParam, Ident, Pat, ReturnType, Type, parse_quote};
 
 pub struct Signature {
     pub name: Ident,
     pub parameters: Vec<Parameter>,
+    /// As the copies have it. A function that updates an element returns its new value there.
     pub result: Type,
+    /// Whether the second parameter is the `&mut` of an element.
+    pub updates: bool,
 }
 
 pub struct Parameter {
-    /// Its own name, or a made-up one for `_`.
+    /// Its own name, or a made-up one for any other pattern.
     pub name: Ident,
-    /// A scalar's type, or a slice's element type.
+    pub pattern: Pat,
+    /// The type as it was written, and as the copies have it.
+    pub written: Type,
     pub ty: Type,
-    pub is_slice: bool,
-    pub is_mutable: bool,
 }
 
 /// The error for something that is outside the subset.
-pub fn unsupported(tokens: impl ToTokens, what: &str) -> Error {
-    Error::new_spanned(tokens, format!("a kernel cannot {what}"))
-}
-
-/// The name that a pattern binds, or `None` for `_`.
-pub fn binding(pattern: &Pat) -> syn::Result<Option<&Ident>> {
-    match pattern {
-        Pat::Wild(_) => Ok(None),
-        Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => Ok(Some(&name.ident)),
-        other => Err(unsupported(other, "use patterns other than a name and `_`")),
-    }
+pub fn unsupported(tokens: impl ToTokens, what: &str, instead: &str) -> Error {
+    Error::new_spanned(tokens, format!("a kernel cannot {what}: {instead}"))
 }
 
 /// A type without the brackets that `macro_rules!` or its author put around it.
@@ -42,19 +37,85 @@ pub fn bare(ty: &Type) -> &Type {
     }
 }
 
-/// Checks that a type may be a scalar. Only rustc knows what a name stands for.
-pub fn scalar(ty: &Type) -> syn::Result<&Type> {
+/// The element type, if this is a reference to a slice.
+pub fn slice_element(ty: &Type) -> Option<&Type> {
     match bare(ty) {
-        Type::Path(_) | Type::Infer(_) => Ok(ty),
-        other => Err(unsupported(
-            other,
-            "use this type here, only a number or `bool`",
-        )),
+        Type::Reference(reference) => match bare(&reference.elem) {
+            Type::Slice(slice) => Some(&slice.elem),
+            _ => None,
+        },
+        _ => None,
     }
 }
 
+/// A type without references, but for those to slices. Only rustc knows what a name stands for.
+pub fn erase(ty: &Type) -> syn::Result<Type> {
+    let mut erased = bare(ty).clone();
+    match &mut erased {
+        Type::Reference(reference) if reference.mutability.is_some() => {
+            let instead = "return the value, or take one element as `&mut T` after the index";
+            return Err(unsupported(ty, "write through this reference", instead));
+        }
+        Type::Reference(reference) => match bare(&reference.elem).clone() {
+            Type::Slice(mut slice) => {
+                *slice.elem = erase(&slice.elem)?;
+                *reference.elem = slice.into();
+            }
+            other => return erase(&other),
+        },
+        Type::Array(array) => *array.elem = erase(&array.elem)?,
+        Type::Tuple(tuple) => {
+            for field in &mut tuple.elems {
+                *field = erase(field)?;
+            }
+        }
+        Type::Path(path) => {
+            let name = path.path.segments.last().map(|it| it.ident.to_string());
+            match name.as_deref() {
+                Some("Vec") => {
+                    return Err(unsupported(ty, "use a `Vec`", "write `&[T]` or `[T; N]`"));
+                }
+                Some("str") => return Err(unsupported(ty, "use text", "pass bytes as `&[u8]`")),
+                _ => {}
+            }
+        }
+        Type::Infer(_) | Type::Macro(_) => {}
+        _ => {
+            let instead = "use numbers, `bool`, tuples, arrays, slices and structs";
+            return Err(unsupported(ty, "use this type", instead));
+        }
+    }
+    Ok(erased)
+}
+
+/// Calls a function on each reference in a type.
+struct References<F>(F);
+
+impl<F: FnMut(&mut syn::TypeReference)> VisitMut for References<F> {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        self.0(reference);
+        visit_mut::visit_type_reference_mut(self, reference);
+    }
+}
+
+/// An erased type as the traced copy has it, where nothing is really borrowed.
+pub fn traced(ty: &Type) -> Type {
+    let mut ty = ty.clone();
+    References(|it: &mut syn::TypeReference| it.lifetime = Some(parse_quote!('static)))
+        .visit_type_mut(&mut ty);
+    ty
+}
+
+/// The references in a type.
+pub fn references(ty: &Type) -> usize {
+    let mut count = 0;
+    References(|_: &mut _| count += 1).visit_type_mut(&mut ty.clone());
+    count
+}
+
 impl Signature {
-    pub fn parse(signature: &syn::Signature) -> syn::Result<Self> {
+    /// Where it can, it adds an error to `errors` and goes on, so that callers still find their items.
+    pub fn parse(signature: &syn::Signature, errors: &mut Vec<Error>) -> syn::Result<Self> {
         let syn::Signature {
             constness,
             asyncness,
@@ -64,56 +125,123 @@ impl Signature {
         } = signature;
         let qualifiers = quote::quote!(#constness #asyncness #unsafety #abi);
         if !qualifiers.is_empty() {
-            return Err(unsupported(&qualifiers, &format!("be `{qualifiers}`")));
+            errors.push(unsupported(
+                &qualifiers,
+                &format!("be `{qualifiers}`"),
+                "remove that",
+            ));
         }
         let is_lifetime = |parameter: &_| matches!(parameter, &&GenericParam::Lifetime(_));
         if let Some(lifetime) = signature.generics.params.iter().find(is_lifetime) {
-            return Err(unsupported(lifetime, "name a lifetime"));
+            errors.push(unsupported(lifetime, "name a lifetime", "leave it out"));
         }
-        let ReturnType::Type(_, result) = &signature.output else {
-            return Err(unsupported(&signature.ident, "return nothing"));
+        let (mut parameters, mut updates, before) = (Vec::<Parameter>::new(), false, errors.len());
+        for (position, input) in signature.inputs.iter().enumerate() {
+            let FnArg::Typed(input) = input else {
+                let instead = "make it a free function that takes the struct";
+                return Err(unsupported(input, "be a method", instead));
+            };
+            if let Some(attribute) = input.attrs.first() {
+                errors.push(unsupported(
+                    attribute,
+                    "have attributes inside it",
+                    "put them on it",
+                ));
+            }
+            let own = match &*input.pat {
+                Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
+                    Some(&name.ident)
+                }
+                _ => None,
+            };
+            let ty = match bare(&input.ty) {
+                Type::Reference(element)
+                    if element.mutability.is_some()
+                        && slice_element(&input.ty).is_none()
+                        && (position == 1 && own.is_some() && is_index(&parameters[0].ty))
+                        && matches!(signature.output, ReturnType::Default) =>
+                {
+                    updates = true;
+                    &element.elem
+                }
+                _ => &input.ty,
+            };
+            let made_up = || format_ident!("argument{position}", span = Span::mixed_site());
+            parameters.push(Parameter {
+                name: own.cloned().unwrap_or_else(made_up),
+                pattern: (*input.pat).clone(),
+                written: (*input.ty).clone(),
+                ty: passed(ty, true, errors),
+            });
+        }
+        let result = match &signature.output {
+            ReturnType::Type(_, result) => passed(result, false, errors),
+            ReturnType::Default if updates => parameters[1].ty.clone(),
+            ReturnType::Default => {
+                // A refused `&mut` has said what to do already.
+                if errors.len() == before {
+                    let instead = "return its element, or take that as `&mut T` after the index";
+                    errors.push(unsupported(&signature.ident, "return nothing", instead));
+                }
+                parse_quote!(())
+            }
         };
-        let parameters = signature.inputs.iter().enumerate().map(Parameter::parse);
         Ok(Self {
             name: signature.ident.clone(),
-            parameters: parameters.collect::<Result<_, _>>()?,
-            result: scalar(result)?.clone(),
+            parameters,
+            result,
+            updates,
         })
     }
 
-    /// Whether the first parameter is an index, so that an engine can run the function.
-    pub fn has_index(&self) -> bool {
-        self.parameters.first().is_some_and(|first| {
-            let is_usize = matches!(bare(&first.ty), Type::Path(ty) if ty.path.is_ident("usize"));
-            is_usize && !first.is_slice
-        })
+    /// The parameters that `f::with` binds, if an engine can run the function.
+    pub fn bound(&self) -> Option<&[Parameter]> {
+        let bound = self.parameters.get(1 + usize::from(self.updates)..)?;
+        let is_flat = |it: &Parameter| references(slice_element(&it.ty).unwrap_or(&it.ty)) == 0;
+        let suits = is_index(&self.parameters[0].ty) && references(&self.result) == 0;
+        (suits && bound.iter().all(is_flat)).then_some(bound)
     }
 }
 
 impl Parameter {
-    fn parse((position, input): (usize, &FnArg)) -> syn::Result<Self> {
-        let input = match input {
-            FnArg::Typed(input) if input.attrs.is_empty() => input,
-            FnArg::Typed(input) => return Err(unsupported(input, "have attributes inside it")),
-            FnArg::Receiver(receiver) => return Err(unsupported(receiver, "be a method")),
-        };
-        let unnamed = || format_ident!("unused{position}", span = Span::mixed_site());
-        let (ty, is_slice) = match bare(&input.ty) {
-            Type::Reference(reference) => match (bare(&reference.elem), reference.mutability) {
-                (Type::Slice(slice), None) => (&*slice.elem, true),
-                (_, None) => return Err(unsupported(reference, "take a reference but to a slice")),
-                (_, Some(_)) => {
-                    let what = "write to its arguments: it returns its one element";
-                    return Err(unsupported(reference, what));
-                }
-            },
-            _ => (&*input.ty, false),
-        };
-        Ok(Self {
-            name: binding(&input.pat)?.cloned().unwrap_or_else(unnamed),
-            ty: scalar(ty)?.clone(),
-            is_slice,
-            is_mutable: matches!(&*input.pat, Pat::Ident(name) if name.mutability.is_some()),
-        })
+    /// Whether the copies take a value where the function takes a reference to it.
+    pub fn is_dereferenced(&self) -> bool {
+        references(&self.written) > references(&self.ty)
+    }
+}
+
+/// The erased type of a parameter or a result. Only the former may be a reference to a value.
+fn passed(ty: &Type, is_parameter: bool, errors: &mut Vec<Error>) -> Type {
+    let checked = erase(ty).and_then(|erased| {
+        let is_reference = matches!(bare(ty), Type::Reference(_)) && slice_element(ty).is_none();
+        match references(ty) - references(&erased) > usize::from(is_parameter && is_reference) {
+            true => Err(unsupported(
+                ty,
+                "have this reference here",
+                "use the value itself",
+            )),
+            false => Ok(erased),
+        }
+    });
+    checked.unwrap_or_else(|error| {
+        errors.push(error);
+        // The copies are only stubs now, and cannot put `impl Trait` in every place.
+        if let Type::ImplTrait(_) = bare(ty) {
+            parse_quote!(())
+        } else {
+            ty.clone()
+        }
+    })
+}
+
+/// Whether a type is written as `usize`, or as a tuple or an array of two or three.
+fn is_index(ty: &Type) -> bool {
+    let is_usize = |ty| matches!(bare(ty), Type::Path(ty) if ty.path.is_ident("usize"));
+    match bare(ty) {
+        Type::Tuple(it) => matches!(it.elems.len(), 2 | 3) && it.elems.iter().all(is_usize),
+        Type::Array(it) => {
+            is_usize(&it.elem) && matches!(&*it.len.to_token_stream().to_string(), "2" | "3")
+        }
+        other => is_usize(other),
     }
 }

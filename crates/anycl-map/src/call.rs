@@ -1,225 +1,135 @@
 //! A kernel and its arguments.
 
+use std::any::Any;
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use anycl_core::{Buffer, Layout, Mapping, Number, Primitive, Result, TensorRef};
+use anycl_core::KernelValue;
 
+use crate::domain::Index;
 use crate::fault::Failure;
-use crate::trace::{Function, Tracer, Val};
-use crate::types::{Kind, Type, bits_of, from_bits};
+use crate::gate::Open;
+use crate::host::{Batch, HostArgument};
+use crate::input::{Elements, Input, decode};
+use crate::shape::Shape;
+use crate::trace::{Definition, Tracer, Val};
 
 /// A function marked `#[kernel]`, with every argument but its index. It gives elements of `T`.
 ///
 /// For a function `f`, `f::with(..)` makes one.
-#[must_use = "nothing runs until an engine maps or reduces it"]
+#[must_use = "nothing runs until an engine is given it"]
 #[derive(Clone)]
 pub struct Call<'a, T> {
-    name: &'static str,
-    define: fn(&Tracer) -> Val<T>,
-    fill: Fill,
-    arguments: Vec<Argument<'a>>,
+    pub(crate) function: Arc<Function>,
+    pub(crate) arguments: Vec<Data<Elements<'a>>>,
+    result: PhantomData<fn() -> T>,
 }
 
 impl<T> fmt::Debug for Call<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Call({})", self.name)
+        write!(f, "Call({})", self.function.name)
     }
 }
 
-/// Computes the elements from an index on, into aligned bytes.
-pub(crate) type Fill = fn(&[HostArgument<'_>], usize, &mut [u8]) -> Result<(), Failure>;
+/// Computes a batch of elements on the host.
+type Fill = fn(&[HostArgument<'_>], Batch<'_>) -> Result<(), Failure>;
 
-/// Makes a call from the two copies of a function.
-pub fn bind<'a, T, const N: usize>(
-    name: &'static str,
-    define: fn(&Tracer) -> Val<T>,
-    fill: Fill,
-    arguments: [Argument<'a>; N],
-) -> Call<'a, T> {
-    Call {
-        name,
-        define,
-        fill,
-        arguments: arguments.into(),
-    }
-}
-
-/// A [`Call`] without its type.
-#[derive(Clone)]
-pub(crate) struct Job<'a> {
+/// The two copies of a marked function, without their types.
+pub(crate) struct Function {
     pub name: &'static str,
-    /// Equal for two jobs only if they trace alike: the traced copy's address, and its result.
-    pub identity: (usize, Type),
-    pub define: Arc<dyn Fn(&Tracer) -> Function + Send + Sync>,
+    pub signature: Arc<Signature>,
+    pub definition: Definition,
     pub fill: Fill,
-    pub arguments: Vec<Argument<'a>>,
 }
 
-impl<'a, T: Primitive> From<Call<'a, T>> for Job<'a> {
-    fn from(
+/// Equal for two functions only if they trace alike.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Signature {
+    address: usize,
+    pub index: Shape,
+    pub rank: usize,
+    /// Whether it takes the old value of its element after the index.
+    pub updates: bool,
+    pub arguments: Vec<Shape>,
+    pub result: Shape,
+}
+
+impl Open {
+    /// Makes a call from the two copies of a function.
+    pub fn bind<'a, I: Index, T: KernelValue>(
+        self,
+        name: &'static str,
+        updates: bool,
+        define: fn(&Tracer) -> Val<T>,
+        fill: Fill,
+        arguments: impl IntoIterator<Item = Argument<'a>>,
+    ) -> Call<'a, T> {
+        let (shapes, arguments) = arguments.into_iter().map(|it| (it.0, it.1)).unzip();
+        let signature = Arc::new(Signature {
+            address: define as usize,
+            index: Shape::of::<I>(),
+            rank: I::RANK,
+            updates,
+            arguments: shapes,
+            result: Shape::of::<T>(),
+        });
+        let definition = Definition::new(define);
+        let function = Arc::new(Function {
+            name,
+            signature,
+            definition,
+            fill,
+        });
         Call {
-            name,
-            define,
-            fill,
+            function,
             arguments,
-        }: Call<'a, T>,
-    ) -> Self {
-        let identity = (define as usize, Type::of::<T>());
-        let define = Arc::new(move |tracer: &Tracer| tracer.define(define));
-        Self {
-            name,
-            identity,
-            define,
-            fill,
-            arguments,
+            result: PhantomData,
         }
     }
-}
 
-impl<'a> Job<'a> {
-    pub fn result(&self) -> Type {
-        self.identity.1
+    /// An argument that is no slice.
+    pub fn value<'a, T: KernelValue>(self, value: T) -> Argument<'a> {
+        let mut scalars = Vec::new();
+        value.__to_scalars(&mut |bits| scalars.push(bits));
+        Argument(Shape::of::<T>(), Data::Value(scalars))
     }
 
-    /// The arguments that are slices.
-    pub fn slices(&self) -> impl Iterator<Item = &TensorRef<'a>> {
-        self.arguments
-            .iter()
-            .filter_map(|argument| match &argument.data {
-                Data::Slice(slice) => Some(slice),
-                Data::Value(_) => None,
-            })
+    /// A slice.
+    pub fn slice<'a, T: KernelValue, const ARRAYS: bool>(
+        self,
+        input: Input<'a, T, ARRAYS>,
+    ) -> Argument<'a> {
+        Argument(
+            Shape::of::<&[T]>(),
+            Data::Slice(input.elements(), decode::<T>),
+        )
     }
-}
 
-/// What a kernel reads as a `&[T]`.
-///
-/// A `&Buffer<T>` or a `&Matrix<T>` is read where it lies. A slice, array or `Vec` is copied to the
-/// device for each call.
-#[derive(Clone, Copy, Debug)]
-pub struct Input<'a, T: Number>(Source<'a, T>);
-
-#[derive(Clone, Copy, Debug)]
-enum Source<'a, T: Number> {
-    Host(&'a [T]),
-    Buffer(&'a Buffer<T>),
-}
-
-impl<'a, T: Number> From<&'a Buffer<T>> for Input<'a, T> {
-    fn from(buffer: &'a Buffer<T>) -> Self {
-        Self(Source::Buffer(buffer))
+    /// Reads a value argument on the host.
+    #[inline]
+    pub fn host_value<T: KernelValue>(self, argument: &HostArgument<'_>) -> T {
+        argument.value()
     }
-}
 
-impl<'a, T: Number> From<&'a [T]> for Input<'a, T> {
-    fn from(values: &'a [T]) -> Self {
-        Self(Source::Host(values))
-    }
-}
-
-impl<'a, T: Number, const N: usize> From<&'a [T; N]> for Input<'a, T> {
-    fn from(values: &'a [T; N]) -> Self {
-        Self(Source::Host(values))
-    }
-}
-
-impl<'a, T: Number> From<&'a Vec<T>> for Input<'a, T> {
-    fn from(values: &'a Vec<T>) -> Self {
-        Self(Source::Host(values))
+    /// Reads a slice argument on the host.
+    #[inline]
+    pub fn host_slice<'a, T: KernelValue>(self, argument: &'a HostArgument<'_>) -> &'a [T] {
+        argument.slice()
     }
 }
 
 /// One argument of a [`Call`].
-#[derive(Clone, Copy)]
-pub struct Argument<'a> {
-    pub(crate) ty: Type,
-    pub(crate) data: Data<'a>,
-}
+#[derive(Clone)]
+pub struct Argument<'a>(Shape, Data<Elements<'a>>);
 
-#[derive(Clone, Copy)]
-pub(crate) enum Data<'a> {
-    /// The bits of a value.
-    Value(u64),
-    /// All of a buffer, or of the caller's own slice.
-    Slice(TensorRef<'a>),
-}
+/// Gives the elements in some bytes as a `Vec`, unless the host can read them where they are.
+pub(crate) type Decode = fn(&[u8]) -> Option<Box<dyn Any + Send + Sync>>;
 
-impl<'a> Argument<'a> {
-    /// A scalar.
-    pub fn value<T: Primitive>(value: T) -> Self {
-        Self {
-            ty: Type::of::<T>(),
-            data: Data::Value(bits_of(value)),
-        }
-    }
-
-    /// A slice.
-    pub fn slice<T: Number>(input: impl Into<Input<'a, T>>) -> Self {
-        Self {
-            ty: Type::of::<T>(),
-            data: Data::Slice(match input.into().0 {
-                Source::Host(values) => {
-                    TensorRef::in_slice(values, Layout::row_major(1, values.len()))
-                        .expect("a slice is one row")
-                }
-                Source::Buffer(buffer) => buffer.whole(),
-            }),
-        }
-    }
-
-    pub(crate) fn kind(&self) -> Kind {
-        match self.data {
-            Data::Value(_) => Kind::Value(self.ty),
-            _ => Kind::Slice(self.ty),
-        }
-    }
-
-    /// The bits of a value, or the length of a slice.
-    pub(crate) fn number(&self) -> u64 {
-        match self.data {
-            Data::Value(bits) => bits,
-            Data::Slice(slice) => slice.capacity() as u64,
-        }
-    }
-
-    /// The argument where the host can read it.
-    ///
-    /// # Safety
-    /// Nothing may write its buffer while the result lives.
-    pub(crate) unsafe fn on_host(&self) -> Result<HostArgument<'a>> {
-        Ok(HostArgument(match self.data {
-            Data::Value(bits) => Held::Value(bits),
-            // SAFETY: as the caller promises.
-            Data::Slice(slice) => Held::Slice(unsafe { slice.map() }?),
-        }))
-    }
-}
-
-/// An [`Argument`] that the host can read.
-pub struct HostArgument<'a>(Held<'a>);
-
-enum Held<'a> {
-    Value(u64),
-    Slice(Mapping<'a>),
-}
-
-impl HostArgument<'_> {
-    /// The scalar.
-    #[inline]
-    pub fn value<T: Primitive>(&self) -> T {
-        match self.0 {
-            Held::Value(bits) => from_bits(bits),
-            Held::Slice(_) => panic!("a slice was given for a scalar"),
-        }
-    }
-
-    /// The slice.
-    #[inline]
-    pub fn slice<T: Number>(&self) -> &[T] {
-        match &self.0 {
-            Held::Slice(mapping) => mapping.slice(),
-            Held::Value(_) => panic!("a scalar was given for a slice"),
-        }
-    }
+/// The value of an argument. `S` tells where the elements of a slice are.
+#[derive(Clone)]
+pub(crate) enum Data<S> {
+    /// The bits of each scalar.
+    Value(Vec<u64>),
+    Slice(S, Decode),
 }

@@ -1,321 +1,226 @@
-//! Finds the first device in an engine's order of preference that can run a kernel, and runs it.
+//! Turns a call into work: checks it, lays its operands out, and cuts its domain into spans.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use anycl_core::{Buffer, Error, ErrorKind, Layout, Number, Result, Stream, TensorRef, lock};
-use anycl_runtime::{self as runtime, Needs, Queue, Request, Target};
+use anycl_core::{Buffer, Error, ErrorKind, Number, Result, Stream, VectorLayout, cut, refusal};
+use anycl_runtime::{Needs, Request};
 
-use crate::call::{Call, Data, Job};
-use crate::device::{Device, Stop, Style, Task};
-use crate::host::Host;
-use crate::reduction::{self, Reduction, spans};
+use crate::call::{Call, Data};
+use crate::device::Style;
+use crate::domain::Domain;
+use crate::input::{Strided, of_vector};
+use crate::operands::{self, Operand, Slice};
+use crate::output::KernelOutputs;
+use crate::reduction::{self, Reduction, SCATTER_SPAN, SPAN, block_len, total_type};
+use crate::sites::Sites;
+use crate::types::word;
+use crate::work::{Bytes, Mode, Work};
 
 /// Runs kernels for one stream, on its own device if it can.
-pub struct Mapper {
-    stream: Arc<Stream>,
-    /// What chose the stream, and so what else may be used.
-    order: Option<(Request, Needs)>,
-    style: Option<Style>,
-    /// The order of preference, as far as it has been needed.
-    sites: Mutex<Vec<Site>>,
-    fallbacks: Mutex<Vec<String>>,
-}
-
-#[derive(Clone)]
-enum Site {
-    Device(Arc<Device>),
-    Host,
-    /// The order has ended.
-    Nothing,
-}
+pub struct Mapper(Arc<Sites>);
 
 impl Mapper {
     /// Kernels that `stream` cannot run go to whatever `order` would have chosen after it.
     pub fn new(stream: Arc<Stream>, order: Option<(Request, Needs)>) -> Self {
-        Self {
-            stream,
-            order,
-            style: None,
-            sites: Mutex::default(),
-            fallbacks: Mutex::default(),
-        }
+        Self(Sites::new(stream, order).into())
     }
 
-    /// Uses this style on every device, so that a test can run it under a simulator.
-    #[must_use]
-    pub fn with_style(self, style: Style) -> Self {
-        Self {
-            style: Some(style),
-            ..self
-        }
+    /// Uses this style and no other device, so that a test can run the style under a simulator.
+    pub fn with_style(stream: Arc<Stream>, style: Style) -> Self {
+        let mut sites = Sites::new(stream, None);
+        sites.style = Some(style);
+        Self(sites.into())
     }
 
     /// Each kernel that has run elsewhere than on the stream, where, and why.
     pub fn fallbacks(&self) -> Vec<String> {
-        lock(&self.fallbacks).clone()
+        self.0.fallbacks()
     }
 
-    /// A new buffer of the elements in `range`.
-    pub fn map<T: Number>(
-        self: &Arc<Self>,
-        range: Range<usize>,
-        call: Call<'_, T>,
-    ) -> Result<Buffer<T>> {
-        let mut out = self.stream.unwritten(range.len())?;
+    /// A new buffer of the elements of a domain. It waits for them.
+    pub fn map<T: Number>(&self, domain: Domain, call: Call<'_, T>) -> Result<Buffer<T>> {
+        let mut out = self.0.stream.unwritten(domain.range.len())?;
+        let all = VectorLayout::new(out.len());
         // SAFETY: the output is new.
-        unsafe { self.fill(range, call.into(), *out.whole_mut()) }?;
+        unsafe {
+            self.store(
+                Mode::Map,
+                &domain,
+                &call,
+                vec![of_vector(out.whole_mut().with(all))],
+                true,
+            )
+        }?;
         Ok(out)
     }
 
-    /// Sets each element of `out` whose index is in `range`.
+    /// Sets each element of `out` whose index is in the domain, and waits for them.
     pub fn map_into<T: Number>(
-        self: &Arc<Self>,
-        range: Range<usize>,
+        &self,
+        domain: Domain,
         call: Call<'_, T>,
         out: &mut Buffer<T>,
     ) -> Result<()> {
-        let (job, len) = (Job::from(call), out.len());
+        let (name, range, len) = (call.function.name, &domain.range, out.len());
         if range.end > len {
             return Err(Error::invalid(format!(
-                "kernel `{}` cannot write the range {range:?} of an output of {len} elements",
-                job.name
+                "kernel `{name}` cannot write the range {range:?} of an output of {len} elements"
             )));
         }
-        let part = Layout::row_major(1, range.len()).offset(range.start);
+        let part = VectorLayout::new(range.len()).offset(range.start.min(len));
         // SAFETY: the output is borrowed mutably.
-        unsafe { self.fill(range, job, out.whole_mut().with(part)) }
-    }
-
-    /// Sets one row, which has an element for each index in `range`, or records that.
-    ///
-    /// # Safety
-    /// The row must be the caller's to write, in a buffer that is no input.
-    unsafe fn fill(
-        self: &Arc<Self>,
-        range: Range<usize>,
-        job: Job<'_>,
-        out: TensorRef<'_>,
-    ) -> Result<()> {
-        out.check_owner("the output", &self.stream)?;
-        self.check_inputs(&job)?;
-        if job.slices().any(|input| out.meets(input)) {
-            return Err(anycl_core::refusal("an input"));
-        }
-        spans(range.clone()).try_for_each(|span| {
-            let out = out.block(0..1, span.start - range.start..span.end - range.start);
-            // SAFETY: as the caller promises.
-            let as_job = || unsafe { self.fill_as_job(&job, span.clone(), out) };
-            if !self.stream.is_recording() {
-                return as_job();
-            }
-            self.run(&job, |device| {
-                match device.filter(|device| device.is_owner()) {
-                    // SAFETY: as the caller promises.
-                    Some(device) => unsafe { device.record(&Task::map(&job, span.clone(), &out)) },
-                    None => Ok(as_job()?),
-                }
-            })
-        })
-    }
-
-    /// Has the stream call [`fill_now`](Self::fill_now), at once or in each replay.
-    ///
-    /// # Safety
-    /// As for [`fill`](Self::fill).
-    unsafe fn fill_as_job(
-        self: &Arc<Self>,
-        job: &Job<'_>,
-        span: Range<usize>,
-        out: TensorRef<'_>,
-    ) -> Result<()> {
-        // A recording outlives the caller's own slices, so it gets copies of them.
-        let is_copied = |slice: &TensorRef<'_>| slice.is_foreign() && self.stream.is_recording();
-        // SAFETY: the caller's slices stay borrowed.
-        let copy =
-            |slice: &TensorRef<'_>| self.stream.constant(unsafe { slice.map() }?.slice::<u8>());
-        let copies: Vec<_> = job
-            .slices()
-            .filter(|x| is_copied(x))
-            .map(copy)
-            .collect::<Result<_>>()?;
-        let (mut job, mut copies): (Job<'_>, _) = (job.clone(), copies.iter());
-        for argument in &mut job.arguments {
-            match &mut argument.data {
-                Data::Slice(slice) if is_copied(slice) => {
-                    let copy = copies.next().expect("there is a copy of each");
-                    *slice = copy.whole().cast(slice.element, slice.layout);
-                }
-                _ => {}
-            }
-        }
-        let operands = Vec::from_iter(job.slices().chain([&out]).map(|x| x.access()));
-        // SAFETY: the stream claims the operands, which are all that the job borrows.
         unsafe {
-            (self.stream).run(
-                &operands,
-                (Arc::clone(self), job, span, out),
-                |(mapper, job, span, out)| mapper.fill_now(job, span, out),
+            self.store(
+                Mode::Map,
+                &domain,
+                &call,
+                vec![of_vector(out.whole_mut().with(part))],
+                true,
             )
         }
     }
 
-    /// Sets a row to the elements of a span, and waits for it.
-    ///
-    /// # Safety
-    /// As for [`fill`](Self::fill), and no replay may use the buffers meanwhile.
-    unsafe fn fill_now(
+    /// Queues a call whose results go to outputs.
+    pub fn queue<'a, T>(
         &self,
-        job: &Job<'_>,
-        span: &Range<usize>,
-        out: &TensorRef<'_>,
+        mode: Mode,
+        domain: Domain,
+        call: Call<'_, T>,
+        outputs: impl KernelOutputs<'a>,
     ) -> Result<()> {
-        let (start, size) = (out.layout.offset, job.result().bytes());
-        let bytes = start * size..(start + span.len()) * size;
-        // SAFETY: as the caller promises.
-        self.run(job, |device| unsafe {
-            match device {
-                Some(device) if device.is_owner() => {
-                    device.run(&Task::map(job, span.clone(), out))?
-                }
-                Some(device) => {
-                    let mut there = device.stream().allocate(span.len(), out.element)?;
-                    device.run(&Task::map(job, span.clone(), &there.whole_mut()))?;
-                    there.read(0, &mut out.map()?.slice_mut()[bytes.clone()])?;
-                }
-                None => {
-                    Host::new(job)?.map(span.start, &mut out.map()?.slice_mut()[bytes.clone()])?
-                }
-            }
-            Ok(())
-        })
+        assert!(
+            !matches!(mode, Mode::Reduce(_)),
+            "a reduction has no outputs"
+        );
+        let outputs = outputs.destinations()?.into_iter().map(|it| it.0);
+        // SAFETY: a destination is its holder's alone to write.
+        unsafe { self.store(mode, &domain, &call, outputs.collect(), false) }
     }
 
-    /// The elements in `range` combined, or `None` if it is empty.
+    /// # Safety
+    /// The outputs must be the caller's to write, with no element twice.
+    unsafe fn store<T>(
+        &self,
+        mode: Mode,
+        domain: &Domain,
+        call: &Call<'_, T>,
+        outputs: Vec<Strided<'_>>,
+        waits: bool,
+    ) -> Result<()> {
+        let (stream, function, all) = (&self.0.stream, &call.function, domain.range.clone());
+        operands::check_call(function, mode, domain)?;
+        operands::check_outputs(function, mode, domain, &outputs)?;
+        if mode == Mode::Scan && all.len() > SPAN {
+            return Err(Error::new(
+                ErrorKind::Unsupported,
+                "a scan takes at most 2^30 elements",
+            ));
+        }
+        let output = |tensor| Operand::new(stream, "the output", tensor, mode.is_in_place());
+        let outputs: Vec<_> = outputs.into_iter().map(output).collect::<Result<_>>()?;
+        let arguments = operands::arguments(stream, function, &call.arguments)?;
+        check_overlaps(&arguments, &outputs)?;
+
+        for span in cut(
+            all.clone(),
+            if mode == Mode::Scatter {
+                SCATTER_SPAN
+            } else {
+                SPAN
+            },
+        ) {
+            let part = |output| {
+                let bytes = Operand::bytes(output, true);
+                let each = bytes.layout.cols() / all.len();
+                let [start, end] = [span.start, span.end].map(|at| (at - all.start) * each);
+                if mode == Mode::Scatter {
+                    bytes
+                } else {
+                    bytes.block(0..1, start..end)
+                }
+            };
+            let parts = outputs.iter().map(part).collect();
+            let work = work(call, mode, (domain, span), &arguments, parts);
+            // SAFETY: the caller answers for the outputs, and the rest has been checked.
+            unsafe { self.0.submit(&work, waits) }?;
+        }
+        // SAFETY: as the caller promises.
+        let back = |output: &Operand<'_>| unsafe { output.transfer(true) };
+        outputs.iter().try_for_each(back)
+    }
+
+    /// The elements of a domain combined, or `None` if it is empty.
     pub fn reduce<T: Number>(
         &self,
-        reduction: Reduction,
-        range: Range<usize>,
+        by: Reduction,
+        domain: Domain,
         call: Call<'_, T>,
     ) -> Result<Option<T>> {
-        Ok(self
-            .total(reduction, range, &call.into())?
-            .map(reduction::element))
-    }
-
-    fn total(&self, by: Reduction, range: Range<usize>, job: &Job<'_>) -> Result<Option<u64>> {
-        self.stream.forbid_recording()?;
-        self.check_inputs(job)?;
-        let (operands, mut totals) = (Vec::from_iter(job.slices().map(|x| x.access())), Vec::new());
-        for span in spans(range) {
-            // SAFETY: the inputs are borrowed, and claimed against replays.
-            let blocks = |device: Option<&Device>| unsafe {
-                match device {
-                    Some(device) => device.totals(job, by, span.clone()),
-                    None => Ok(Host::new(job)?.totals(by, span.clone())?),
-                }
-            };
-            let blocks = anycl_core::claimed(&operands, || self.run(job, blocks))?;
-            totals.extend(by.totals(job.result(), &blocks));
+        let (stream, function, mode) = (&self.0.stream, &call.function, Mode::Reduce(by));
+        stream.forbid_recording()?;
+        operands::check_call(function, mode, &domain)?;
+        let arguments = operands::arguments(stream, function, &call.arguments)?;
+        let (ty, mut totals) = (function.signature.result.widest(), Vec::new());
+        for span in cut(domain.range.clone(), SPAN) {
+            let (size, count) = (
+                total_type(ty).bytes(),
+                span.len().div_ceil(block_len(span.len())),
+            );
+            let mut blocks = stream.unwritten::<u8>(size * count)?;
+            let work = work(
+                &call,
+                mode,
+                (&domain, span),
+                &arguments,
+                vec![*blocks.whole_mut()],
+            );
+            // SAFETY: the output is new, and the inputs have been checked.
+            unsafe { self.0.submit(&work, true) }?;
+            let blocks = Vec::from_iter(blocks.to_vec()?.chunks(size).map(word));
+            totals.extend(by.totals(ty, &blocks));
         }
-        Ok(by.totals(job.result(), &totals))
-    }
-
-    fn check_inputs(&self, job: &Job<'_>) -> Result<()> {
-        let mut buffers = job.slices().filter(|slice| !slice.is_foreign());
-        buffers.try_for_each(|buffer| buffer.check_owner("an input", &self.stream))
-    }
-
-    /// Tries each site in turn. `attempt` takes `None` for the host.
-    fn run<R>(
-        &self,
-        job: &Job<'_>,
-        mut attempt: impl FnMut(Option<&Device>) -> Result<R, Stop>,
-    ) -> Result<R> {
-        let (mut reasons, mut kind) = (Vec::new(), ErrorKind::Unsupported);
-        loop {
-            let device = match self.site(reasons.len())? {
-                Site::Device(device) => Some(device),
-                Site::Host => None,
-                Site::Nothing => {
-                    // A shortage may pass. It is worth remembering only while another site serves.
-                    for site in lock(&self.sites).iter() {
-                        if let Site::Device(device) = site {
-                            device.executor().kernels().forget_shortages();
-                        }
-                    }
-                    let (name, reasons) = (job.name, reasons.join("; "));
-                    let message = format!(
-                        "kernel `{name}` cannot run, as no other device was allowed: {reasons}"
-                    );
-                    return Err(Error::new(kind, message));
-                }
-            };
-            let site = || device.as_deref().map_or("native threads".into(), describe);
-            let result = match attempt(device.as_deref()) {
-                Ok(result) => Ok(result),
-                Err(Stop::Failed(error)) => Err(error),
-                Err(Stop::Unfit(why)) => {
-                    kind = why.kind();
-                    reasons.push(format!("{} {why}", site()));
-                    continue;
-                }
-            };
-            if !reasons.is_empty() {
-                let (name, reasons) = (job.name, reasons.join("; "));
-                self.note(format!("kernel `{name}` ran on {}: {reasons}", site()));
-            }
-            return result;
-        }
-    }
-
-    fn note(&self, note: String) {
-        let mut fallbacks = lock(&self.fallbacks);
-        if !fallbacks.contains(&note) {
-            tracing::warn!("{note}");
-            fallbacks.push(note);
-        }
-    }
-
-    /// The site at this place in the order, all before it being devices.
-    fn site(&self, place: usize) -> Result<Site> {
-        let mut sites = lock(&self.sites);
-        if place == sites.len() {
-            let next = self.open(&sites)?;
-            sites.push(next);
-        }
-        Ok(sites[place].clone())
-    }
-
-    fn open(&self, before: &[Site]) -> Result<Site> {
-        let index = |site: &Site| match site {
-            Site::Device(device) => device.stream().device().map(runtime::Device::index),
-            _ => None,
-        };
-        let stream = match (before, self.order.as_ref().zip(self.stream.executor())) {
-            ([], _) => self.stream.clone(),
-            (_, None) => return Ok(Site::Nothing),
-            (_, Some(((request, needs), executor))) => {
-                let cache = executor.kernels().disk();
-                let passed: Vec<usize> = before.iter().filter_map(index).collect();
-                match runtime::choose_next(cache, request, *needs, &passed) {
-                    Some(Target::OpenCl(context)) => {
-                        Stream::open(Queue::new(&context)?, cache.clone())
-                    }
-                    Some(Target::Native) => Arc::clone(Stream::native()),
-                    None => return Ok(Site::Nothing),
-                }
-            }
-        };
-        if stream.device().is_none() {
-            return Ok(Site::Host);
-        }
-        let device = Device::new(stream, before.is_empty(), self.style)?;
-        Ok(Site::Device(Arc::new(device)))
+        Ok(by.totals(ty, &totals).map(reduction::element))
     }
 }
 
-fn describe(device: &Device) -> String {
-    let device = device.executor().queue().context().device();
-    format!("device {} ({})", device.index(), device.profile().name)
+fn work<'a, T>(
+    call: &Call<'_, T>,
+    mode: Mode,
+    (domain, range): (&Domain, Range<usize>),
+    arguments: &'a [Data<Slice<'_>>],
+    outputs: Vec<Bytes<'a>>,
+) -> Work<'a> {
+    let arguments = arguments.iter().map(|argument| match argument {
+        Data::Value(bits) => Data::Value(bits.clone()),
+        Data::Slice(slice, decode) => Data::Slice(slice.bytes(), *decode),
+    });
+    Work {
+        function: Arc::clone(&call.function),
+        mode,
+        domain: Domain {
+            range,
+            ..domain.clone()
+        },
+        arguments: arguments.collect(),
+        outputs,
+    }
+}
+
+/// Rust's borrows keep operands apart, unless other code has put two buffers over the same memory.
+fn check_overlaps(arguments: &[Data<Slice<'_>>], outputs: &[Operand<'_>]) -> Result<()> {
+    for (at, output) in outputs.iter().map(Operand::extent).enumerate() {
+        let meets =
+            |it: &Data<Slice<'_>>| matches!(it, Data::Slice(x, _) if output.meets(&x.bytes()));
+        if arguments.iter().any(meets) {
+            return Err(refusal("an input"));
+        }
+        if outputs[..at]
+            .iter()
+            .any(|other| output.meets(&other.extent()))
+        {
+            return Err(refusal("another output"));
+        }
+    }
+    Ok(())
 }

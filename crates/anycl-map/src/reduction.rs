@@ -4,13 +4,11 @@
 //! A range is cut into spans, and a span into blocks. A block deals its elements out to [`LANES`]
 //! running totals. Those are combined as a tree, and then so are the blocks, and then the spans.
 
-use std::ops::Range;
-
 use anycl_core::{Element, Number};
 use half::{bf16, f16};
 
 use crate::ops;
-use crate::trace::Tracer;
+use crate::trace::Writer;
 use crate::types::{Class, Type, bits_of, from_bits};
 
 /// The running totals of a block.
@@ -20,11 +18,17 @@ const MAX_ROUNDS: usize = 64;
 /// The blocks that a span is cut into before they grow: enough to fill a large GPU.
 const BLOCKS: usize = 2048;
 /// The most elements in a launch. A position in one fits 32 bits, with room to spare.
-const SPAN: usize = 1 << 30;
+pub(crate) const SPAN: usize = 1 << 30;
 
-/// `range` in parts of at most [`SPAN`].
-pub(crate) fn spans(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    anycl_core::cut(range, SPAN)
+/// The elements that a scan adds up in order. The totals of those blocks are scanned likewise.
+pub(crate) const SCAN_BLOCK: usize = 256;
+/// The most elements in one pass of a scatter, which bounds its workspace.
+pub(crate) const SCATTER_SPAN: usize = 1 << 24;
+
+/// The elements that a scatter adds, in order, into one private copy of the bins. The copies are
+/// then added to the bins in order.
+pub(crate) fn chunk_len(bins: usize) -> usize {
+    bins.clamp(2048, SCATTER_SPAN)
 }
 
 /// The elements in each block of a span of `len`, but for the last.
@@ -54,7 +58,7 @@ macro_rules! with_total {
         with_total!($type, $T => $body; i8 u8 i16 u16 i32 u32 i64 u64 f32 f64)
     };
     ($type:expr, $T:ident => $body:expr; $($total:ident)*) => {
-        match total_type($type).name {
+        match $crate::reduction::total_type($type).name {
             $(stringify!($total) => {
                 type $T = $total;
                 $body
@@ -63,6 +67,8 @@ macro_rules! with_total {
         }
     };
 }
+
+pub(crate) use with_total;
 
 /// The type in which totals of `ty` are kept.
 pub(crate) fn total_type(ty: Type) -> Type {
@@ -74,7 +80,7 @@ pub(crate) fn total_type(ty: Type) -> Type {
 
 /// The bits of a total, as an element.
 pub(crate) fn element<T: Number>(total: u64) -> T {
-    from_bits(match Type::of::<T>().name {
+    from_bits(match T::NAME {
         "f16" => bits_of(f16::from_f32(from_bits(total))),
         "bf16" => bits_of(bf16::from_f32(from_bits(total))),
         _ => total,
@@ -95,13 +101,22 @@ impl Reduction {
     }
 
     /// Adds the function that combines two totals of `ty` to a program, and gives its name.
-    pub(crate) fn trace(self, tracer: &Tracer, ty: Type) -> String {
+    pub(crate) fn trace(self, writer: &mut Writer, ty: Type) -> String {
         let (name, body) = with_total!(ty, T => match self {
             Self::Sum => ("add", <T as ops::add>::C),
             Self::Min => ("min", <T as ops::min>::C),
             Self::Max => ("max", <T as ops::max>::C),
         });
-        tracer.binary_operation(name, total_type(ty), body)
+        let total = total_type(ty);
+        writer
+            .operation(
+                name,
+                total,
+                body,
+                [("a", total), ("b", total)].into_iter(),
+                total,
+            )
+            .0
     }
 
     /// The total of a block, which is the aligned bytes of elements of `ty`.

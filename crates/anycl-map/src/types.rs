@@ -1,6 +1,6 @@
-//! The types of a kernel, as values.
+//! The scalar types of a kernel, as values.
 
-use anycl_core::Primitive;
+use anycl_core::{ElementType, Primitive, bf16, f16};
 
 /// A family of types that operations treat alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,28 +13,60 @@ pub(crate) enum Class {
     Bool,
 }
 
-/// A [`Primitive`].
+/// A real [`Primitive`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Type {
     pub name: &'static str,
     pub class: Class,
     pub bits: u32,
+    /// The type of a buffer that holds it.
+    pub element: ElementType,
 }
 
 impl Type {
     pub fn of<T: Primitive>() -> Self {
-        const { assert!(!T::TYPE.is_complex(), "a kernel cannot use complex numbers") };
-        let class = match T::NAME {
-            "bool" => Class::Bool,
-            "f16" | "bf16" => Class::Half,
-            "f32" | "f64" => Class::Float,
-            name if name.starts_with('i') => Class::Signed,
+        const { assert!(!T::TYPE.is_complex(), "a complex number is not a scalar") };
+        Self::named(T::NAME, T::TYPE)
+    }
+
+    /// The type of a real element, or of each part of a complex one.
+    pub fn of_element(element: ElementType) -> Self {
+        macro_rules! first_of {
+            ($($type:ident)*) => { [$(Self::of::<$type>()),*] };
+        }
+        let all = first_of!(f32 f64 f16 bf16 i8 u8 i16 u16 i32 u32 i64 u64 bool);
+        let found = all.into_iter().find(|ty| ty.element == element.real());
+        found.expect("the list has every real type")
+    }
+
+    fn named(name: &'static str, element: ElementType) -> Self {
+        use ElementType::*;
+        let class = match element {
+            Bool => Class::Bool,
+            F16 | Bf16 => Class::Half,
+            F32 | F64 => Class::Float,
+            I8 | I16 | I32 | I64 => Class::Signed,
             _ => Class::Unsigned,
         };
+        let bits = 8 * element.bytes() as u32;
         Self {
-            name: T::NAME,
+            name,
             class,
-            bits: 8 * size_of::<T>() as u32,
+            bits,
+            element,
+        }
+    }
+
+    pub fn is_integer(self) -> bool {
+        matches!(self.class, Class::Signed | Class::Unsigned)
+    }
+
+    /// The integer with these bits.
+    pub fn integer(self, bits: u64) -> i128 {
+        let unused = 128 - self.bits;
+        match self.class {
+            Class::Signed => i128::from(bits) << unused >> unused,
+            _ => bits.into(),
         }
     }
 
@@ -113,6 +145,7 @@ pub(crate) fn bits_of<T: Primitive>(value: T) -> u64 {
 }
 
 /// The bits of the value that `bytes` hold.
+#[inline]
 pub(crate) fn word(bytes: &[u8]) -> u64 {
     match bytes.len() {
         1 => bytes[0].into(),
@@ -122,21 +155,19 @@ pub(crate) fn word(bytes: &[u8]) -> u64 {
     }
 }
 
-/// The inverse of [`bits_of`].
+/// The inverse of [`word`].
 #[inline]
-pub(crate) fn from_bits<T: Primitive>(bits: u64) -> T {
-    use bytemuck::checked::pod_read_unaligned as read;
-    match size_of::<T>() {
-        1 => read(&[bits as u8]),
-        2 => read(&(bits as u16).to_ne_bytes()),
-        4 => read(&(bits as u32).to_ne_bytes()),
-        _ => read(&bits.to_ne_bytes()),
+pub(crate) fn put_word(bytes: &mut [u8], bits: u64) {
+    match bytes.len() {
+        1 => bytes[0] = bits as u8,
+        2 => bytes.copy_from_slice(&(bits as u16).to_ne_bytes()),
+        4 => bytes.copy_from_slice(&(bits as u32).to_ne_bytes()),
+        _ => bytes.copy_from_slice(&bits.to_ne_bytes()),
     }
 }
 
-/// What one parameter of a function takes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Value(Type),
-    Slice(Type),
+/// The inverse of [`bits_of`].
+#[inline]
+pub(crate) fn from_bits<T: Primitive>(bits: u64) -> T {
+    T::__from_scalars(&mut || bits)
 }

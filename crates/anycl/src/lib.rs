@@ -20,6 +20,7 @@
 //! prints: it reports through [`Error`], [`Engine::notes`] and the `tracing` crate.
 #![forbid(unsafe_code)]
 
+mod arrays;
 mod builder;
 pub mod cl;
 mod device;
@@ -43,17 +44,20 @@ mod tuner;
 
 pub use anycl_core::{
     BandLayout, BandView, Buffer, Complex, DeviceFactor, Diagonal, Element, ElementType, Error,
-    ErrorKind, Field, Holds, Layout, Mapped, MappedMut, Number, Output, PackedLayout, PackedView,
-    PackedViewMut, Primitive, Recording, Result, ScalarMut, Side, Stored, StoredMut, Tensor,
-    Triangle, VectorLayout, VectorView, VectorViewMut, View, ViewMut,
+    ErrorKind, Field, Holds, KernelValue, Layout, Mapped, MappedMut, Number, Output, PackedLayout,
+    PackedView, PackedViewMut, Primitive, Recording, Result, ScalarMut, Side, Stored, StoredMut,
+    Tensor, Triangle, VectorLayout, VectorView, VectorViewMut, View, ViewMut,
 };
 pub use anycl_gemm::F32Mode;
 #[cfg(feature = "models")]
 pub use anycl_graph::{Array, Attribute, Dimension, Port};
-pub use anycl_map::{Call, Input};
+pub use anycl_map::{Call, Domain, Input, KernelOutputs, Real};
 #[cfg(feature = "models")]
 pub use anycl_model::{Difference, LayerTime, Model, Outputs, Place, Placement, Value};
 pub use anycl_nn::{Convolution, Weights};
+pub use arrays::HostMatrix;
+#[cfg(feature = "ndarray")]
+pub use arrays::ToNdarray;
 pub use builder::EngineBuilder;
 pub use device::{DeviceInfo, DeviceKind, devices};
 pub use engine::Engine;
@@ -68,8 +72,8 @@ pub use tuner::{Tuned, Tuner};
 
 /// Lets an [`Engine`] run a function on its device.
 ///
-/// The function computes one element from its index, a `usize` that comes first, and from scalars
-/// and read-only slices. `f::with(..)` binds all but the index, and gives a [`Call`] for
+/// The function computes one element from its index, which comes first, and from values and
+/// read-only slices. `f::with(..)` binds all but the index, and gives a [`Call`] for
 /// [`Engine::map`], [`Engine::sum`] and the like. It stays an ordinary function too.
 ///
 /// ```
@@ -85,15 +89,18 @@ pub use tuner::{Tuned, Tuner};
 /// # Ok::<(), anycl::Error>(())
 /// ```
 ///
-/// Its body may use numbers, `bool`, `let`, `if`, loops, `return`, casts, the usual methods of
-/// numbers, constants, and other marked functions. Anything else is a compile error. Integers wrap
-/// in every build, and where Rust would panic, the engine returns an [`ErrorKind::Fault`].
-/// `docs/rust-kernels.md` has the details.
+/// Its body may use numbers, tuples, arrays, structs, `match`, loops, iterators, closures and other
+/// marked functions. What it may not use is a compile error that says what to write instead.
+/// Integers wrap in every build, and where Rust would panic, the engine returns an
+/// [`ErrorKind::Fault`]. `docs/rust-kernels.md` has the details.
 pub use anycl_macros::kernel;
+
+/// Lets a [`kernel`] use a `Copy` struct whose fields are all [`KernelValue`](trait@KernelValue)s.
+pub use anycl_macros::KernelValue;
 
 /// For the expansion of [`kernel`] alone. It may change in any release.
 #[doc(hidden)]
-pub use anycl_map::expansion as __private;
+pub use anycl_map::__private;
 
 /// Runs the manual's examples.
 #[cfg(doctest)]

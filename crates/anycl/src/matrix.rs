@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Buffer, Engine, Error, Field, Input, Layout, Result, Tensor, View, ViewMut};
+use crate::{
+    Buffer, Engine, Error, Field, Input, KernelOutputs, Layout, Result, Tensor, View, ViewMut,
+};
 
 const FITS: &str = "a matrix fills its buffer";
 
@@ -103,6 +105,18 @@ impl<T: Field> Matrix<T> {
 impl<'a, T: Field> From<&'a Matrix<T>> for Input<'a, T> {
     fn from(matrix: &'a Matrix<T>) -> Self {
         Self::from(&matrix.buffer)
+    }
+}
+
+impl<'a, T, N: Field> From<&'a Matrix<N>> for Input<'a, T, true> {
+    fn from(matrix: &'a Matrix<N>) -> Self {
+        Self::from(&matrix.buffer)
+    }
+}
+
+impl<'a, T: Field> KernelOutputs<'a> for &'a mut Matrix<T> {
+    fn destinations(self) -> Result<Vec<anycl_map::Destination<'a>>> {
+        self.view_mut().destinations()
     }
 }
 

@@ -2,33 +2,32 @@
 
 mod arguments;
 mod build;
+mod launch;
 mod probe;
+mod proof;
 mod source;
+mod status;
 
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use anycl_core::{
-    ElementType, Error, ErrorKind, Executor, FaultCheck, Result, Stream, TensorRef, lock,
-};
-use anycl_runtime::{Arg, Buffer, DeviceKind, Mem};
+use anycl_core::{ElementType, Error, ErrorKind, Executor, Result, Stream, lock};
+use anycl_runtime::{Buffer, DeviceKind};
 
-use crate::call::Job;
+use crate::call::Signature;
 use crate::host::Host;
-use crate::reduction::{Reduction, block_len, total_type};
+use crate::reduction::{SCAN_BLOCK, block_len, chunk_len};
 use crate::trace::Dialect;
-use crate::types::{Type, word};
-use arguments::{Slices, fit_narrow, rows, scalar};
+use crate::work::{Mode, Work};
+use arguments::{SPARE_BYTES, fit_narrow};
 use build::Built;
+use proof::{Geometry, Region};
 pub use source::Style;
-use source::Variant;
+use source::{Key, Proof, Source, Variant};
+use status::{ALL_WELL, Checks, Suspects};
 
-/// The status of a launch in which all went well; see `entry.cl`. The last is the length of the
-/// loop that finds out whether the driver still runs loops, and is more than any compiler unrolls.
-const ALL_WELL: [u32; 3] = [u32::MAX, 0, 100];
 /// The work-groups that each compute unit gets before a map's work-items take several elements, so
 /// that none is left with all the slow ones.
 const GROUPS_PER_UNIT: usize = 64;
@@ -36,6 +35,12 @@ const GROUPS_PER_UNIT: usize = 64;
 const MAX_SERIAL_RUN: usize = 1 << 14;
 /// The same on a GPU, where a few share the cost of starting a work-item.
 const MAX_GPU_RUN: usize = 4;
+/// The fewest elements for which a program with two versions of the function is worth its build.
+const MIN_MIXED: usize = 1 << 14;
+/// The shortest row that a serial loop takes by itself.
+const MIN_ROW: u64 = 16;
+/// The most bins of integers that are worth a private copy for each work-item.
+const MAX_PRIVATE_BINS: usize = 2048;
 /// The arithmetic operations that a statement is taken to cost.
 const STATEMENT_COST: f64 = 4.0;
 
@@ -52,96 +57,60 @@ impl<E: Into<Error>> From<E> for Stop {
     }
 }
 
-/// The work of one launch.
-pub(crate) struct Task<'a> {
-    job: &'a Job<'a>,
-    /// Not empty, and at most a span.
-    span: Range<usize>,
-    reduction: Option<Reduction>,
-    /// With room for the span's elements, or for its blocks' totals, from `offset` on.
-    out: Mem<'a>,
-    offset: usize,
-}
-
-impl<'a> Task<'a> {
-    /// Sets a row of device memory to the elements of a span.
-    pub fn map(job: &'a Job<'a>, span: Range<usize>, row: &TensorRef<'a>) -> Self {
-        let bytes = row.layout.cols() * row.element.bytes();
-        assert_eq!(bytes, span.len() * job.result().bytes());
-        let (reduction, out, offset) = (None, row.mem(), row.layout.offset);
-        Self {
-            job,
-            span,
-            reduction,
-            out,
-            offset,
-        }
-    }
-
-    /// Whether a program whose sizes are 32 bits wide can hold its arguments.
-    fn may_be_narrow(&self) -> bool {
-        let ends = [self.span.end, self.offset + self.span.len()];
-        usize::BITS > 32
-            && ends.iter().all(|&end| i32::try_from(end).is_ok())
-            && fit_narrow(self.job)
-    }
-}
-
 /// An OpenCL device that runs Rust kernels.
 pub(crate) struct Device {
     stream: Arc<Stream>,
-    /// Whether the buffers of jobs are this stream's.
-    owner: bool,
     style: Style,
     /// Stands in for empty slices.
-    spare: anycl_core::Buffer<u64>,
+    spare: anycl_core::Buffer<u8>,
     /// A status buffer that holds [`ALL_WELL`], and that no launch is using.
     status: Mutex<Option<Buffer<u32>>>,
+    checks: Arc<Checks>,
     /// The functions that have needed `usize` or `isize` in 64 bits.
-    wide: Mutex<HashSet<(usize, Type)>>,
+    wide: Mutex<HashSet<Arc<Signature>>>,
 }
 
-/// A launch that has been queued or recorded.
-struct Queued {
+/// How some work is launched.
+struct Plan {
+    source: Arc<Source>,
     built: Arc<Built>,
-    status: Buffer<u32>,
+    /// The height and the width of the grid, and the box in which a proof holds if it has one.
+    sides: [u64; 2],
+    region: Option<Region>,
+    /// The elements of one work-group, or of one work-item that takes a chunk.
+    part: usize,
+    /// Whether anything can make its status change.
+    may_fail: bool,
     /// The time that it would take by the estimate, before what was learnt of the kernel's speed.
     estimate: f64,
     suspects: Suspects,
 }
 
-/// What is needed to read a launch's status.
-#[derive(Clone)]
-struct Suspects {
-    span: Range<usize>,
-    /// The elements among which a fault is known to lie.
-    part: usize,
-    /// Whether the fault may be only that a size outgrew 32 bits.
-    narrow: bool,
-    loop_limit: Option<u32>,
-}
-
-impl Suspects {
-    /// The first elements among which one had a fault. It fails if the driver cut a loop short.
-    fn find(&self, [first, cut_short, _]: [u32; 3]) -> Result<Option<Range<usize>>> {
-        if let (Some(limit), 1..) = (self.loop_limit, cut_short) {
-            let why = format!("ends a work-item's loops after {limit} rounds");
-            return Err(Error::new(ErrorKind::Unsupported, why));
+impl Plan {
+    fn seconds(&self) -> f64 {
+        match self.built.share.load(Relaxed) {
+            0 => self.estimate,
+            share => self.estimate * f64::from(f32::from_bits(share)),
         }
-        let (first, Range { start, end }) = (first as usize, self.span.clone());
-        Ok((first < end - start).then(|| start + first..end.min(start + first + self.part)))
+    }
+
+    /// Notes how long a run took. That may include earlier work, which only makes later estimates
+    /// more cautious.
+    fn learn(&self, start: Instant) {
+        let share = (4.0 * start.elapsed().as_secs_f64() / self.estimate).min(1.0) as f32;
+        (self.built.share).store(share.max(f32::MIN_POSITIVE).to_bits(), Relaxed);
     }
 }
 
 impl Device {
     /// `stream` must be an OpenCL one.
-    pub fn new(stream: Arc<Stream>, owner: bool, style: Option<Style>) -> Result<Self> {
+    pub fn new(stream: Arc<Stream>, style: Option<Style>) -> Result<Self> {
         let profile = stream.device().expect("it has a device").profile();
         Ok(Self {
-            owner,
             style: style.unwrap_or_else(|| Style::of(profile)),
-            spare: stream.constant(&[0])?,
+            spare: stream.constant(&[0; SPARE_BYTES])?,
             status: Mutex::default(),
+            checks: Arc::default(),
             wide: Mutex::default(),
             stream,
         })
@@ -155,216 +124,224 @@ impl Device {
         self.stream.executor().expect("it has a device")
     }
 
-    pub fn is_owner(&self) -> bool {
-        self.owner
-    }
-
-    /// The total of each block of a span.
+    /// Does the work and waits for it, first with narrow sizes if they may do. The host explains any
+    /// fault, unless the work has changed its own operands.
     ///
     /// # Safety
-    /// Nothing may write the job's buffers meanwhile.
-    pub unsafe fn totals(
-        &self,
-        job: &Job<'_>,
-        by: Reduction,
-        span: Range<usize>,
-    ) -> Result<Vec<u64>, Stop> {
-        let size = total_type(job.result()).bytes();
-        let totals =
-            (self.stream).unwritten::<u8>(size * span.len().div_ceil(block_len(span.len())))?;
-        let (reduction, out, offset) = (Some(by), totals.whole().mem(), 0);
-        // SAFETY: as the caller promises, and the output is new.
-        unsafe {
-            self.run(&Task {
-                job,
-                span,
-                reduction,
-                out,
-                offset,
-            })
-        }?;
-        Ok(totals.to_vec()?.chunks(size).map(word).collect())
-    }
-
-    /// Runs a task and waits for it, first with narrow sizes if they may do. The host explains any
-    /// fault.
-    ///
-    /// # Safety
-    /// The task's output must be the caller's to write, and no input. Nothing may write those.
-    pub unsafe fn run(&self, task: &Task<'_>) -> Result<(), Stop> {
-        let (job, executor, mut narrow) = (task.job, self.executor(), task.may_be_narrow());
+    /// The outputs must be on this device, the caller's to write, and apart from every other operand.
+    /// Nothing may write the inputs.
+    pub unsafe fn run(&self, work: &Work<'_>) -> Result<(), Stop> {
+        let (executor, name) = (self.executor(), work.function.name);
+        let (can_repeat, mut may_be_narrow) = (!work.mode.is_in_place(), true);
         loop {
+            let plan = self
+                .plan(work, may_be_narrow, can_repeat)
+                .map_err(Stop::Unfit)?;
+            let spare = lock(&self.status).take();
+            let status = spare.map_or_else(|| status::all_well(executor), Ok)?;
             // SAFETY: as the caller promises.
-            let Queued {
-                built,
-                status,
-                estimate,
-                suspects,
-            } = unsafe { self.launch(task, narrow) }?;
+            unsafe { self.launch(work, &plan, status.mem()) }?;
             let (start, mut words) = (Instant::now(), ALL_WELL);
             executor.wait(|queue| queue.read(&status, 0, &mut words))?;
-            // The wait may include earlier work, which only makes later estimates more cautious.
-            let share = (4.0 * start.elapsed().as_secs_f64() / estimate).min(1.0);
-            built.share.store((share as f32).to_bits(), Relaxed);
-            let Some(elements) = suspects.find(words).map_err(Stop::Unfit)? else {
+            plan.learn(start);
+            if words != ALL_WELL && !can_repeat {
+                return Err(plan.suspects.explain(words).into());
+            }
+            let Some(elements) = plan.suspects.find(words).map_err(Stop::Unfit)? else {
                 *lock(&self.status) = Some(status);
                 return Ok(());
             };
             // SAFETY: as the caller promises.
-            unsafe { Host::new(job) }?.check(elements.clone())?;
+            unsafe { Host::new(work) }?.check(elements.clone())?;
             let profile = &executor.target().profile;
-            if !suspects.narrow {
+            if !plan.source.key.dialect.narrow {
                 let message = format!(
-                    "kernel `{}` failed on {} for an element in {elements:?}, where the host, \
+                    "kernel `{name}` failed on {} for an element in {elements:?}, where the host, \
                      whose floats may differ, finds no fault",
-                    job.name, profile.name,
+                    profile.name,
                 );
                 return Err(Error::new(ErrorKind::Fault, message).into());
             }
-            tracing::debug!("kernel `{}` needs sizes of 64 bits", job.name);
-            narrow = false;
+            tracing::debug!("kernel `{name}` needs sizes of 64 bits");
+            may_be_narrow = false;
             // A device that has only narrow sizes may still do for other arguments.
             if profile.int64 {
-                lock(&self.wide).insert(job.identity);
+                lock(&self.wide).insert(Arc::clone(&work.function.signature));
             }
         }
     }
 
-    /// Records a task. A replay cannot be tried again, so its sizes are wide if the device allows.
+    /// Queues or records the work. The next wait after it has run reports any fault.
     ///
     /// # Safety
-    /// As for [`run`](Self::run).
-    pub unsafe fn record(&self, task: &Task<'_>) -> Result<(), Stop> {
-        let narrow = !self.executor().target().profile.int64 && task.may_be_narrow();
+    /// As for [`run`](Self::run), whenever the work runs.
+    pub unsafe fn queue(&self, work: &Work<'_>) -> Result<(), Stop> {
+        let (executor, plan) = (
+            self.executor(),
+            self.plan(work, true, false).map_err(Stop::Unfit)?,
+        );
         // SAFETY: as the caller promises.
-        let Queued {
-            status, suspects, ..
-        } = unsafe { self.launch(task, narrow) }?;
-        let name = task.job.name;
-        let explain = Box::new(move |words| match suspects.find(words) {
-            Err(why) => (why.clone()).reworded(format!(
-                "kernel `{name}` failed in a replay: the device {why}"
-            )),
-            Ok(elements) => Error::new(
-                ErrorKind::Fault,
-                format!(
-                    "kernel `{name}` failed in a replay for an element in {:?}; outside a recording, \
-                     the same call names the cause",
-                    elements.unwrap_or(suspects.span.clone())
-                ),
-            ),
-        });
-        let all_well = ALL_WELL;
-        self.executor().record_check(FaultCheck {
-            status,
-            all_well,
-            explain,
-        });
+        let launch = |status| unsafe { self.launch(work, &plan, status) };
+        if !plan.may_fail {
+            launch(self.spare.whole().mem())?;
+        } else if self.stream.is_recording() {
+            let check = plan.suspects.clone().check(executor)?;
+            launch(check.status.mem())?;
+            executor.record_check(check);
+        } else {
+            let check = self.checks.get(executor, plan.suspects.clone())?;
+            let launched = launch(check.status.mem());
+            executor.expect(std::slice::from_ref(&check));
+            launched?;
+        }
+        // The first estimate of a loop is so cautious that it is worth one wait to replace it.
+        let is_timed = plan.built.share.load(Relaxed) != 0;
+        if !is_timed && executor.target().launches(plan.estimate) > 1 && !self.stream.is_recording()
+        {
+            let start = Instant::now();
+            executor.queue().finish()?;
+            plan.learn(start);
+        }
         Ok(())
     }
 
-    /// # Safety
-    /// As for [`run`](Self::run).
-    unsafe fn launch(&self, task: &Task<'_>, narrow: bool) -> Result<Queued, Stop> {
-        let (job, executor, len) = (task.job, self.executor(), task.span.len());
-        let (built, narrow) = self.built(task, narrow).map_err(Stop::Unfit)?;
-        let kinds = job.arguments.iter().map(|argument| argument.kind());
-        assert!(
-            kinds.eq(built.parameters.iter().copied()),
-            "the arguments of a call do not match its function"
+    /// Traces and builds what is new. The error completes "the device ...".
+    fn plan(&self, work: &Work<'_>, may_be_narrow: bool, can_repeat: bool) -> Result<Plan> {
+        let (target, len) = (self.executor().target(), work.span().len());
+        let source = self.source(work, may_be_narrow, can_repeat)?;
+        let (program, geometry) = (&source.program, Geometry::new(&source, work));
+        let runs_rows =
+            self.style == Style::Serial && matches!(work.mode, Mode::Map | Mode::Update);
+        let short_rows = runs_rows && source.has_rows() && geometry.width < MIN_ROW;
+        // A proof counts on every loop running to its end.
+        let is_provable = target.quirks.loop_limit.is_none();
+        let is_safe = !program.bounded_checks || is_provable && geometry.holds_everywhere();
+        let may_mix = is_provable && runs_rows && !short_rows && len >= MIN_MIXED;
+        let interior = may_mix.then(|| geometry.interior()).flatten();
+        let (proof, region, outcomes) = match interior.filter(|it| !(is_safe && it.1.is_empty())) {
+            Some((region, outcomes)) => (Proof::Inside, Some(region), outcomes),
+            None if is_safe => (Proof::Everywhere, None, Vec::new()),
+            None => (Proof::Nowhere, None, Vec::new()),
+        };
+        let (name, variant) = (
+            work.function.name,
+            Variant {
+                proof,
+                outcomes,
+                short_rows,
+            },
         );
-        let (part, dialect) = (self.part(task, built.kernel.items), self.dialect(narrow));
-        let size = |number: usize| scalar(dialect.held(Type::of::<usize>()), number as u64);
-        // SAFETY: as the caller promises.
-        let (slices, status) = (unsafe { Slices::new(job, &self.stream) }?, self.status()?);
-        let mut list = vec![Arg::U32(0); 2];
-        list.extend([
-            Arg::Mem(task.out),
-            size(task.offset),
-            Arg::Mem(status.mem()),
-        ]);
-        list.extend([
-            size(task.span.start),
-            Arg::U32(len as u32),
-            Arg::U32(part as u32),
-        ]);
-        list.extend(rows(job, built.width));
-        slices.append(&mut list, dialect, self.spare.whole().mem());
+        let build = || Built::new(&self.stream, name, &source, &variant).map(Arc::new);
+        let built = self
+            .executor()
+            .kernels()
+            .once((source.key.clone(), variant.clone()), build)?;
 
         // Until a run has been timed, a loop is taken to go over all of the longest slice.
-        let longest = job
-            .slices()
-            .map(TensorRef::capacity)
-            .max()
-            .filter(|_| built.loops);
-        let statements = len as f64 * built.statements as f64 * longest.unwrap_or(1).max(1) as f64;
-        let estimate = (executor.target()).seconds(STATEMENT_COST * statements, ElementType::F32);
-        let seconds = estimate * f64::from(f32::from_bits(built.share.load(Relaxed)));
-        // SAFETY: the list matches the entry point and the traced parameters. A traced function
-        // reads only below the lengths that come with its slices, or their element 0, which exists.
-        // The entry point writes only the task's part of `out`, for which the caller answers.
-        unsafe { executor.launch(&built.kernel, len.div_ceil(part), seconds, &mut list) }?;
-        let suspects = Suspects {
-            span: task.span.clone(),
-            part: if dialect.atomics { part } else { len },
-            narrow,
-            loop_limit: executor.target().quirks.loop_limit,
+        let shapes = work
+            .function
+            .signature
+            .arguments
+            .iter()
+            .filter(|it| it.has_slices());
+        let lengths = work
+            .inputs()
+            .zip(shapes)
+            .map(|(it, of)| it.layout.cols() / of.widest().bytes());
+        let rounds = lengths.max().filter(|_| source.loops).unwrap_or(1).max(1);
+        let operations = STATEMENT_COST * len as f64 * source.statements as f64 * rounds as f64;
+        let (part, loop_limit) = (
+            self.part(work, &source.key, &built),
+            target.quirks.loop_limit,
+        );
+        let suspected = if source.key.dialect.atomics {
+            part
+        } else {
+            len
         };
-        Ok(Queued {
+        Ok(Plan {
+            sides: [geometry.height, geometry.width],
+            region,
+            part,
+            may_fail: program.other_checks || !is_safe || loop_limit.is_some(),
+            estimate: target.seconds(operations, ElementType::F32),
+            suspects: Suspects {
+                name,
+                span: work.span(),
+                part: suspected,
+                loop_limit,
+            },
             built,
-            status,
-            estimate,
-            suspects,
+            source,
         })
     }
 
-    fn status(&self) -> Result<Buffer<u32>> {
-        if let Some(status) = lock(&self.status).take() {
-            return Ok(status);
+    /// The function traced with narrow sizes if those will do, or if a run can find out.
+    fn source(
+        &self,
+        work: &Work<'_>,
+        may_be_narrow: bool,
+        can_repeat: bool,
+    ) -> Result<Arc<Source>> {
+        let (signature, rows) = (
+            &work.function.signature,
+            i32::try_from(work.span().end).is_ok(),
+        );
+        if signature.rank > 1 && !rows {
+            let why = "cannot run a grid of 2^31 elements or more";
+            return Err(Error::new(ErrorKind::Unsupported, why));
         }
-        let queue = self.executor().queue();
-        let status = Buffer::new(queue.context(), ALL_WELL.len())?;
-        queue.write(&status, 0, &ALL_WELL)?;
-        Ok(status)
-    }
-
-    /// A task's program, which is built if it is new, and whether its sizes are narrow.
-    fn built(&self, task: &Task<'_>, narrow: bool) -> Result<(Arc<Built>, bool)> {
-        let (job, style) = (task.job, self.style);
-        let narrow = narrow && !lock(&self.wide).contains(&job.identity);
-        let variant = Variant {
-            function: job.identity,
-            reduction: task.reduction,
-            narrow,
-            style,
+        let trace = |narrow| {
+            let (dialect, number) = (self.dialect(narrow, rows), work.number());
+            // Integers give the same sum in any order.
+            let is_atomic = work.mode == Mode::Scatter
+                && (self.style == Style::Parallel && dialect.atomics)
+                && (number.is_integer() && number.bits == 32 && work.bins() > MAX_PRIVATE_BINS);
+            let (signature, mode, style) = (Arc::clone(signature), work.mode, self.style);
+            let key = Key {
+                signature,
+                mode,
+                dialect,
+                style,
+                is_atomic,
+            };
+            (self.executor().kernels()).once(key.clone(), || Ok(Arc::new(Source::trace(work, key))))
         };
-        let built = self.executor().kernels().once(variant, || {
-            let source = source::write(job, variant, self.dialect(narrow));
-            let suits = !(narrow && source.program.needs_wide);
-            suits
-                .then(|| Built::new(&self.stream, job.name, source, style).map(Arc::new))
-                .transpose()
-        })?;
-        built.map_or_else(|| self.built(task, false), |built| Ok((built, narrow)))
+        if may_be_narrow && fit_narrow(work) && !lock(&self.wide).contains(signature) {
+            let source = trace(true)?;
+            let is_enough =
+                || !source.program.may_outgrow && Geometry::new(&source, work).holds_everywhere();
+            let is_all_there_is = !self.executor().target().profile.int64;
+            if !source.program.needs_wide && (can_repeat || is_all_there_is || is_enough()) {
+                return Ok(source);
+            }
+        }
+        trace(false)
     }
 
-    /// The elements that one work-group of this many work-items takes.
-    fn part(&self, task: &Task<'_>, group: usize) -> usize {
-        let (len, target) = (task.span.len(), self.executor().target());
-        let most = match (self.style, target.profile.kind) {
-            _ if task.reduction.is_some() => return block_len(len),
-            (Style::Serial, _) => MAX_SERIAL_RUN,
-            (Style::Parallel, DeviceKind::Gpu) => MAX_GPU_RUN,
-            (Style::Parallel, _) => 1,
+    fn part(&self, work: &Work<'_>, key: &Key, built: &Built) -> usize {
+        let (len, target, group) = (
+            work.span().len(),
+            self.executor().target(),
+            built.kernel.items,
+        );
+        let most = match (work.mode, self.style, target.profile.kind) {
+            (Mode::Reduce(_), ..) => return block_len(len),
+            (Mode::Scan, ..) => return SCAN_BLOCK,
+            (Mode::Scatter, ..) if key.has_chunks() => return chunk_len(work.bins()),
+            (_, Style::Serial, _) => MAX_SERIAL_RUN,
+            (_, Style::Parallel, DeviceKind::Gpu) => MAX_GPU_RUN,
+            (_, Style::Parallel, _) => 1,
         };
         group * (len / (group * target.units() as usize * GROUPS_PER_UNIT)).clamp(1, most)
     }
 
-    fn dialect(&self, narrow: bool) -> Dialect {
+    fn dialect(&self, narrow: bool, rows: bool) -> Dialect {
         let (serial, target) = (self.style == Style::Serial, self.executor().target());
         let quirks = &target.quirks;
         Dialect {
             narrow,
+            rows,
             masked_reads: serial,
             wide_vectors: serial && target.profile.float_vector_width >= 16,
             opaque_indices: quirks.loop_limit.is_some(),
@@ -372,6 +349,8 @@ impl Device {
             opaque_floats: quirks.folds_float_zeros,
             opaque_extremes: quirks.misfolds_extreme_floats,
             own_halves: serial || quirks.aborts_on_vload,
+            by_scalars: quirks.aborts_on_vload || quirks.misreads_widened_integers,
+            optimises: !quirks.misreads_optimised_code,
             atomics: !quirks.aborts_on_atomics,
         }
     }

@@ -5,6 +5,7 @@ use anycl_core::Element;
 use super::{Primitive, Tracer, Val, add};
 
 /// The operand of `as`.
+#[diagnostic::on_unimplemented(message = "a kernel cannot cast `{Self}`: use a number")]
 pub trait cast: Primitive {
     /// Gives the value back. In a call, a literal cannot take its type from the cast.
     #[inline]
@@ -12,7 +13,7 @@ pub trait cast: Primitive {
         a
     }
 
-    fn trace<To: add>(t: &Tracer, a: Val<Self>) -> Val<To> {
+    fn trace<To: Primitive>(t: &Tracer, a: Val<Self>) -> Val<To> {
         t.convert(a)
     }
 }
@@ -20,7 +21,7 @@ pub trait cast: Primitive {
 impl<T: Primitive> cast for T {}
 
 /// The result of `From::from`.
-pub trait from<A: Primitive>: add + From<A> {
+pub trait from<A: Primitive>: Primitive + add + From<A> {
     #[inline]
     fn host(a: A) -> Self {
         a.into()
@@ -31,7 +32,7 @@ pub trait from<A: Primitive>: add + From<A> {
     }
 }
 
-impl<A: Primitive, T: add + From<A>> from<A> for T {}
+impl<A: Primitive, T: Primitive + add + From<A>> from<A> for T {}
 
 pub trait to_f32: Element {
     #[inline]
@@ -60,7 +61,9 @@ pub trait from_f32: Element {
 impl<T: Element> from_f32 for T {}
 
 /// An integer, as the right side of a shift.
-#[diagnostic::on_unimplemented(message = "a kernel cannot shift by `{Self}`")]
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot count or shift by `{Self}`: use an integer"
+)]
 pub trait amount: Primitive {
     fn host(a: Self) -> u32;
 

@@ -1,6 +1,6 @@
 //! The methods of floats.
 
-use super::{Primitive, Tracer, Val, Width};
+use super::{KernelValue, Tracer, Val, Width};
 
 /// Methods that are one built-in function of OpenCL C.
 macro_rules! built_in {
@@ -23,6 +23,12 @@ built_in! {
 }
 
 operations! {
+    erf(a: Self) -> Self {
+        floats => libm::Libm::<Self>::erf(a), "return erf(a);";
+    }
+    rsqrt(a: Self) -> Self {
+        floats => a.sqrt().recip(), "return rsqrt(a);";
+    }
     fract(a: Self) -> Self {
         floats => a.fract(), "return a - trunc(a);";
     }
@@ -43,6 +49,12 @@ operations! {
             if b < 0 { 1.0 / r } else { r }
         }, "$T r = 1; for (uint n = b < 0 ? 0 - (uint)b : b; n; n >>= 1, a *= a) r *= n & 1 ? a : 1; \
             return b < 0 ? 1 / r : r;";
+    }
+    to_f64(a: Self) -> f64 {
+        floats => a.into(), "return a;";
+    }
+    from_f64(a: f64) -> Self {
+        floats => a as Self, "return a;";
     }
     is_nan(a: Self) -> bool {
         floats => a.is_nan(), "return isnan(a);";

@@ -1,7 +1,7 @@
 //! The methods of integers.
 
 use super::operators::division;
-use super::{Fault, Primitive, Tracer, Val, Width, divided};
+use super::{Fault, KernelValue, Tracer, Val, Width, divided};
 
 operations! {
     pow(a: Self, b: u32) -> Self {

@@ -1,8 +1,7 @@
 //! Every operation of a kernel, with its meaning on the host beside its meaning on a device.
 //!
 //! Each is a trait, named as the macro names it, that the types which have the operation implement.
-//! `host` computes it, and `trace` writes it. Only this crate can implement them, as [`Primitive`]
-//! is sealed.
+//! `host` computes it, and `trace` writes it. Only this crate can give the tracer any text.
 //!
 //! The OpenCL C is the body of a function with the same parameters. It uses `FAIL_IF` where the
 //! host gives a [`Fault`], and must then stay defined. These stand for parts of the type:
@@ -13,9 +12,10 @@
 //! | `$U` | The unsigned type of its width |
 //! | `$W` | The same, but at least `uint`, so that C does not promote it to a signed type |
 //! | `$BITS`, `$MIN`, `$MAX` | An integer type's width and limits |
+//! | `$SIZE`, `$SIZE_MAX` | `usize` as the program holds it, and its greatest value |
 #![allow(non_camel_case_types, missing_docs)]
 
-use anycl_core::Primitive;
+use anycl_core::{KernelValue, Primitive};
 
 use crate::fault::{Cause, Fault};
 use crate::trace::{Tracer, Val};
@@ -40,17 +40,15 @@ macro_rules! operations {
     )*) => {$(
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot do this with `{Self}`",
+            label = "do it with numbers, one field or element at a time",
             note = "`f16` and `bf16` are computed in `f32`, through `to_f32` and `from_f32`"
         )]
-        pub trait $name: Primitive $(+ $bound)? {
-            const C: &str;
+        pub trait $name: KernelValue $(+ $bound)? {
+            const C: &str = "";
 
             fn host($($parameter: $type),*) -> result!(host $result);
 
-            fn trace(t: &Tracer, $($parameter: Val<$type>),*) -> Val<result!(value $result)> {
-                let parameters = [$((stringify!($parameter), $parameter.operand())),*];
-                t.operate::<Self, _>(stringify!($name), <Self as $name>::C, &parameters)
-            }
+            fn trace(t: &Tracer, $($parameter: Val<$type>),*) -> Val<result!(value $result)>;
         }
 
         rows!($name ($($parameter: $type),*) $result $rows);
@@ -71,28 +69,41 @@ macro_rules! rows {
 }
 
 macro_rules! row {
-    ($self:ident ($name:ident $parameters:tt $result:tt $host:expr, $c:expr)) => {
+    ($self:ident (
+        $name:ident ($($parameter:ident: $type:ty),*) $result:tt $host:expr, $c:expr
+    )) => {
         impl $name for $self {
             const C: &str = $c;
 
             #[inline]
             #[track_caller]
-            fn host $parameters -> result!(host $result) {
+            fn host($($parameter: $type),*) -> result!(host $result) {
                 $host
+            }
+
+            fn trace(t: &Tracer, $($parameter: Val<$type>),*) -> Val<result!(value $result)> {
+                let operands = [$($parameter.named(stringify!($parameter))),*];
+                t.operate::<Self, _>(stringify!($name), $c, &operands)
             }
         }
     };
 }
 
+mod complex;
 mod conversions;
 mod floats;
 mod integers;
+mod iterators;
 mod operators;
+mod real;
 
+pub use complex::*;
 pub use conversions::*;
 pub use floats::*;
 pub use integers::*;
+pub use iterators::*;
 pub use operators::*;
+pub use real::Real;
 
 /// A number type, and the unsigned type of its width.
 pub trait Width: Primitive {

@@ -1,6 +1,6 @@
 //! The operators, and the methods that integers and floats share.
 
-use super::{Cause, Fault, Primitive, Tracer, Val, divided};
+use super::{Cause, Fault, KernelValue, Tracer, Val, divided};
 
 /// OpenCL C that sets `b` to 1 unless it can divide `a`. For signed types it also finds the quotient
 /// `q` and remainder `r`. With `?:` in place of the bit operations, `i8` crashes Mesa's compiler.

@@ -2,6 +2,7 @@
 
 use anycl_core::Primitive;
 
+use super::node::Node;
 use super::program::{Dialect, Writer};
 use super::{Tracer, Val, opaque};
 use crate::types::{Class, Type, bits_of};
@@ -26,34 +27,35 @@ const TO_BF16: &str = "const uint bits = as_uint(a); \
 
 impl Tracer {
     pub(crate) fn convert<A: Primitive, B: Primitive>(&self, value: Val<A>) -> Val<B> {
-        let (from, to) = (Type::of::<A>(), Type::of::<B>());
-        let call = self.0.borrow_mut().conversion(from, to, &value.text());
-        self.compute(&call)
-    }
-
-    /// OpenCL C that converts `value`, for a kernel's entry point.
-    pub(crate) fn conversion(&self, from: Type, to: Type, value: &str) -> String {
-        self.0.borrow_mut().conversion(from, to, value)
+        let writer = &mut *self.writer();
+        let value = writer.scalar(value);
+        let node = writer.convert(Type::of::<A>(), Type::of::<B>(), value);
+        writer.keep(node)
     }
 }
 
 impl Writer {
-    fn conversion(&mut self, from: Type, to: Type, value: &str) -> String {
+    fn convert(&mut self, from: Type, to: Type, value: Node) -> Node {
         let float = Type::of::<f32>();
         if from == to {
-            return value.to_owned();
+            return value;
         }
         if [from.class, to.class].contains(&Class::Half) && from != float && to != float {
-            let between = self.conversion(from, float, value);
-            return self.conversion(float, to, &between);
+            let between = self.convert(from, float, value);
+            return self.convert(float, to, between);
         }
+        let (function, is_checked) = self.conversion(from, to);
+        let node = self.invoke(&function, Some("as"), to, &[value], is_checked);
+        self.program.may_outgrow |= is_checked && node.facts.bound.is_none();
+        node
+    }
+
+    /// Adds a conversion, and gives its function's name and whether it can fail.
+    pub(crate) fn conversion(&mut self, from: Type, to: Type) -> (String, bool) {
         let body = body(self.dialect, from, to);
-        if body.contains("FAIL_IF") {
-            self.may_fault();
-        }
         let name = format!("rs_{}_as_{}", from.name, to.name);
         self.scalar_helper(&name, to, [("a", from)], &body);
-        format!("{name}(bad, {value})")
+        (name, body.contains("FAIL_IF"))
     }
 }
 
@@ -72,6 +74,7 @@ fn body(dialect: Dialect, from: Type, to: Type) -> String {
         {
             format!("return a + (long){};", opaque::ZERO)
         }
+        _ if r != to && a.bits < 32 && a.class != Class::Signed => "return a;".into(),
         _ if r != to => format!(
             "const int r = a; FAIL_IF((({})r != a) | ((r < 0) != (a < 0)) | (r < {})); return r;",
             a.c(),

@@ -2,13 +2,15 @@
 
 use std::mem;
 
-use anycl_core::Primitive;
-
-use super::{Tracer, Val};
+use super::bounds::Bound;
+use super::node::{Facts, Node, Place};
+use super::{Tracer, Val, Writer};
 use crate::ops;
 use crate::types::Type;
 
-const STOP_AFTER_FAULT: &str = "if (*bad < 0) return 0;";
+const STOP_AFTER_FAULT: &str = "if (*bad < 0) return none;";
+/// The greatest difference between the constant ends of a loop that is unrolled.
+const MAX_UNROLLED: i128 = 4;
 
 /// A loop that is open.
 #[derive(Clone, Copy)]
@@ -17,12 +19,12 @@ pub struct Loop(u32);
 impl Tracer {
     /// Runs `part` one level down, and gives what it wrote in place of adding it to the function.
     fn aside<T>(&self, part: impl FnOnce() -> T) -> (String, T) {
-        let before = mem::take(&mut self.0.borrow_mut().draft().body);
-        self.0.borrow_mut().draft().open += 1;
-        self.0.borrow_mut().draft().reach(0);
+        let before = mem::take(&mut self.writer().draft().body);
+        self.writer().draft().open += 1;
+        self.writer().draft().reach(0);
         let value = part();
-        self.0.borrow_mut().draft().open -= 1;
-        let text = mem::replace(&mut self.0.borrow_mut().draft().body, before);
+        self.writer().draft().open -= 1;
+        let text = mem::replace(&mut self.writer().draft().body, before);
         (text, value)
     }
 
@@ -33,24 +35,24 @@ impl Tracer {
         yes: impl FnOnce() -> Val<T>,
         no: impl FnOnce() -> Val<T>,
     ) -> Val<T> {
-        let arms = [self.aside(yes), self.aside(no)];
-        let writer = &mut *self.0.borrow_mut();
-        let ty = arms
-            .iter()
-            .find_map(|(_, value)| value.slot)
-            .map(|(_, ty)| ty);
-        let result = ty.map(|ty| {
-            let (c, number) = (writer.c(ty), writer.number());
-            writer.line(&format!("{c} v{number} = 0;"));
-            number
-        });
-        let [yes, no] = arms.map(|(text, value)| match result {
-            Some(number) => format!("{text}v{number} = {};\n", value.text()),
+        let condition = self.writer().scalar(condition).text;
+        let fixed = |value: Val<T>| {
+            let writer = &mut *self.writer();
+            writer.find(value.0).map(|node| writer.fixed(node))
+        };
+        let arms = [self.aside(|| fixed(yes())), self.aside(|| fixed(no()))];
+        let writer = &mut *self.writer();
+        let result = match [&arms[0].1, &arms[1].1] {
+            [Some(a), Some(b)] => Some(writer.either(a, b)),
+            [Some(one), None] | [None, Some(one)] => Some(writer.declare(&one.shape, None)),
+            [None, None] => None,
+        };
+        let [yes, no] = arms.map(|(text, value)| match result.as_ref().zip(value) {
+            Some((to, value)) => text + &writer.assignment(&to.text, &to.shape, &value),
             None => text,
         });
-        let condition = condition.text();
-        writer.line(&format!("if ({condition}) {{\n{yes}}} else {{\n{no}}}"));
-        Val::new(result.zip(ty))
+        writer.line(&format!("if ({condition}) {{\n{yes}\n}} else {{\n{no}\n}}"));
+        result.map_or(Val::NOTHING, |result| writer.keep(result))
     }
 
     /// `loop { body }`
@@ -66,9 +68,41 @@ impl Tracer {
         inclusive: bool,
         body: impl FnOnce(Loop, Val<T>) -> Val<()>,
     ) -> Val<Any> {
-        let (ty, start, end) = (Type::of::<T>(), start.text(), end.text());
-        let c = self.0.borrow_mut().c(ty);
-        let n = self.0.borrow_mut().number();
+        let mut writer = self.writer();
+        let (start, end) = (writer.scalar(start), writer.scalar(end));
+        let (c, n) = (writer.c(Type::of::<T>()), writer.number());
+        let ends = start.facts.bound.zip(end.facts.bound);
+        let bound = ends.map(|(start, end)| writer.bound(Bound::Counter(start, end, inclusive)));
+        let below = if inclusive {
+            Vec::new()
+        } else {
+            end.facts.at_most
+        };
+        let (text, facts) = (
+            format!("v{n}"),
+            Facts {
+                below,
+                ..Facts::bounded(bound)
+            },
+        );
+        let counter = writer.keep(Node {
+            text,
+            shape: start.shape,
+            place: Place::Fixed,
+            facts,
+        });
+        // PoCL vectorises the loop over elements only if no loop is left inside it.
+        let is_short = match ends.map(|(a, b)| [a, b].map(|it| &writer.program.bounds[it])) {
+            Some([Bound::Constant(a), Bound::Constant(b)]) => b - a <= MAX_UNROLLED,
+            _ => false,
+        };
+        let unroll = if is_short && writer.dialect.masked_reads && writer.draft().loops.len() < 2 {
+            "#pragma unroll\n"
+        } else {
+            ""
+        };
+        drop(writer);
+        let (start, end) = (start.text, end.text);
         let head = match inclusive {
             true => format!(
                 "for ({c} v{n} = {start}, more = v{n} <= {end}; more; \
@@ -76,13 +110,13 @@ impl Tracer {
             ),
             false => format!("for ({c} v{n} = {start}; v{n} < {end}; v{n}++)"),
         };
-        self.write_loop(&head, |this| body(this, Val::new(Some((n, ty)))))
+        self.write_loop(&format!("{unroll}{head}"), |this| body(this, counter))
     }
 
     fn write_loop<Any>(&self, head: &str, body: impl FnOnce(Loop) -> Val<()>) -> Val<Any> {
-        let n = self.0.borrow_mut().number();
+        let n = self.writer().number();
         let (faults, open) = {
-            let writer = &mut *self.0.borrow_mut();
+            let writer = &mut *self.writer();
             writer.program.intricate = true;
             let draft = writer.draft();
             draft.loops.push(n);
@@ -90,7 +124,7 @@ impl Tracer {
             (draft.faults, draft.open)
         };
         let (mut text, _) = self.aside(|| body(Loop(n)));
-        let writer = &mut *self.0.borrow_mut();
+        let writer = &mut *self.writer();
         writer.draft().loops.pop();
         writer.draft().open = open;
 
@@ -120,7 +154,7 @@ impl Tracer {
     }
 
     fn jump<Any>(&self, word: &str, Loop(n): Loop) -> Val<Any> {
-        let writer = &mut *self.0.borrow_mut();
+        let writer = &mut *self.writer();
         let open = &writer.draft().loops;
         assert!(open.contains(&n), "a jump to a loop that is not open");
         let line = match open.last() == Some(&n) {
@@ -131,13 +165,30 @@ impl Tracer {
         writer.draft().open += 1;
         Val::NOTHING
     }
+}
 
-    /// `return value`
-    pub fn leave<R: Primitive, Any>(&self, value: Val<R>) -> Val<Any> {
-        let writer = &mut *self.0.borrow_mut();
-        writer.line(&format!("return {};", value.text()));
-        writer.draft().returns += 1;
-        writer.draft().reach(0);
-        Val::NOTHING
+impl Writer {
+    /// A variable that will be given one of two values before it is used.
+    fn either(&mut self, a: &Node, b: &Node) -> Node {
+        // Its first value is never read, so that is no slice that points nowhere.
+        let before = self.program.null_slices;
+        let node = self.declare(&a.shape, None);
+        if a.shape.has_arrays() {
+            return node;
+        }
+        self.program.null_slices = before;
+        Node {
+            facts: self.common(&a.facts, &b.facts),
+            ..node
+        }
+    }
+
+    fn common(&mut self, a: &Facts, b: &Facts) -> Facts {
+        let bound = (a.bound.zip(b.bound)).map(|(a, b)| self.bound(Bound::Either(a, b)));
+        let parts = a.parts.iter().zip(&b.parts).map(|(a, b)| self.common(a, b));
+        Facts {
+            bound,
+            ..Facts::of_parts(parts.collect())
+        }
     }
 }

@@ -1,115 +1,236 @@
-//! Reads of slices and of constant arrays. These are the only reads of memory that a function has.
+//! Elements of slices and arrays. These are the only places whose address a function computes.
+//!
+//! An element of a slice is read only if its index is in range, or else element 0 is read in its
+//! place. So every slice points at an element, even an empty one. The exception is the slice that
+//! is all zeros, and a program that has one skips its reads instead.
 
-use std::marker::PhantomData;
+use anycl_core::KernelValue;
 
-use anycl_core::{Number, Primitive};
+use super::bounds::{Bound, BoundId};
+use super::node::{Facts, Node, Place};
+use super::{Tracer, Val, Writer, opaque};
+use crate::shape::{Shape, Space};
+use crate::types::Type;
 
-use super::program::Writer;
-use super::{Operand, Slice, Tracer, Val, opaque};
-use crate::types::{Kind, Type, bits_of};
-
-/// The name of a slice's pointer. It includes the type, so that a handle from another function
-/// names a slice of the right type or nothing.
-fn pointer(ty: Type, number: u32) -> String {
-    format!("{}_slice{number}", ty.name)
+/// A slice or an array.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot index or loop over `{Self}`",
+    label = "use a slice, an array, or a range that is written in place"
+)]
+pub trait Sequence: KernelValue {
+    /// The type of its elements.
+    type Item: KernelValue;
 }
 
-impl<T: Primitive> Slice<T> {
-    /// The slice as an argument.
-    pub fn operand(self) -> Operand {
-        let name = pointer(Type::of::<T>(), self.0);
-        Operand {
-            kind: Kind::Slice(Type::of::<T>()),
-            text: format!("{name}, {name}_len"),
-            origin: None,
-        }
+impl<T: KernelValue> Sequence for &'static [T] {
+    type Item = T;
+}
+
+impl<T: KernelValue, const N: usize> Sequence for [T; N] {
+    type Item = T;
+}
+
+/// An argument, as the type of its parameter. Only an array changes, to a slice.
+pub trait Coerce<'a, To> {
+    /// The host's copy of the argument.
+    fn coerce(&'a self) -> To;
+}
+
+impl<T: Copy> Coerce<'_, T> for T {
+    #[inline]
+    fn coerce(&self) -> T {
+        *self
+    }
+}
+
+impl<'a, T, const N: usize> Coerce<'a, &'a [T]> for [T; N] {
+    #[inline]
+    fn coerce(&'a self) -> &'a [T] {
+        self
     }
 }
 
 impl Tracer {
-    /// The next parameter of the function.
-    pub fn slice<T: Number>(&self) -> Slice<T> {
-        let number = self.0.borrow_mut().parameter(Kind::Slice(Type::of::<T>()));
-        Slice(number, PhantomData)
+    /// What a place holds, as the type of a parameter.
+    pub fn coerce<T: KernelValue + Coerce<'static, To>, To: KernelValue>(
+        &self,
+        place: Val<T>,
+    ) -> Val<To> {
+        let (Shape::Array(..), Shape::Slice(..)) = (Shape::of::<T>(), Shape::of::<To>()) else {
+            return Val(self.get(place).0, std::marker::PhantomData);
+        };
+        let writer = &mut *self.writer();
+        let array = writer.node(place);
+        let slice = writer.as_slice(array);
+        writer.keep(slice)
     }
 
-    /// `slice.len()`
-    pub fn len<T: Number>(&self, slice: Slice<T>) -> Val<usize> {
-        self.compute(&format!("{}_len", pointer(Type::of::<T>(), slice.0)))
+    /// `sequence.len()`
+    pub fn len<S: Sequence>(&self, sequence: Val<S>) -> Val<usize> {
+        let writer = &mut *self.writer();
+        let sequence = writer.sequence(sequence);
+        let len = writer.len(&sequence);
+        writer.keep(len)
     }
 
-    /// `slice[index]`
-    pub fn index<T: Number>(&self, slice: Slice<T>, index: Val<usize>) -> Val<T> {
-        let ty = Type::of::<T>();
-        let name = format!("rs_read_{}", ty.name);
-        let list = self.0.borrow_mut().slice_parameters(ty, 0);
-        let values = pointer(ty, 0);
-        let read = |at: &str| format!("{values}[{at}]");
-        (self.0.borrow_mut()).reader(&name, ty, &list, &format!("{values}_len"), read);
-        self.invoke(&name, [slice.operand(), index.operand()].iter())
+    /// The place `sequence[index]`.
+    pub fn index<S: Sequence>(&self, sequence: Val<S>, index: Val<usize>) -> Val<S::Item> {
+        let writer = &mut *self.writer();
+        let (sequence, index) = (writer.sequence(sequence), writer.scalar(index));
+        let inside = writer.check_index(&sequence, &index);
+        let at = &index.text;
+        let element = match &sequence.shape {
+            Shape::Array(element, _) => {
+                let known = index.facts.bound.map(|bound| &writer.program.bounds[bound]);
+                let facts = match known {
+                    Some(&Bound::Constant(at)) => sequence.facts.part(at as usize),
+                    _ => Facts::default(),
+                };
+                let at = writer.size(&format!("{inside} ? {at} : 0"));
+                sequence.part(&format!(".e[{at}]"), element, facts)
+            }
+            Shape::Slice(element, space) => {
+                let at = writer.size(&format!("SKIPS_READS || {inside} ? {at} : 0"));
+                let place = Place::Memory(*space, Some(format!("(!SKIPS_READS || {inside})")));
+                let element = sequence.part(&format!(".e[{at}]"), element, Facts::default());
+                Node { place, ..element }
+            }
+            _ => unreachable!("it was checked to be a sequence"),
+        };
+        writer.keep(element)
     }
 
-    /// `ARRAY[index]`
-    pub fn look_up<T: Primitive>(&self, array: &[T], index: Val<usize>) -> Val<T> {
-        let bits = array.iter().map(|value| bits_of(*value));
-        let name = self.0.borrow_mut().array(Type::of::<T>(), bits.collect());
-        self.invoke(&name, [index.operand()].iter())
+    /// `&sequence[start..end]`, where a missing end is the sequence's own.
+    pub fn sub_slice<S: Sequence>(
+        &self,
+        sequence: Val<S>,
+        start: Val<usize>,
+        end: Option<Val<usize>>,
+    ) -> Val<&'static [S::Item]> {
+        let writer = &mut *self.writer();
+        let whole = writer.sequence(sequence);
+        let (whole, a) = (writer.as_slice(whole), writer.scalar(start).text);
+        let (Shape::Slice(element, space), s) = (&whole.shape, &whole.text) else {
+            unreachable!("it was made a slice");
+        };
+        let b = end.map_or(format!("{s}.len"), |end| writer.scalar(end).text);
+        let fits = format!("({a} <= {b}) & ({b} <= {s}.len)");
+        writer.line(&format!("FAIL_IF(!({fits}));"));
+        writer.may_fault(false);
+        let len = writer.size(&format!("{fits} ? {b} - {a} : 0"));
+        let start = format!("{s}.e + ({len} ? {a} : 0)");
+        let part = writer.slice(element, *space, &start, &len, None);
+        writer.keep(part)
+    }
+
+    /// `&sequence[..]`
+    pub fn as_slice<S: Sequence>(&self, sequence: Val<S>) -> Val<&'static [S::Item]> {
+        let writer = &mut *self.writer();
+        let sequence = writer.sequence(sequence);
+        let slice = writer.as_slice(sequence);
+        writer.keep(slice)
     }
 }
 
 impl Writer {
-    /// The two parameters that stand for a slice.
-    pub fn slice_parameters(&mut self, ty: Type, number: u32) -> String {
-        let (c, size, name) = (self.c(ty), self.c(Type::of::<usize>()), pointer(ty, number));
-        format!("__global const {c} *{name}, {size} {name}_len")
-    }
-
-    /// Adds a constant array, and gives the name of the function that reads it.
-    fn array(&mut self, ty: Type, bits: Vec<u64>) -> String {
-        let (held, len) = (self.dialect.held(ty), bits.len());
-        let key = (ty, bits);
-        let known = self.arrays.iter().position(|array| *array == key);
-        let array = format!("array{}", known.unwrap_or(self.arrays.len()));
-        if known.is_none() {
-            // Element 0 must exist, even in an empty array.
-            let values = key.1.iter().chain(&[0]).take(len.max(1));
-            let values = Vec::from_iter(values.map(|&bits| self.hold(ty, bits).bits_literal(bits)));
-            let (c, values) = (held.unsigned(), values.join(", "));
-            self.program.text += &format!("__constant {c} {array}[] = {{{values}}};\n");
-            self.arrays.push(key);
-        }
-        let size = self.hold(Type::of::<usize>(), len as u64);
-        let read = |at: &str| held.reinterpret(&format!("{array}[{at}]"));
-        let name = format!("rs_read_{array}");
-        self.reader(&name, ty, "", &size.literal(len as u64), read);
-        name
-    }
-
-    /// Adds a function that takes `parameters` and an index, and reads if that is below `len`.
-    fn reader(
+    /// A new slice.
+    pub(super) fn slice(
         &mut self,
-        name: &str,
-        ty: Type,
-        parameters: &str,
+        element: &Shape,
+        space: Space,
+        start: &str,
         len: &str,
-        read: impl Fn(&str) -> String,
-    ) {
-        let hide = match self.dialect.opaque_indices {
-            true => format!("at += {}; ", opaque::ZERO),
-            false => String::new(),
+        bound: Option<BoundId>,
+    ) -> Node {
+        let shape = Shape::Slice(element.clone().into(), space);
+        let slice = self.declare(&shape, Some(&format!("{{{start}, {len}}}")));
+        let (length, parts) = (Some(self.number()), vec![Facts::bounded(bound)]);
+        Node {
+            facts: Facts {
+                length,
+                ..Facts::of_parts(parts)
+            },
+            ..slice
+        }
+    }
+
+    /// A new `usize`.
+    fn size(&mut self, expression: &str) -> String {
+        self.compute(Type::of::<usize>(), expression, None).text
+    }
+
+    /// The place of an array, or a slice that can no longer change.
+    fn sequence<S: KernelValue>(&mut self, sequence: Val<S>) -> Node {
+        let node = self.node(sequence);
+        match node.shape {
+            Shape::Array(..) => node,
+            Shape::Slice(..) => self.fixed(node),
+            _ => panic!("neither a slice nor an array"),
+        }
+    }
+
+    fn len(&mut self, sequence: &Node) -> Node {
+        if let Shape::Array(_, len) = sequence.shape {
+            return self.scalar_constant(Type::of::<usize>(), len as u64);
+        }
+        let at_most = Vec::from_iter(sequence.facts.length);
+        let facts = Facts {
+            at_most,
+            ..sequence.facts.part(0)
         };
-        let value = match self.dialect.masked_reads {
-            true => format!("inside ? {} : 0", read("at")),
-            false => read("inside ? at : 0"),
+        sequence.part(".len", &Shape::of::<usize>(), facts)
+    }
+
+    fn as_slice(&mut self, sequence: Node) -> Node {
+        let Shape::Array(element, _) = &sequence.shape else {
+            return sequence;
         };
-        let check = match self.dialect.narrow {
-            true => format!("FAIL_IF_NEGATIVE({len} - 1 - at)"),
-            false => "FAIL_IF(!inside)".to_owned(),
+        let Node {
+            mut text,
+            mut facts,
+            ..
+        } = self.len(&sequence);
+        let (space, guard) = match &sequence.place {
+            Place::Memory(space, guard) => (*space, guard.as_ref()),
+            _ => (Space::Private, None),
         };
-        let body = format!("{hide}const bool inside = at < {len}; {check}; return {value};");
-        let comma = if parameters.is_empty() { "" } else { ", " };
-        let list = format!("{comma}{parameters}, {} at", self.c(Type::of::<usize>()));
-        self.helper(name, ty, &list, &body);
-        self.may_fault();
+        if let Some(guard) = guard {
+            (text, facts.bound) = (format!("{guard} ? {text} : 0"), None);
+        }
+        self.draft().lends_arrays |= space == Space::Private;
+        self.slice(
+            element,
+            space,
+            &format!("{}.e", sequence.text),
+            &text,
+            facts.bound,
+        )
+    }
+
+    /// Makes an index out of range a fault, and gives the condition that it is in range.
+    fn check_index(&mut self, sequence: &Node, index: &Node) -> String {
+        let (len, mut at) = (self.len(sequence), index.text.clone());
+        let is_counter = (sequence.facts.length).is_some_and(|it| index.facts.below.contains(&it));
+        if self.dialect.opaque_indices {
+            at = self.size(&format!("{at} + {}", opaque::ZERO));
+        } else if is_counter {
+            return "1".into();
+        }
+        let both = index.facts.bound.zip(len.facts.bound);
+        let bounded = both
+            .map(|(at, len)| self.bound(Bound::Below(at, len)))
+            .is_some();
+        let (known, len) = (if bounded { "PROVEN" } else { "0" }, len.text);
+        let inside = self.compute(
+            Type::of::<bool>(),
+            &format!("{known} || {at} < {len}"),
+            None,
+        );
+        self.line(&match self.dialect.narrow {
+            true => format!("FAIL_IF_NEGATIVE({known} ? 0 : {len} - 1 - {at});"),
+            false => format!("FAIL_IF(!{});", inside.text),
+        });
+        self.may_fault(bounded);
+        inside.text
     }
 }

@@ -4,117 +4,92 @@
 //! gets a variable of its own, so C's order of evaluation never matters, and no name from the Rust
 //! source reaches the text.
 //!
-//! A fault makes `*bad` negative, and the work-item goes on with some harmless value, which keeps branches
-//! out of straight code. No loop starts another round after that.
+//! A fault makes `*bad` negative, and the work-item goes on with some harmless value, which keeps
+//! branches out of straight code. No loop starts another round after that.
 
+pub(crate) mod bounds;
+mod composite;
 mod convert;
 mod flow;
+mod function;
 mod memory;
 mod narrow;
+mod node;
 mod opaque;
+mod operation;
 mod program;
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::marker::PhantomData;
 
-use anycl_core::Primitive;
+use anycl_core::KernelValue;
 
-use crate::types::{Class, Kind, Type, bits_of};
+use crate::shape::{Shape, Space};
 pub use flow::Loop;
-use program::Writer;
-pub(crate) use program::{Dialect, Function, Program};
+pub(crate) use function::{Definition, Function};
+pub use memory::Coerce;
+use node::{Node, Place};
+pub(crate) use program::{Dialect, Program, Writer};
 
-/// A value that the device computes, or else no value: `()` or `!`.
-pub struct Val<T> {
-    /// The number of its variable, and its type.
-    slot: Option<(u32, Type)>,
-    origin: Option<Origin>,
-    of: PhantomData<fn() -> T>,
+/// A value that the device computes, or a place that holds one, or else nothing: `()` or `!`.
+pub struct Val<T>(Untyped, PhantomData<fn() -> T>);
+
+/// A [`Val`] without its static type. Safety rests only on what the tracer itself knows of it.
+#[derive(Clone, Copy)]
+pub struct Untyped(Option<usize>);
+
+impl<T> Clone for Val<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
-/// A variable.
-pub struct Var<T>(Val<T>);
-
-/// How the host can know a value before a launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// By its position among the parameters.
-    Parameter(usize),
-    /// By its bits.
-    Constant(u64),
-}
-
-/// A slice parameter.
-pub struct Slice<T>(u32, PhantomData<fn() -> T>);
-
-macro_rules! handles {
-    ($($handle:ident)*) => {$(
-        impl<T> Clone for $handle<T> {
-            fn clone(&self) -> Self {
-                *self
-            }
-        }
-
-        impl<T> Copy for $handle<T> {}
-    )*};
-}
-
-handles!(Val Var Slice);
-
-/// An argument of a call, without its static type.
-pub struct Operand {
-    kind: Kind,
-    text: String,
-    origin: Option<Origin>,
-}
+impl<T> Copy for Val<T> {}
 
 impl<T> Val<T> {
-    const NOTHING: Self = Self::new(None);
+    const NOTHING: Self = Self(Untyped(None), PhantomData);
 
-    const fn new(slot: Option<(u32, Type)>) -> Self {
-        Self {
-            slot,
-            origin: None,
-            of: PhantomData,
-        }
+    /// The same value without its type.
+    pub fn untyped(self) -> Untyped {
+        self.0
     }
 
-    fn with_origin(self, origin: Option<Origin>) -> Self {
-        Self { origin, ..self }
-    }
-
-    /// Its variable. What follows a `return` may use a value that there is not, and never runs.
-    fn text(self) -> String {
-        self.slot
-            .map_or("0".into(), |(number, _)| format!("v{number}"))
-    }
-}
-
-impl<T: Primitive> Val<T> {
-    /// The value as an argument.
-    pub fn operand(self) -> Operand {
-        Operand {
-            kind: Kind::Value(Type::of::<T>()),
-            text: self.text(),
-            origin: self.origin,
-        }
+    /// Stands for the value in a closure that only shows rustc a type, and is never called.
+    pub fn witness(self) -> T {
+        unreachable!("a traced value is not known to the host")
     }
 }
 
 /// Takes down what a function does.
 pub struct Tracer(RefCell<Writer>);
 
+impl Writer {
+    fn keep<T>(&mut self, node: Node) -> Val<T> {
+        self.nodes.push(node);
+        Val(Untyped(Some(self.nodes.len() - 1)), PhantomData)
+    }
+
+    fn find(&self, Untyped(at): Untyped) -> Option<Node> {
+        at.map(|at| self.nodes[at].clone())
+    }
+
+    /// What follows a `return` may use a value that there is not, and never runs.
+    fn node<T: KernelValue>(&mut self, value: Val<T>) -> Node {
+        (self.find(value.0)).unwrap_or_else(|| self.declare(&Shape::of::<T>(), None))
+    }
+}
+
 impl Tracer {
     pub(crate) fn new(dialect: Dialect) -> Self {
         Self(RefCell::new(Writer::new(dialect)))
     }
 
-    /// A new value, computed here.
-    fn compute<T: Primitive>(&self, expression: &str) -> Val<T> {
-        let (writer, ty) = (&mut *self.0.borrow_mut(), Type::of::<T>());
-        let (c, number) = (writer.c(ty), writer.number());
-        writer.line(&format!("{c} v{number} = {expression};"));
-        Val::new(Some((number, ty)))
+    pub(crate) fn writer(&self) -> RefMut<'_, Writer> {
+        self.0.borrow_mut()
+    }
+
+    pub(crate) fn into_program(self) -> Program {
+        self.0.into_inner().program
     }
 
     /// The value of something that has none, such as a block that ends in a semicolon.
@@ -122,114 +97,49 @@ impl Tracer {
         Val::NOTHING
     }
 
-    /// A literal or a constant.
-    pub fn constant<T: Primitive>(&self, value: T) -> Val<T> {
-        let (ty, bits) = (Type::of::<T>(), bits_of(value));
-        let held = self.0.borrow_mut().hold(ty, bits);
-        let constant = self.compute(&held.literal(bits));
-        let writer = &mut *self.0.borrow_mut();
-        let is_negative_zero = ty.class == Class::Float && bits == 1 << (ty.bits - 1);
-        if writer.dialect.opaque_extremes && is_negative_zero {
-            writer.line(&opaque::float(&constant.text(), ty));
-        }
-        constant.with_origin(Some(Origin::Constant(bits)))
-    }
-
-    /// The next parameter of the function, which must not be assigned to.
-    pub fn parameter<T: Primitive>(&self) -> Var<T> {
-        let ty = Type::of::<T>();
-        let number = self.0.borrow_mut().parameter(Kind::Value(ty));
-        Var(Val::new(Some((number, ty))).with_origin(Some(Origin::Parameter(number as usize))))
-    }
-
     /// `let x = value;`
-    pub fn variable<T: Primitive>(&self, value: Val<T>) -> Var<T> {
-        Var(self.compute(&value.text()))
+    pub fn bind<T>(&self, value: Val<T>) -> Val<T> {
+        value
     }
 
-    /// What a variable holds now.
-    pub fn get<T: Primitive>(&self, Var(variable): Var<T>) -> Val<T> {
-        self.compute(&variable.text()).with_origin(variable.origin)
+    /// `let mut x = value;`
+    pub fn variable<T: KernelValue>(&self, value: Val<T>) -> Val<T> {
+        let writer = &mut *self.writer();
+        let value = writer.node(value);
+        let (copy, place) = (writer.copy(&value), Place::Mutable);
+        writer.keep(Node { place, ..copy })
     }
 
-    /// `x = value`
-    pub fn set<T: Primitive, Any>(&self, Var(variable): Var<T>, value: Val<T>) -> Val<Any> {
-        assert!(variable.origin.is_none(), "an assignment to a parameter");
-        let line = format!("{} = {};", variable.text(), value.text());
-        self.0.borrow_mut().line(&line);
-        Val::NOTHING
-    }
-
-    /// A call of the marked function whose traced copy is `define`.
-    pub fn call<R: Primitive>(&self, define: fn(&Self) -> Val<R>, operands: &[Operand]) -> Val<R> {
-        let function = self.define(define);
-        let kinds = operands.iter().map(|operand| &operand.kind);
-        assert!(
-            kinds.eq(&function.parameters),
-            "the arguments of a call do not match its function"
-        );
-        self.0.borrow_mut().may_fault();
-        self.0.borrow_mut().draft().reach(function.depth);
-        self.invoke(&function.name, operands.iter())
-    }
-
-    /// Writes a function, unless that has been done.
-    pub(crate) fn define<R: Primitive>(&self, define: fn(&Self) -> Val<R>) -> Function {
-        let key = (define as usize, Type::of::<R>());
-        if let Some(function) = self.0.borrow_mut().begin(key) {
-            return function;
-        }
-        let result = define(self).text();
-        self.0.borrow_mut().end(key, &result)
-    }
-
-    /// A row of the [table](crate::ops) for the type `T`.
-    pub(crate) fn operate<T: Primitive, R: Primitive>(
-        &self,
-        name: &str,
-        body: &str,
-        operands: &[(&str, Operand)],
-    ) -> Val<R> {
-        if let Some(part) = self.part_of_index(name, operands) {
-            return self.compute(&part);
-        }
-        let parameters = operands.iter().map(|(name, operand)| match operand.kind {
-            Kind::Value(ty) | Kind::Slice(ty) => (*name, ty),
-        });
-        let (ty, result) = (Type::of::<T>(), Type::of::<R>());
-        let name = (self.0.borrow_mut()).operation(name, ty, body, parameters, result);
-        self.invoke(&name, operands.iter().map(|(_, operand)| operand))
-    }
-
-    /// OpenCL C for `index / width` or `index % width`, if that is what an operation is.
-    fn part_of_index(&self, name: &str, operands: &[(&str, Operand)]) -> Option<String> {
-        let (part, index, width) = match (name, operands) {
-            ("div", [(_, a), (_, b)]) => ("row", a, b),
-            ("rem", [(_, a), (_, b)]) => ("column", a, b),
-            _ => return None,
+    /// What a place holds now.
+    pub fn get<T>(&self, place: Val<T>) -> Val<T> {
+        let writer = &mut *self.writer();
+        let Some(node) = writer.find(place.0) else {
+            return place;
         };
-        let (writer, first) = (&mut *self.0.borrow_mut(), Some(Origin::Parameter(0)));
-        let suits = writer.dialect.narrow && writer.is_outermost() && index.origin == first;
-        let origin = width.origin.filter(|_| suits && width.origin != first)?;
-        if *writer.program.width.get_or_insert(origin) != origin {
-            return None;
+        // Arguments and constants never change, so only the parts of them that are used are read.
+        let is_lasting = matches!(
+            node.place,
+            Place::Memory(Space::Global | Space::Constant, _)
+        );
+        if node.place == Place::Fixed || is_lasting && node.shape.has_arrays() {
+            return place;
         }
-        writer.may_fault();
-        Some(format!("(FAIL_IF({} == 0), {part})", width.text))
+        let copy = writer.copy(&node);
+        writer.keep(copy)
     }
 
-    /// Adds a row of the table for a kernel's entry point, and gives its function's name.
-    pub(crate) fn binary_operation(&self, name: &str, ty: Type, body: &str) -> String {
-        let parameters = [("a", ty), ("b", ty)].into_iter();
-        (self.0.borrow_mut()).operation(name, ty, body, parameters, ty)
-    }
-
-    fn invoke<'a, R: Primitive>(
-        &self,
-        function: &str,
-        operands: impl Iterator<Item = &'a Operand>,
-    ) -> Val<R> {
-        let list = operands.fold("bad".to_owned(), |list, one| list + ", " + &one.text);
-        self.compute(&format!("{function}({list})"))
+    /// `place = value`
+    pub fn set<T, Any>(&self, place: Val<T>, value: Val<T>) -> Val<Any> {
+        let writer = &mut *self.writer();
+        if let (Some(place), Some(value)) = (writer.find(place.0), writer.find(value.0)) {
+            assert!(
+                place.place == Place::Mutable,
+                "an assignment to what cannot change"
+            );
+            let value = writer.fixed(value);
+            let line = writer.assignment(&place.text, &place.shape, &value);
+            writer.line(&line);
+        }
+        Val::NOTHING
     }
 }

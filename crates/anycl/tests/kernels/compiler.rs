@@ -43,8 +43,8 @@ fn compile(name: &str, out: &Path, flags: &str) -> String {
     String::from_utf8_lossy(&output.stderr).into_owned()
 }
 
-/// In the file, a comment with `^` says where an error starts and what it contains. No other line
-/// may have one. Unlike a copy of rustc's output, that holds for any release.
+/// In the file, a comment with `^` says where an error starts and what it contains. There may be no
+/// other error. Unlike a copy of rustc's output, that holds for any release.
 fn check(name: &str) {
     let (file, scratch) = (source(name), tempfile::tempdir().unwrap());
     let report = compile(
@@ -57,21 +57,20 @@ fn check(name: &str) {
     let mut errors = Vec::from_iter(report.lines().filter_map(|line| line.strip_prefix(&prefix)));
     assert!(!errors.is_empty(), "{report}");
 
-    let mut marked = Vec::new();
     for (above, line) in text.lines().enumerate() {
         let mark = line
             .split_once("^ ")
             .filter(|(before, _)| before.trim() == "//");
         if let Some((before, words)) = mark {
             let place = format!("{above}:{}:", before.len() + 1);
-            let found = errors
-                .iter()
-                .any(|it| it.starts_with(&place) && it.contains(words));
-            assert!(found, "no error at {place} says {words:?}\n{report}");
-            marked.push(format!("{above}:"));
+            let is_it = |error: &&str| error.starts_with(&place) && error.contains(words);
+            let found = errors.iter().position(is_it);
+            errors.remove(
+                found.unwrap_or_else(|| panic!("no error at {place} says {words:?}\n{report}")),
+            );
         }
     }
-    errors.retain(|error| !marked.iter().any(|line| error.starts_with(line)));
+    assert!(!report.contains("__private"), "{report}");
     assert_eq!(errors, [""; 0]);
 }
 

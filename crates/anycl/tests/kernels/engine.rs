@@ -151,16 +151,16 @@ fn builds_once_and_keeps_the_binary() {
 pub fn check_serial() {
     let context = Context::new(&anycl_runtime::discover().devices[0]).unwrap();
     let stream = Stream::open(Queue::new(&context).unwrap(), Cache::disabled());
-    let mapper = std::sync::Arc::new(Mapper::new(stream, None).with_style(Style::Serial));
+    let mapper = Mapper::with_style(stream, Style::Serial);
     let expected = Vec::from_iter((3..700).map(|i| place(i, 7, 2)));
-    let results = mapper.map(3..700, place::with(7, 2)).unwrap();
+    let results = mapper.map((3..700).into(), place::with(7, 2)).unwrap();
     assert_eq!(results.to_vec().unwrap(), expected);
-    let max = mapper.reduce(Reduction::Max, 3..700, place::with(7, 2));
+    let max = mapper.reduce(Reduction::Max, (3..700).into(), place::with(7, 2));
     assert_eq!(max.unwrap(), expected.into_iter().max());
     for wrong in 0..6 {
         let call = misbehave::with(&[7; 40], &[], wrong, 33);
         assert_eq!(
-            mapper.map(0..60, call).unwrap_err().kind(),
+            mapper.map((0..60).into(), call).unwrap_err().kind(),
             ErrorKind::Fault
         );
     }

@@ -1,6 +1,6 @@
 //! Every operation of the float types, against plain Rust.
 
-use anycl::{Element, Engine, bf16, f16};
+use anycl::{Element, Engine, Real, bf16, f16};
 
 use crate::table::{Row, cases, compare, pairs};
 
@@ -23,6 +23,7 @@ macro_rules! floats {
                 a.ln(); a.log(b); a.log2(); a.log10(); a.ln_1p();
                 a.sin(); a.cos(); a.tan(); a.asin(); a.acos(); a.atan(); a.atan2(b);
                 a.sinh(); a.cosh(); a.tanh(); a.to_degrees(); a.to_radians();
+                a.rsqrt() => 1.0 / a.sqrt(); a.erf() => Real::erf(a);
                 a.to_bits() as $t; a.to_bits() as i32 as $t; a as f32 as $t;
             }
 
@@ -70,7 +71,8 @@ floats!(double f64 u64, |a| if a.is_nan() { 0 } else { f64::from(a as f32).to_bi
 /// The tolerance that `docs/rust-kernels.md` states, for a device that divides exactly and keeps
 /// subnormal numbers.
 fn ulps(row: &Row) -> u64 {
-    let approximate = ".cbrt .hypot .powf .exp .ln .log sin cos tan to_degrees to_radians";
+    let approximate =
+        ".erf .rsqrt .cbrt .hypot .powf .exp .ln .log sin cos tan to_degrees to_radians";
     match approximate.split(' ').any(|name| row.text.contains(name)) {
         true => 18,
         false => 0,

@@ -2,21 +2,6 @@
 
 use anycl::Engine;
 
-/// Defines the items with `#[kernel]` on each function, and again without it in `plain`.
-macro_rules! twice {
-    ($($function:item)*) => {
-        pub mod marked {
-            use super::{Real, SCALE, TAPS, NONE};
-            $(#[anycl::kernel] #[allow(unused_assignments, clippy::all)] $function)*
-        }
-        #[allow(unused_assignments, clippy::all)]
-        mod plain {
-            use super::{Real, SCALE, TAPS, NONE};
-            $($function)*
-        }
-    };
-}
-
 type Real = f32;
 const SCALE: i64 = -3 << 40;
 const TAPS: [Real; 3] = [0.25, -0.5, 2.0];

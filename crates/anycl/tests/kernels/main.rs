@@ -5,6 +5,7 @@
 mod table;
 
 mod compiler;
+mod composites;
 mod engine;
 mod fallback;
 mod faults;
@@ -14,6 +15,8 @@ mod forgery;
 mod integers;
 mod language;
 mod promotion;
+mod proofs;
+mod queued;
 mod reductions;
 mod sizes;
 
@@ -78,6 +81,11 @@ macro_rules! whole_suites {
                 widening: sizes::check_widening;
                 rows: |engine| sizes::check_rows(engine, 3000);
                 buffers: engine::check;
+                composites: |engine| composites::check(engine, 400);
+                approximate: composites::check_approximate;
+                queued: |engine| queued::check(engine, 70_001);
+                queued_widening: queued::check_widening;
+                proofs: |engine| proofs::check(engine, 300);
                 $($more)*
             }
         )*}
@@ -106,6 +114,9 @@ suites! {
         language: language::check;
         faults: faults::check;
         reductions: |engine| reductions::check(engine, false);
+        composites: |engine| composites::check(engine, 12);
+        queued: |engine| queued::check(engine, 4200);
+        proofs: |engine| proofs::check(engine, 40);
         serial: |_| engine::check_serial();
     }
     rusticl: On::Driver(Driver::Rusticl), {
@@ -117,6 +128,8 @@ suites! {
         faults: faults::check;
         reductions: |engine| reductions::check(engine, true);
         rows: |engine| sizes::check_rows(engine, 300);
+        composites: |engine| composites::check(engine, 40);
+        queued: |engine| queued::check(engine, 4200);
     }
     clover: On::Driver(Driver::Clover), {
         zeros: folding::check_zeros;
@@ -125,5 +138,7 @@ suites! {
         language: language::check;
         faults: faults::check;
         reductions: |engine| reductions::check(engine, false);
+        composites: |engine| composites::check(engine, 40);
+        queued: |engine| queued::check(engine, 4200);
     }
 }

@@ -51,6 +51,21 @@ macro_rules! table {
     };
 }
 
+/// Defines the items with `#[kernel]` on each function, and again without it in `plain`.
+macro_rules! twice {
+    ($($function:item)*) => {
+        pub mod marked {
+            use super::*;
+            $(#[anycl::kernel] #[allow(unused_assignments, clippy::all)] $function)*
+        }
+        #[allow(unused_assignments, clippy::all)]
+        mod plain {
+            use super::*;
+            $($function)*
+        }
+    };
+}
+
 macro_rules! last {
     ($only:expr) => {
         $only

@@ -1,49 +1,57 @@
 use anycl::kernel;
 
 #[kernel]
-fn body(i: usize, x: &[f32], n: u32) -> f32 {
-    let closure = |y: f32| y;
-    //            ^ a kernel cannot use closures
-    let pair = (1, 2);
-    //         ^ a kernel cannot use structs or tuples
-    let (a, b) = (1, 2);
-    //  ^ a kernel cannot use patterns
-    let array = [1.0; 3];
-    //          ^ a kernel cannot make an array
+fn body(i: usize, x: &[f32], mut n: u32) -> f32 {
     let text = "text";
-    //         ^ a kernel cannot use text
+    //         ^ a kernel cannot use text: use numbers
     println!("{n}");
-//  ^ a kernel cannot use macros
-    let choice = 1 + match n { _ => 1 };
-    //               ^ a kernel cannot match patterns
-    let sum: f32 = x.iter().sum();
-    //                      ^ a kernel cannot use the method `sum`
-    let alias = x;
-    //          ^ a kernel cannot do this with a slice
-    let part = x[1..2].is_empty() as u32 + &n;
-    //                                     ^ a kernel cannot take an address
+ // ^ a kernel cannot use macros
+    let [first, rest @ ..] = [1, 2, 3];
+    //          ^ a kernel cannot bind the rest: take a sub-slice
+    let pair = (first, rest[0]);
+    let top = (0..n).max().unwrap();
+    //               ^ use `fold`
+    let near = x.get(i).copied().unwrap_or(0.0);
+    //           ^ index with `x[i]`
+    let later = x.iter().rev();
+    //                   ^ end the chain here
+    let sum: f32 = x.iter().take_while(|v| **v > 0.0).sum();
+    //                      ^ write a `for` loop
+    let early: f32 = x.iter().map(|v| { return *v }).sum();
+    //                                  ^ use `if` and `else`
+    let count = (0..n).filter(move |k| *k < n / 2).count();
+    //                                      ^ remove `move`
+    let alias = &mut n;
+    //          ^ pass its value, and assign the result
     let unchecked = unsafe { *x.get_unchecked(i) };
     //              ^ a kernel cannot use `unsafe`
     let vector = Vec::<f32>::new();
     //           ^ a kernel cannot call this
-    for k in (0..n).rev() {}
-    //       ^ a kernel cannot loop over anything but
+    let maybe = Some(1);
+    //          ^ use a tuple with a `bool`
     let found = loop { break 1 };
-    //                 ^ a kernel cannot give `break` a value
+    //                 ^ set a variable
     #[cfg(any())] let hidden = 1;
-//  ^ a kernel cannot have attributes
+ // ^ a kernel cannot have attributes
     let wide = { 3_000_000_000 } as u64;
-    //           ^ a kernel cannot cast a block
+    //           ^ give the literal its type
     fn inner() {}
-//  ^ a kernel cannot define items
+ // ^ a kernel cannot define items
     body(i, x, n)
-//  ^ a kernel cannot call itself
+ // ^ a kernel cannot call itself
 }
 
 #[kernel]
-fn writes(i: usize, out: &mut [f32]) -> f32 {
-    //                   ^ a kernel cannot write to its arguments
-    out[i]
+fn writes(i: usize, out: &mut [f32]) {
+//                       ^ take one element as `&mut T` after the index
+    out[i] = 1.0;
+}
+
+#[kernel]
+fn aliases(i: usize, y: &mut f32) {
+    let z = y;
+    //      ^ write `*` before it
+    *z = 1.0;
 }
 
 #[kernel]
@@ -51,9 +59,9 @@ fn nothing(i: usize) {}
 // ^ a kernel cannot return nothing
 
 #[kernel]
-fn tuple(i: usize) -> (f32, f32) {
-    //                ^ a kernel cannot use this type
-    (0.0, 0.0)
+fn grows(i: usize, x: &Vec<f32>) -> f32 {
+//                     ^ write `&[T]`
+    x[i]
 }
 
 #[kernel]
@@ -68,7 +76,17 @@ fn options(i: usize) -> f32 {
     0.0
 }
 
+#[derive(Clone, Copy, anycl::KernelValue)]
+enum Colour { Red }
+//   ^ use an integer and constants
+
+#[kernel]
+fn calls_a_refused_one(i: usize, x: &[f32]) -> f32 {
+    body(i, x, 1) + options(i)
+}
+
 fn callers_report_nothing(engine: &anycl::Engine) {
     let _ = engine.map(0..1, body::with(&[1.0], 1));
+    let _ = engine.map(0..1, options::with());
     let _ = (body(0, &[], 1), options(0));
 }

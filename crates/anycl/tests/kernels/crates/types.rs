@@ -1,4 +1,4 @@
-use anycl::{f16, kernel};
+use anycl::{Real, f16, kernel};
 
 fn unmarked(x: f32) -> f32 {
     x
@@ -12,8 +12,34 @@ fn calls_unmarked(i: usize) -> f32 {
 
 #[kernel]
 fn mixes(i: usize, a: f32, b: f64) -> f32 {
-    a * b
-    //  ^ mismatched types
+    a.max(b)
+    //    ^ mismatched types
+}
+
+#[kernel]
+fn has_a_literal<T: Real>(i: usize, x: &[T]) -> T {
+    x[i].max(0.5)
+    //       ^ mismatched types
+}
+
+#[kernel]
+fn counts_in_floats(i: usize, x: &[f32]) -> f32 {
+    x[i as u32]
+   // ^ cannot be indexed by `u32`
+}
+
+#[kernel]
+fn misspells(i: usize, x: &[f32]) -> f32 {
+    x[j]
+   // ^ cannot find value `j`
+}
+
+#[kernel]
+fn forgets_mut(i: usize) -> f32 {
+    let sum = 0.0;
+    sum += 1.0;
+ // ^ cannot assign twice
+    sum
 }
 
 #[kernel]
@@ -26,13 +52,24 @@ fn too_wide(i: usize) -> u32 {
 #[kernel]
 fn adds_halves(i: usize, x: &[f16]) -> f16 {
     x[i] + x[i]
-    //   ^ a kernel cannot do this with
+    //   ^ a kernel cannot
+}
+
+#[derive(Clone, Copy)]
+struct Plain {
+    scale: f32,
 }
 
 #[kernel]
-fn reads_sizes(x: &[usize]) -> u32 {
-    //              ^ a buffer cannot hold `usize`
-    0
+fn takes_a_struct(i: usize, x: &[f32], plain: Plain) -> f32 {
+//                                            ^ a kernel cannot use the type `Plain`
+    x[i] * plain.scale + plain.scale
+}
+
+#[derive(Clone, Copy, anycl::KernelValue)]
+struct Named {
+    letter: char,
+    //      ^ a kernel cannot use the type `char`
 }
 
 #[kernel]
@@ -40,7 +77,8 @@ fn gives_bool(i: usize) -> bool {
     i > 0
 }
 
-fn maps_bool(engine: &anycl::Engine) {
+fn runs(engine: &anycl::Engine) {
+    let _ = engine.map(0..1, takes_a_struct::with(&[1.0], Plain { scale: 1.0 }));
     let _ = engine.map(0..1, gives_bool::with());
     //                       ^ a buffer cannot hold `bool`
 }
