@@ -1,153 +1,251 @@
-//! Times functions marked `#[kernel]` beside OpenCL C written directly, on the device that
-//! `ANYCL_DEVICE` names, and beside plain rayon on native threads. Every result is verified.
+//! Times functions marked `#[kernel]` on the device that `ANYCL_DEVICE` names, beside OpenCL C that
+//! is written directly and beside NumPy, and then on native threads beside plain rayon. Every result
+//! is verified. The argument names a Python that has NumPy.
 //!
 //! ```sh
-//! cargo run --release -p anycl --example rust_kernels
+//! cargo run --release -p anycl --example rust_kernels -- python3
 //! ```
 
+mod kernels;
+mod plain;
 mod race;
 
-use anycl::{DeviceKind, Engine};
+use std::process::Command;
+
+use anycl::{Buffer, DeviceKind, Engine};
 use anycl_runtime::Arg;
-use race::{Outcome, Peer, Problem};
-use rayon::prelude::*;
+use kernels::*;
+use race::{Outcome, Peer, Problem, heading, least_times, report};
 
-#[anycl::kernel]
-fn saxpy(i: usize, a: f32, x: &[f32], y: &[f32]) -> f32 {
-    a * x[i] + y[i]
+fn random(len: usize, seed: u64) -> Vec<f32> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| random.f32()).collect()
 }
 
-#[anycl::kernel]
-fn stencil(i: usize, grid: &[f32], width: usize, height: usize) -> f32 {
-    let x = i % width;
-    let y = i / width;
-    if x == 0 || y == 0 || x == width - 1 || y == height - 1 {
-        return grid[i];
+fn word(number: usize) -> Arg<'static> {
+    Arg::U32(number as u32)
+}
+
+/// The sides of the grids, and the width, height and rounds of Mandelbrot's set.
+fn sizes(engine: &Engine) -> ([usize; 2], [usize; 3]) {
+    match engine.device().kind() {
+        DeviceKind::Gpu => ([7680, 8640], [3840, 2880, 500]),
+        _ => ([3840, 4320], [512, 384, 250]),
     }
-    0.2 * (grid[i] + grid[i - 1] + grid[i + 1] + grid[i - width] + grid[i + width])
 }
 
-/// `a * b + c`. Rust fuses it only when asked, where a C compiler does so by itself.
-#[anycl::kernel]
-fn mad<const FUSED: bool>(a: f32, b: f32, c: f32) -> f32 {
-    if FUSED { a.mul_add(b, c) } else { a * b + c }
-}
-
-#[anycl::kernel]
-fn mandelbrot<const FUSED: bool>(i: usize, width: usize, step: f32, limit: u32) -> u32 {
-    let cr = (i % width) as f32 * step - 2.0;
-    let ci = (i / width) as f32 * step - 1.125;
-    let mut zr = 0.0;
-    let mut zi = 0.0;
-    let mut n = 0;
-    while n < limit && mad::<FUSED>(zr, zr, zi * zi) <= 4.0 {
-        let next = mad::<FUSED>(zr, zr, -(zi * zi)) + cr;
-        zi = mad::<FUSED>(2.0 * zr, zi, ci);
-        zr = next;
-        n += 1;
-    }
-    n
-}
-
-fn plain_saxpy(out: &mut [f32], a: f32, x: &[f32], y: &[f32]) {
-    (out, x, y)
-        .into_par_iter()
-        .for_each(|(out, x, y)| *out = a * x + y);
-}
-
-fn plain_stencil(out: &mut [f32], grid: &[f32], width: usize, height: usize) {
-    out.par_iter_mut().enumerate().for_each(|(i, out)| {
-        let (x, y) = (i % width, i / width);
-        *out = match x == 0 || y == 0 || x == width - 1 || y == height - 1 {
-            true => grid[i],
-            false => {
-                0.2 * (grid[i] + grid[i - 1] + grid[i + 1] + grid[i - width] + grid[i + width])
-            }
-        };
-    });
-}
-
-fn plain_mandelbrot<const FUSED: bool>(out: &mut [u32], width: usize, step: f32, limit: u32) {
-    let mad = |a: f32, b, c| if FUSED { a.mul_add(b, c) } else { a * b + c };
-    out.par_iter_mut().enumerate().for_each(|(i, out)| {
-        let cr = (i % width) as f32 * step - 2.0;
-        let ci = (i / width) as f32 * step - 1.125;
-        let (mut zr, mut zi, mut n) = (0.0, 0.0, 0);
-        while n < limit && mad(zr, zr, zi * zi) <= 4.0 {
-            (zr, zi, n) = (mad(zr, zr, -(zi * zi)) + cr, mad(2.0 * zr, zi, ci), n + 1);
-        }
-        *out = n;
-    });
-}
-
-fn race_all(engine: &Engine) -> Outcome<()> {
-    let large = engine.device().kind() == DeviceKind::Gpu;
-    let peer = Peer::on(engine, include_str!("peers.cl"))?;
-    let name = if peer.is_some() { "OpenCL C" } else { "rayon" };
-    println!("{}, beside {name}", engine.device().name());
-    println!(
-        "  {:<24}{:>12}{:>12}{:>12}{:>8}",
-        "", "elements", "Rust", name, "ratio"
-    );
-
-    let [width, height] = if large { [7680, 8640] } else { [3840, 4320] };
-    let mut random = fastrand::Rng::with_seed(1);
-    let [x, y] = [(); 2].map(|()| Vec::from_iter((0..width * height).map(|_| random.f32())));
-    let (ours_x, ours_y) = (engine.upload(&x)?, engine.upload(&y)?);
-    let theirs = peer.as_ref().map(|peer| [peer.upload(&x), peer.upload(&y)]);
-    let theirs = theirs
-        .into_iter()
-        .flatten()
-        .collect::<Result<Vec<_>, _>>()?;
-    let inputs: Vec<_> = theirs.iter().map(|buffer| Arg::Mem(buffer.mem())).collect();
-    Problem {
-        name: "saxpy",
-        grid: &[width * height],
-        call: saxpy::with(1.7, &ours_x, &ours_y),
-        plain: &|out| plain_saxpy(out, 1.7, &x, &y),
-        arguments: &[&[Arg::F32(1.7)], &inputs[..]].concat(),
-    }
-    .race(engine, peer.as_ref())?;
-    let sides = [width, height].map(|side| Arg::U32(side as u32));
-    Problem {
-        name: "stencil",
-        grid: &[width, height],
-        call: stencil::with(&ours_x, width, height),
-        plain: &|out| plain_stencil(out, &x, width, height),
-        arguments: &Vec::from_iter(inputs.iter().take(1).chain(&sides).copied()),
-    }
-    .race(engine, peer.as_ref())?;
-
-    race_mandelbrot::<false>(engine, peer.as_ref(), "mandelbrot")?;
-    race_mandelbrot::<false>(engine, peer.as_ref(), "unfused mandelbrot")?;
-    race_mandelbrot::<true>(engine, peer.as_ref(), "mandelbrot with mul_add")
-}
-
-fn race_mandelbrot<const FUSED: bool>(
-    engine: &Engine,
-    peer: Option<&Peer>,
-    name: &str,
-) -> Outcome<()> {
-    let ([width, height], limit) = match engine.device().kind() {
-        DeviceKind::Gpu => ([3840, 2880], 500),
-        _ => ([512, 384], 250),
+fn beside_opencl_c(peer: &Peer<'_>) -> Outcome<()> {
+    let engine = peer.engine;
+    heading(engine, "OpenCL C");
+    let ([width, height], _) = sizes(engine);
+    let (len, grid) = (width * height, [width, height]);
+    let (x, y) = (&random(len, 1), &random(len, 2));
+    let (ours_x, ours_y) = (&engine.upload(x)?, &engine.upload(y)?);
+    let theirs = [peer.upload(x)?, peer.upload(y)?];
+    let [their_x, their_y] = [0, 1].map(|at| Arg::Mem(theirs[at].mem()));
+    let sides = [their_x, word(width), word(height)];
+    let count = if engine.device().kind() == DeviceKind::Gpu {
+        1 << 16
+    } else {
+        1 << 11
     };
-    let step = 3.0 / width as f32;
+    let bodies: &[[f32; 4]] = bytemuck::cast_slice(&x[..4 * count]);
+    let ours_bodies = &engine.upload(bodies.as_flattened())?;
+    let (cols, rows) = (256, len / 1024 / 256 * 256);
+
+    let problems = [
+        Problem {
+            name: "saxpy",
+            grid: &[len],
+            len,
+            ours: &|out| engine.map_into(0..len, saxpy::with(1.7, ours_x, ours_y), out),
+            expected: &|i| saxpy(i, 1.7, x, y),
+            tolerance: 0.0,
+            arguments: &[Arg::F32(1.7), their_x, their_y],
+        },
+        Problem {
+            name: "stencil",
+            grid: &grid,
+            len,
+            ours: &|out| engine.map_into(0..len, stencil::with(ours_x, width, height), out),
+            expected: &|i| stencil(i, x, width, height),
+            tolerance: 0.0,
+            arguments: &sides,
+        },
+        Problem {
+            name: "stencil (queued)",
+            grid: &grid,
+            len,
+            ours: &|out| engine.compute(0..len, stencil::with(ours_x, width, height), out),
+            expected: &|i| stencil(i, x, width, height),
+            tolerance: 0.0,
+            arguments: &sides,
+        },
+        Problem {
+            name: "blur",
+            grid: &grid,
+            len,
+            ours: &|out| engine.compute([height, width], blur::with(ours_x, width, height), out),
+            expected: &|i| blur((i / width, i % width), x, width, height),
+            tolerance: 0.0,
+            arguments: &sides,
+        },
+        Problem {
+            name: "nbody",
+            grid: &[count],
+            len: 3 * count,
+            ours: &|out| engine.compute(0..count, nbody::with(ours_bodies), out),
+            expected: &|i| nbody(i / 3, bodies)[i % 3],
+            // The pulls nearly cancel, and each has the error of `rsqrt`.
+            tolerance: 1e-6 * count as f64,
+            arguments: &[their_x, word(count)],
+        },
+        Problem {
+            name: "log_sum_exp (of rows)",
+            grid: &[rows],
+            len: rows,
+            ours: &|out| engine.compute(0..rows, log_sum_exp::with(ours_x, cols), out),
+            expected: &|row| log_sum_exp(row, x, cols),
+            tolerance: 1e-5,
+            arguments: &[their_x, word(cols)],
+        },
+        Problem {
+            name: "softmax (from those)",
+            grid: &[cols, rows],
+            len: rows * cols,
+            ours: &|out| engine.compute(0..rows * cols, softmax::with(ours_x, ours_y, cols), out),
+            expected: &|i| softmax(i, x, y, cols),
+            tolerance: 1e-5,
+            arguments: &[their_x, their_y, word(cols)],
+        },
+        Problem {
+            name: "exponential",
+            grid: &[rows * cols],
+            len: rows * cols,
+            ours: &|out| engine.compute(0..rows * cols, exponential::with(ours_x, ours_y), out),
+            expected: &|i| exponential(i, x, y),
+            tolerance: 1e-5,
+            arguments: &[their_x, their_y],
+        },
+    ];
+    problems.iter().try_for_each(|problem| problem.race(peer))?;
+    race_mandelbrot::<false>(peer, "unfused (Mandelbrot)")?;
+    race_mandelbrot::<true>(peer, "mandelbrot (mul_add)")
+}
+
+fn race_mandelbrot<const FUSED: bool>(peer: &Peer<'_>, name: &str) -> Outcome<()> {
+    let (_, [width, height, limit]) = sizes(peer.engine);
+    let (len, step) = (width * height, 3.0 / width as f32);
+    let call = mandelbrot::with::<FUSED>(width, step, limit as u32);
     Problem {
         name,
         grid: &[width, height],
-        call: mandelbrot::with::<FUSED>(width, step, limit),
-        plain: &|out| plain_mandelbrot::<FUSED>(out, width, step, limit),
-        arguments: &[Arg::U32(width as u32), Arg::F32(step), Arg::U32(limit)],
+        len,
+        ours: &|out| peer.engine.map_into(0..len, call.clone(), out),
+        expected: &|i| mandelbrot::<FUSED>(i, width, step, limit as u32),
+        tolerance: 0.0,
+        arguments: &[word(width), Arg::F32(step), word(limit)],
     }
-    .race(engine, peer)
+    .race(peer)
+}
+
+fn beside_numpy(engine: &Engine, python: &str) -> Outcome<()> {
+    const LEN: usize = 4_000_000;
+    const BINS: usize = 256;
+    heading(engine, "NumPy");
+    let x = random(LEN, 1);
+    let (ours, mut bins, mut sums) = (
+        engine.upload(&x)?,
+        engine.buffer::<u32>(BINS)?,
+        engine.buffer::<f32>(LEN)?,
+    );
+    let times = least_times(2, |turn| {
+        if turn == 0 {
+            bins.fill(0..BINS, 0)?;
+            engine.scatter_add(0..LEN, histogram::with(&ours, BINS as f32), &mut bins)?;
+        } else {
+            engine.scan(0..LEN, element::with(&ours), &mut sums)?;
+        }
+        Ok(engine.finish()?)
+    })?;
+    let (mut counts, mut total, mut agree) = (vec![0; BINS], 0.0, true);
+    for (value, sum) in x.iter().zip(sums.to_vec()?) {
+        counts[(value * BINS as f32) as usize] += 1;
+        total += f64::from(*value);
+        agree &= (f64::from(sum) - total).abs() <= 1e-5 * total;
+    }
+    if !agree || bins.to_vec()? != counts {
+        return Err("the histogram or the prefix sum is wrong".into());
+    }
+
+    let script = [
+        "-c",
+        include_str!("peers.py"),
+        &LEN.to_string(),
+        &BINS.to_string(),
+    ];
+    let output = Command::new(python).args(script).output();
+    let printed = output.map_or(String::new(), |it| {
+        String::from_utf8_lossy(&it.stdout).into()
+    });
+    let mut theirs = printed.split_whitespace().flat_map(str::parse);
+    for (name, ours) in ["histogram", "prefix sum"].into_iter().zip(times) {
+        report(name, LEN, [ours, theirs.next().unwrap_or(f64::NAN)]);
+    }
+    if printed.is_empty() {
+        println!("  `{python}` has no NumPy: name a Python that has as the argument");
+    }
+    Ok(())
+}
+
+fn beside_rayon(engine: &Engine) -> Outcome<()> {
+    fn race<T: anycl::Number>(
+        engine: &Engine,
+        (name, len): (&str, usize),
+        call: anycl::Call<'_, T>,
+        plain: impl Fn(&mut [T]),
+    ) -> Outcome<()> {
+        let (mut ours, mut theirs): (Buffer<T>, _) = (engine.buffer(len)?, vec![T::zeroed(); len]);
+        let times = least_times(2, |turn| {
+            match turn {
+                0 => engine.map_into(0..len, call.clone(), &mut ours)?,
+                _ => plain(&mut theirs),
+            }
+            Ok(())
+        })?;
+        if *ours.map()? != theirs {
+            return Err(format!("{name} is wrong").into());
+        }
+        report(name, len, [times[0], times[1]]);
+        Ok(())
+    }
+
+    heading(engine, "rayon");
+    let ([width, height], [across, down, limit]) = sizes(engine);
+    let (len, step, limit) = (width * height, 3.0 / across as f32, limit as u32);
+    let (x, y) = (&random(len, 1), &random(len, 2));
+    race(engine, ("saxpy", len), saxpy::with(1.7, x, y), |out| {
+        plain::saxpy(out, 1.7, x, y)
+    })?;
+    let call = stencil::with(x, width, height);
+    race(engine, ("stencil", len), call, |out| {
+        plain::stencil(out, x, width, height)
+    })?;
+    let call = mandelbrot::with::<false>(across, step, limit);
+    race(engine, ("mandelbrot", across * down), call, |out| {
+        plain::mandelbrot(out, across, step, limit)
+    })
 }
 
 fn main() -> Outcome<()> {
-    let engine = Engine::best()?;
-    race_all(&engine)?;
-    if engine.device().kind() != DeviceKind::Native {
-        race_all(&Engine::builder().device("native").build()?)?;
+    let (engine, python) = (Engine::best()?, std::env::args().nth(1));
+    if let Some(peer) = Peer::on(&engine, include_str!("peers.cl"))? {
+        beside_opencl_c(&peer)?;
     }
-    Ok(())
+    beside_numpy(&engine, python.as_deref().unwrap_or("python3"))?;
+    if cfg!(debug_assertions) {
+        println!("Native threads are timed only in a release build.");
+        return Ok(());
+    }
+    beside_rayon(&Engine::builder().device("native").build()?)
 }

@@ -2,24 +2,27 @@
 
 use std::time::{Duration, Instant};
 
-use anycl::{Call, Engine, Number};
+use anycl::{Engine, Number};
 use anycl_runtime::{Arg, Buffer, Program, Queue};
 
 pub type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// How long the contestants of one problem take turns, and the fewest turns.
-const BUDGET: Duration = Duration::from_millis(1000);
+const BUDGET: Duration = Duration::from_millis(400);
 const MIN_TURNS: usize = 5;
+/// The results of a problem that the host computes too.
+const SAMPLES: usize = 499;
 
 /// OpenCL C on an engine's device.
-pub struct Peer {
+pub struct Peer<'a> {
+    pub engine: &'a Engine,
     queue: Queue,
     program: Program,
 }
 
-impl Peer {
+impl<'a> Peer<'a> {
     /// `None` on native threads.
-    pub fn on(engine: &Engine, source: &str) -> Outcome<Option<Self>> {
+    pub fn on(engine: &'a Engine, source: &str) -> Outcome<Option<Self>> {
         let Some(handles) = engine.raw() else {
             return Ok(None);
         };
@@ -29,6 +32,7 @@ impl Peer {
         Ok(Some(Self {
             program: Program::build(queue.context(), source, "")?,
             queue,
+            engine,
         }))
     }
 
@@ -39,96 +43,100 @@ impl Peer {
     }
 }
 
-/// One computation in its three forms.
-pub struct Problem<'a, T> {
+/// One computation as a marked function and in OpenCL C.
+pub struct Problem<'a, T: Number> {
     /// Its first word is the name of the peer's kernel.
     pub name: &'a str,
     /// The peer's range. 256 divides its first side.
     pub grid: &'a [usize],
-    pub call: Call<'a, T>,
-    /// On plain rayon. It is also the reference.
-    pub plain: &'a dyn Fn(&mut [T]),
+    /// The number of results.
+    pub len: usize,
+    pub ours: &'a dyn Fn(&mut anycl::Buffer<T>) -> anycl::Result<()>,
+    /// One result, as the host computes it.
+    pub expected: &'a dyn Fn(usize) -> T,
+    /// How far from that a result may be, as a share of it or of 1.
+    pub tolerance: f64,
     /// What the peer's kernel takes after its output.
     pub arguments: &'a [Arg<'a>],
 }
 
 impl<T: Number + Into<f64>> Problem<'_, T> {
-    pub fn race(&self, engine: &Engine, peer: Option<&Peer>) -> Outcome<()> {
-        let (name, len) = (self.name, self.grid.iter().product());
-        let (mut expected, mut out) = (vec![T::zeroed(); len], engine.buffer(len)?);
-        let mut ours = || Ok(engine.map_into(0..len, self.call.clone(), &mut out)?);
-        let times = match peer {
-            Some(peer) => {
-                (self.plain)(&mut expected);
-                self.beside(peer, &mut ours, &expected)?
-            }
-            None => medians(2, |turn| match turn {
-                0 => ours(),
-                _ => {
-                    (self.plain)(&mut expected);
-                    Ok(())
-                }
-            })?,
-        };
-        if out.to_vec()? != expected || !engine.fallbacks().is_empty() {
-            return Err(format!("{name} is wrong, or fell back: {:?}", engine.fallbacks()).into());
-        }
-        let (ours, best) = (
-            times[0],
-            times[1..].iter().copied().fold(f64::MAX, f64::min),
-        );
-        let ratio = best / ours;
-        println!("  {name:<24}{len:>12}{ours:>9.3} ms{best:>9.3} ms{ratio:>8.2}");
-        Ok(())
-    }
-
-    /// The time of `ours`, and then the peer's with each of a few work-groups.
-    fn beside(
+    /// The peer is given the better of two work-group sizes.
+    pub fn race(
         &self,
-        Peer { queue, program }: &Peer,
-        ours: &mut dyn FnMut() -> Outcome<()>,
-        expected: &[T],
-    ) -> Outcome<Vec<f64>> {
-        let mut kernel = program.kernel(self.name.split(' ').next().unwrap_or_default())?;
-        let out = Buffer::<T>::new(queue.context(), expected.len())?;
-        let arguments = [&[Arg::Mem(out.mem())], self.arguments].concat();
+        Peer {
+            engine,
+            queue,
+            program,
+        }: &Peer<'_>,
+    ) -> Outcome<()> {
+        let (name, len) = (self.name, self.len);
+        let mut kernel = program.kernel(name.split(' ').next().unwrap_or_default())?;
+        let (mut ours, theirs) = (engine.buffer(len)?, Buffer::<T>::new(queue.context(), len)?);
+        let arguments = [&[Arg::Mem(theirs.mem())], self.arguments].concat();
         let row = [1 << kernel.max_work_group().min(256).ilog2(), 1];
         let groups = [None, Some(&row[..self.grid.len()])];
-        let times = medians(1 + groups.len(), |turn| match turn {
-            0 => ours(),
-            _ => {
-                // SAFETY: each kernel of `peers.cl` is given its own arguments, with buffers of
-                // one element for each work-item.
-                unsafe { queue.launch(&mut kernel, &arguments, self.grid, groups[turn - 1]) }?;
-                Ok(queue.finish()?)
+        let times = least_times(1 + groups.len(), |turn| {
+            if turn == 0 {
+                (self.ours)(&mut ours)?;
+                return Ok(engine.finish()?);
             }
+            // SAFETY: each kernel of `peers.cl` is given its own arguments, with buffers of the
+            // sizes that it uses.
+            unsafe { queue.launch(&mut kernel, &arguments, self.grid, groups[turn - 1]) }?;
+            Ok(queue.finish()?)
         })?;
-        // Fused operations round differently, which moves a few points on the edge of the set.
-        let differs = |(a, b): &(&T, &T)| ((**a).into() - (**b).into()).abs() > 1e-5;
-        let results = queue.map(&out)?;
-        match results.iter().zip(expected).filter(differs).count() {
-            wrong if wrong > expected.len() / 30 => {
-                Err(format!("{wrong} peer results differ").into())
-            }
-            _ => Ok(times),
+
+        let (ours, theirs) = (ours.map()?, queue.map(&theirs)?);
+        let differ = |a: T, b: T, by: f64| {
+            let difference = (a.into() - b.into()).abs();
+            difference.is_nan() || difference > by * b.into().abs().max(1.0)
+        };
+        let mut samples = (0..=SAMPLES).map(|at| at * (len - 1) / SAMPLES);
+        let is_wrong = samples.any(|i| differ(ours[i], (self.expected)(i), self.tolerance));
+        // Fused operations round differently, which moves a few points on the edge of a fractal.
+        let apart = ours
+            .iter()
+            .zip(theirs.iter())
+            .filter(|(a, b)| differ(**a, **b, 1e-2))
+            .count();
+        if is_wrong || apart > len / 30 || !engine.fallbacks().is_empty() {
+            return Err(format!("{name} is wrong, or fell back: {:?}", engine.fallbacks()).into());
         }
+        report(name, len, [times[0], times[1].min(times[2])]);
+        Ok(())
     }
 }
 
-/// Each contestant's median time in milliseconds, after one turn that builds its kernels.
-fn medians(contestants: usize, mut run: impl FnMut(usize) -> Outcome<()>) -> Outcome<Vec<f64>> {
+pub fn heading(engine: &Engine, peer: &str) {
+    println!("{}, beside {peer}", engine.device().name());
+    println!(
+        "  {:<24}{:>12}{:>12}{peer:>12}{:>8}",
+        "", "results", "Rust", "ratio"
+    );
+}
+
+pub fn report(name: &str, len: usize, [ours, theirs]: [f64; 2]) {
+    println!(
+        "  {name:<24}{len:>12}{ours:>9.3} ms{theirs:>9.3} ms{:>8.2}",
+        theirs / ours
+    );
+}
+
+/// Each contestant's least time in milliseconds, after one turn that builds its kernels.
+pub fn least_times(
+    contestants: usize,
+    mut run: impl FnMut(usize) -> Outcome<()>,
+) -> Outcome<Vec<f64>> {
     (0..contestants).try_for_each(&mut run)?;
-    let (mut times, begun) = (vec![Vec::new(); contestants], Instant::now());
-    while times[0].len() < MIN_TURNS || begun.elapsed() < BUDGET {
-        for (contestant, times) in times.iter_mut().enumerate() {
+    let (mut times, begun, mut turns) = (vec![f64::INFINITY; contestants], Instant::now(), 0);
+    while turns < MIN_TURNS || begun.elapsed() < BUDGET {
+        for (contestant, least) in times.iter_mut().enumerate() {
             let start = Instant::now();
             run(contestant)?;
-            times.push(start.elapsed());
+            *least = least.min(start.elapsed().as_secs_f64() * 1e3);
         }
+        turns += 1;
     }
-    let median = |mut times: Vec<Duration>| {
-        times.sort();
-        times[times.len() / 2].as_secs_f64() * 1e3
-    };
-    Ok(times.into_iter().map(median).collect())
+    Ok(times)
 }
