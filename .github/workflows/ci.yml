@@ -34,3 +34,22 @@ jobs:
         with:
           init-shell: none
       - run: .ci/run
+
+  android:
+    # This image has an NDK, which ANDROID_NDK_HOME names, and Android's SDK.
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: scripts/android target/android
+      - uses: actions/upload-artifact@v4
+        with:
+          name: anycl-android
+          path: target/android
+      - uses: gradle/actions/setup-gradle@v4
+        with:
+          gradle-version: "8.11.1"
+      - run: gradle --project-dir bindings/android/example assembleDebug

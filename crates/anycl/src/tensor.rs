@@ -1,6 +1,6 @@
 //! Tensors, and the product that returns its result.
 
-use anycl_core::Complex64;
+use anycl_core::{Complex64, TensorLayout};
 
 use crate::{ElementType, Engine, Error, Field, Matrix, Primitive, Result, Tensor};
 
@@ -43,6 +43,22 @@ impl Engine {
         let mut tensor = self.planner.unwritten_tensor(T::TYPE, shape)?;
         tensor.write(values)?;
         Ok(tensor)
+    }
+
+    /// For the bindings: as [`tensor`](Self::tensor), from the elements' bytes.
+    #[doc(hidden)]
+    pub fn tensor_of_bytes(&self, of: ElementType, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
+        let fits = |layout: &TensorLayout| layout.len().checked_mul(of.bytes()) == Some(bytes.len());
+        let layout = TensorLayout::contiguous(shape).filter(fits).ok_or_else(|| {
+            let size = bytes.len();
+            Error::invalid(format!("{size} bytes are not a tensor of {of} with shape {shape:?}"))
+        })?;
+        if of == ElementType::Bool {
+            return self.tensor(shape, &Vec::from_iter(bytes.iter().map(|&byte| byte != 0)));
+        }
+        let mut buffer = self.planner.allocate(layout.len(), of)?;
+        buffer.write(0, bytes)?;
+        Ok(Tensor::from(buffer).recast(of, layout))
     }
 
     /// A tensor of zeros.
