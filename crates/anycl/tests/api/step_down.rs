@@ -1,9 +1,10 @@
 //! Kernels that fail give way to simpler ones, and the result stays right.
 
-use anycl::{Engine, ErrorKind};
+use anycl::{Engine, ErrorKind, Triangle};
 use anycl_testkit::{Faulty, assert_passed, is_child, rerun};
 
 use crate::multiply;
+use crate::refusals::assert_refused;
 
 const SHAPE: [usize; 3] = [40, 50, 60];
 /// Only the CPU family's source has this.
@@ -71,5 +72,43 @@ fn when_no_kernel_works_the_error_says_why_and_c_is_kept() {
             assert!(error.to_string().contains(part), "{error}");
         }
         assert_eq!(c.to_vec().unwrap(), [5.0; 16]);
+    });
+}
+
+/// Shows `check` a `symv` and its y, on a GPU where level 2's kernel is wrong if `condition` holds.
+fn symv_where_wrong(condition: &str, check: fn(anycl::Result<()>, &str, &Faulty)) {
+    let wrong = format!("total += diagonal_term(OPERANDS, top + k) + ({condition});");
+    let driver = Faulty::new().discrete_gpu();
+    let driver = driver.replace("total += diagonal_term(OPERANDS, top + k);", &wrong);
+    driver.run(|| {
+        let engine = Engine::best().unwrap();
+        let a = engine.matrix(2, 2, &[1.0f32, 9.0, 2.0, 3.0]).unwrap();
+        let (x, mut y) = (
+            engine.upload(&[1.0, 10.0]).unwrap(),
+            engine.upload(&[5.0; 2]).unwrap(),
+        );
+        let result = engine.symv(
+            Triangle::Lower,
+            1.0,
+            a.view(),
+            x.as_vector(),
+            0.0,
+            y.as_vector_mut(),
+        );
+        check(result, &y.to_string(), &driver);
+    });
+}
+
+#[test]
+fn from_a_wrong_kernel_of_level_2_to_smaller_work_groups_and_then_to_an_error() {
+    symv_where_wrong("ITEMS > 32", |result, y, driver| {
+        result.unwrap();
+        assert_eq!(y, "[21, 32]");
+        // The device's probe, and work-groups of 128, 64 and 32.
+        assert_eq!(driver.calls().count("build"), 4);
+    });
+    symv_where_wrong("1", |result, y, _| {
+        assert_refused(result, ErrorKind::Driver, "failed its self-check");
+        assert_eq!(y, "[5, 5]");
     });
 }
