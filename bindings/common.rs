@@ -8,7 +8,9 @@ use anycl::{DeviceInfo, ElementType, Engine, Error, Result};
 /// The element types. Both libraries number them from 1 in this order, so add only at the end.
 pub const TYPES: [ElementType; 15] = {
     use ElementType::*;
-    [F16, Bf16, F32, F64, Complex32, Complex64, I8, U8, I16, U16, I32, U32, I64, U64, Bool]
+    [
+        F16, Bf16, F32, F64, Complex32, Complex64, I8, U8, I16, U16, I32, U32, I64, U64, Bool,
+    ]
 };
 
 /// The number of a type, or 0 for none.
@@ -45,7 +47,10 @@ pub fn open(device: &str, cache: &Path, data: &Path) -> Result<Engine> {
         _ => builder.device(device).build(),
     }?;
     tracing::info!("running on {}", engine.device().name());
-    engine.notes().iter().for_each(|note| tracing::warn!("{note}"));
+    engine
+        .notes()
+        .iter()
+        .for_each(|note| tracing::warn!("{note}"));
     Ok(engine)
 }
 
@@ -65,7 +70,12 @@ pub mod models {
     }
 
     /// Loads a Caffe model if there are `weights`, and else an ONNX one.
-    pub fn parse(engine: &Engine, half: bool, model: &[u8], weights: Option<&[u8]>) -> Result<Model> {
+    pub fn parse(
+        engine: &Engine,
+        half: bool,
+        model: &[u8],
+        weights: Option<&[u8]>,
+    ) -> Result<Model> {
         let builder = engine.model_builder().half_precision(half);
         match weights {
             Some(weights) => builder.load_caffe(model, weights),
@@ -87,8 +97,13 @@ pub mod models {
         if given == ports.len() {
             return Ok(());
         }
-        let (count, names) = (ports.len(), Vec::from_iter(ports.iter().map(|port| &port.name)));
-        Err(Error::invalid(format!("the model's {what} are {names:?}, which is {count}, not {given}")))
+        let (count, names) = (
+            ports.len(),
+            Vec::from_iter(ports.iter().map(|port| &port.name)),
+        );
+        Err(Error::invalid(format!(
+            "the model's {what} are {names:?}, which is {count}, not {given}"
+        )))
     }
 
     /// Pairs values with the names of the model's inputs.

@@ -17,7 +17,9 @@ pub fn start() {
     STARTED.call_once(|| {
         std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
         let default = cfg!(target_os = "android").then(|| "info".to_owned());
-        let wanted = std::env::var("ANYCL_LOG").ok().filter(|text| !text.is_empty());
+        let wanted = std::env::var("ANYCL_LOG")
+            .ok()
+            .filter(|text| !text.is_empty());
         // `EnvFilter` would bring a regex engine, which is large for a phone.
         if let Some(Ok(filter)) = wanted.or(default).map(|text| text.parse::<Targets>()) {
             let log = tracing_subscriber::registry().with(filter).with(Sink);
@@ -32,7 +34,9 @@ struct Sink;
 impl<S: Subscriber> Layer<S> for Sink {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut text = format!("{}: ", event.metadata().target());
-        DefaultFields::new().format_fields(Writer::new(&mut text), event).ok();
+        DefaultFields::new()
+            .format_fields(Writer::new(&mut text), event)
+            .ok();
         write(event.metadata(), &text);
     }
 }

@@ -71,10 +71,18 @@ pub struct anycl_engine {
 
 /// Lists every OpenCL device, and then native threads. The list lasts as long as the program.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn anycl_devices(result: *mut *const anycl_device, count: *mut usize) -> anycl_status {
+pub unsafe extern "C" fn anycl_devices(
+    result: *mut *const anycl_device,
+    count: *mut usize,
+) -> anycl_status {
     static DEVICES: LazyLock<(Vec<anycl_device>, Storage)> = LazyLock::new(|| {
         let (devices, mut storage) = (anycl::devices().into_iter(), Storage::default());
-        (devices.map(|device| describe(device, &mut storage)).collect(), storage)
+        (
+            devices
+                .map(|device| describe(device, &mut storage))
+                .collect(),
+            storage,
+        )
     });
     // SAFETY: the pointers are as the header asks.
     edge(|| unsafe { lend(&DEVICES.0, result, count) })
@@ -99,7 +107,11 @@ pub unsafe extern "C" fn anycl_engine_open(
             let mut storage = Storage::default();
             Ok(anycl_engine {
                 device: describe(engine.device(), &mut storage),
-                notes: engine.notes().iter().map(|note| storage.text(note)).collect(),
+                notes: engine
+                    .notes()
+                    .iter()
+                    .map(|note| storage.text(note))
+                    .collect(),
                 engine,
                 _storage: storage,
             })
@@ -109,7 +121,10 @@ pub unsafe extern "C" fn anycl_engine_open(
 
 /// Describes the engine's device. The strings last as long as `engine`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn anycl_engine_device(engine: *const anycl_engine, result: *mut anycl_device) -> anycl_status {
+pub unsafe extern "C" fn anycl_engine_device(
+    engine: *const anycl_engine,
+    result: *mut anycl_device,
+) -> anycl_status {
     // SAFETY: the pointers are as the header asks.
     edge(|| unsafe {
         place(result, "result")?.write(one(engine, "engine")?.device);

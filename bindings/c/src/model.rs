@@ -23,7 +23,7 @@ pub struct anycl_port {
     r#type: anycl_type,
     /// The number of axes, or -1 if the file does not say.
     rank: i32,
-    /// The size of each axis, or -1 where the file leaves it free.
+    /// The size of each axis, or -1 where the file names none.
     shape: *const i64,
 }
 
@@ -59,7 +59,9 @@ pub struct anycl_outputs(Vec<Array>);
 fn is_half(flags: u32) -> Result<bool> {
     match flags {
         0 | ANYCL_HALF_PRECISION => Ok(flags != 0),
-        _ => Err(Error::invalid(format!("`flags` is {flags}, which has unknown bits"))),
+        _ => Err(Error::invalid(format!(
+            "`flags` is {flags}, which has unknown bits"
+        ))),
     }
 }
 
@@ -111,7 +113,8 @@ pub unsafe extern "C" fn anycl_model_load_bytes(
     edge(|| unsafe {
         create(result, || {
             let (engine, data) = (one(engine, "engine")?, list(data.cast(), size, "data")?);
-            let weights = (!weights.is_null()).then_some(list(weights.cast(), weights_size, "weights")?);
+            let weights =
+                (!weights.is_null()).then_some(list(weights.cast(), weights_size, "weights")?);
             parse(&engine.engine, is_half(flags)?, data, weights).map(anycl_model::new)
         })
     })
@@ -153,7 +156,9 @@ pub unsafe extern "C" fn anycl_model_run(
         create(result, || {
             let model = &one(model, "model")?.model;
             check_count(model.inputs(), input_count, "inputs")?;
-            let arrays = list(inputs, input_count, "inputs")?.iter().map(|array| copy(array));
+            let arrays = list(inputs, input_count, "inputs")?
+                .iter()
+                .map(|array| copy(array));
             let outputs = model.run(named(model, arrays.collect::<Result<_>>()?))?;
             Ok(anycl_outputs(outputs.into_vec()))
         })
@@ -205,10 +210,20 @@ pub unsafe extern "C" fn anycl_outputs_get(
     edge(|| {
         // SAFETY: the pointers are as the header asks.
         let (arrays, result) = unsafe { (&one(outputs, "outputs")?.0, place(result, "result")?) };
-        let missing = || Error::invalid(format!("there is no output {index} among {}", arrays.len()));
+        let missing =
+            || Error::invalid(format!("there is no output {index} among {}", arrays.len()));
         let array = arrays.get(index).ok_or_else(missing)?;
-        let data = if array.is_empty() { ptr::null() } else { array.bytes().as_ptr() };
-        result.write(anycl_array::new(array.element_type(), array.shape(), data, array.bytes().len()));
+        let data = if array.is_empty() {
+            ptr::null()
+        } else {
+            array.bytes().as_ptr()
+        };
+        result.write(anycl_array::new(
+            array.element_type(),
+            array.shape(),
+            data,
+            array.bytes().len(),
+        ));
         Ok(())
     })
 }

@@ -36,7 +36,11 @@ pub unsafe fn one<'a, T>(pointer: *const T, name: &str) -> Result<&'a T> {
 }
 
 /// Places for results, which the caller need not have initialised.
-pub unsafe fn places<'a, T>(first: *mut T, count: usize, name: &str) -> Result<&'a mut [MaybeUninit<T>]> {
+pub unsafe fn places<'a, T>(
+    first: *mut T,
+    count: usize,
+    name: &str,
+) -> Result<&'a mut [MaybeUninit<T>]> {
     if count == 0 {
         return Ok(&mut []);
     }

@@ -56,7 +56,9 @@ pub fn edge(body: impl FnOnce() -> Result<()>) -> anycl_status {
         Err(panic) => (ANYCL_INTERNAL, panic),
     };
     // In an exit handler, the thread's values may be gone.
-    MESSAGE.try_with(|last| last.replace(c_string(&message))).ok();
+    MESSAGE
+        .try_with(|last| last.replace(c_string(&message)))
+        .ok();
     status
 }
 

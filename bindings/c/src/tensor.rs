@@ -42,7 +42,9 @@ impl anycl_array {
     pub unsafe fn parts(&self) -> Result<(ElementType, &[usize], &[u8])> {
         let (element, rank, size) = (element_type(self.r#type)?, self.rank, self.size);
         if rank > 64 {
-            return Err(Error::invalid(format!("`rank` is {rank}, and may be at most 64")));
+            return Err(Error::invalid(format!(
+                "`rank` is {rank}, and may be at most 64"
+            )));
         }
         // SAFETY: as the caller promises.
         let shape = unsafe { list(self.shape, rank, "shape") }?;
@@ -54,7 +56,9 @@ impl anycl_array {
             )));
         }
         // SAFETY: as the caller promises.
-        Ok((element, shape, unsafe { list(self.data.cast(), size, "data") }?))
+        Ok((element, shape, unsafe {
+            list(self.data.cast(), size, "data")
+        }?))
     }
 }
 
@@ -87,7 +91,9 @@ pub unsafe extern "C" fn anycl_tensor_new(
         create(result, || {
             let engine = &one(engine, "engine")?.engine;
             let (element, shape, bytes) = one(array, "array")?.parts()?;
-            engine.tensor_of_bytes(element, shape, bytes).map(anycl_tensor::new)
+            engine
+                .tensor_of_bytes(element, shape, bytes)
+                .map(anycl_tensor::new)
         })
     })
 }
@@ -95,24 +101,38 @@ pub unsafe extern "C" fn anycl_tensor_new(
 /// Gives a tensor's type, shape and size in bytes. `data` is null, and `shape` lasts as long as
 /// `tensor`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn anycl_tensor_describe(tensor: *const anycl_tensor, result: *mut anycl_array) -> anycl_status {
+pub unsafe extern "C" fn anycl_tensor_describe(
+    tensor: *const anycl_tensor,
+    result: *mut anycl_array,
+) -> anycl_status {
     edge(|| {
         // SAFETY: the pointers are as the header asks.
         let (it, result) = unsafe { (one(tensor, "tensor")?, place(result, "result")?) };
-        result.write(anycl_array::new(it.tensor.element_type(), &it.shape, ptr::null(), it.size()));
+        result.write(anycl_array::new(
+            it.tensor.element_type(),
+            &it.shape,
+            ptr::null(),
+            it.size(),
+        ));
         Ok(())
     })
 }
 
 /// Waits for a tensor, and copies it to `data` in row-major order. `size` must be its size in bytes.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn anycl_tensor_read(tensor: *const anycl_tensor, data: *mut c_void, size: usize) -> anycl_status {
+pub unsafe extern "C" fn anycl_tensor_read(
+    tensor: *const anycl_tensor,
+    data: *mut c_void,
+    size: usize,
+) -> anycl_status {
     // SAFETY: the pointers are as the header asks, and both sides of the copy have `size` bytes.
     edge(|| unsafe {
         let it = one(tensor, "tensor")?;
         if size != it.size() {
             let wanted = it.size();
-            return Err(Error::invalid(format!("`size` is {size}, but the tensor has {wanted} bytes")));
+            return Err(Error::invalid(format!(
+                "`size` is {size}, but the tensor has {wanted} bytes"
+            )));
         }
         let data = places(data.cast::<u8>(), size, "data")?.as_mut_ptr();
         data.copy_from_nonoverlapping(it.tensor.bytes()?[..size].as_ptr().cast(), size);
@@ -139,7 +159,10 @@ pub unsafe extern "C" fn anycl_matmul(
     edge(|| unsafe {
         create(result, || {
             let (engine, a, b) = (one(engine, "engine")?, one(a, "a")?, one(b, "b")?);
-            engine.engine.matmul(&a.tensor, &b.tensor).map(anycl_tensor::new)
+            engine
+                .engine
+                .matmul(&a.tensor, &b.tensor)
+                .map(anycl_tensor::new)
         })
     })
 }

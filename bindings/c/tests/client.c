@@ -180,10 +180,10 @@ static void loads(void) {
     const float pixels[] = {1, -3, 2, 4, 1, 0}, scores[] = {0.5f, 4, 1.5f}, tripled = 9;
     const anycl_array image = {ANYCL_F32, 4, shape, pixels, 24}, x = {ANYCL_F32, 2, single, b, 4};
 
-    size_t size = slurp("scale.prototxt", file), weights_size = slurp("scale.caffemodel", weights);
+    size_t size = slurp("scale.prototxt", file), weights_size = slurp("three.caffemodel", weights);
     OK(anycl_model_load_bytes(engine, file, size, weights, weights_size, 0, &model));
     gives(model, x, &tripled, 4);
-    OK(anycl_model_load(engine, path(text, models, "scale.prototxt"), path(other, models, "scale.caffemodel"), 0, &model));
+    OK(anycl_model_load(engine, path(text, models, "scale.prototxt"), path(other, models, "three.caffemodel"), 0, &model));
     gives(model, x, &tripled, 4);
 
     size = slurp("classifier.onnx", file);

@@ -14,7 +14,9 @@ use crate::edge::Result;
 
 fn int(size: usize) -> Result<i32> {
     let message = || format!("a size of {size} is more than Java's arrays can have");
-    Ok(size.try_into().map_err(|_| Error::new(ErrorKind::OutOfMemory, message()))?)
+    Ok(size
+        .try_into()
+        .map_err(|_| Error::new(ErrorKind::OutOfMemory, message()))?)
 }
 
 pub fn text(env: &mut JNIEnv<'_>, string: &JString<'_>) -> Result<String> {
@@ -34,7 +36,11 @@ pub fn byte_array<'a>(env: &JNIEnv<'a>, bytes: &[u8]) -> Result<JByteArray<'a>> 
     Ok(env.byte_array_from_slice(bytes)?)
 }
 
-pub fn header<'a>(env: &JNIEnv<'a>, element: ElementType, shape: &[usize]) -> Result<JIntArray<'a>> {
+pub fn header<'a>(
+    env: &JNIEnv<'a>,
+    element: ElementType,
+    shape: &[usize],
+) -> Result<JIntArray<'a>> {
     let mut numbers = vec![type_number(Some(element))];
     for &size in shape {
         numbers.push(int(size)?);
@@ -53,7 +59,9 @@ pub fn read_bytes(env: &JNIEnv<'_>, data: &JObject<'_>, is_direct: bool) -> Resu
     Ok(match env.get_direct_buffer_capacity(buffer)? {
         0 => Vec::new(),
         // SAFETY: the buffer has that many bytes, and the reference keeps it alive.
-        len => unsafe { slice::from_raw_parts(env.get_direct_buffer_address(buffer)?, len) }.to_vec(),
+        len => {
+            unsafe { slice::from_raw_parts(env.get_direct_buffer_address(buffer)?, len) }.to_vec()
+        }
     })
 }
 
@@ -66,5 +74,9 @@ pub fn read_array(
     let mut numbers = vec![0; env.get_array_length(header)? as usize];
     env.get_int_array_region(header, 0, &mut numbers)?;
     let shape = numbers[1..].iter().map(|&size| size as usize).collect();
-    Ok((element_type(numbers[0].abs())?, shape, read_bytes(env, data, numbers[0] < 0)?))
+    Ok((
+        element_type(numbers[0].abs())?,
+        shape,
+        read_bytes(env, data, numbers[0] < 0)?,
+    ))
 }

@@ -45,7 +45,10 @@ macro_rules! natives {
 pub(crate) use natives;
 
 /// Runs the body of a native method. If it fails, Java sees an exception and ignores the result.
-pub fn edge<'a, T: Default>(env: &mut JNIEnv<'a>, body: impl FnOnce(&mut JNIEnv<'a>) -> Result<T>) -> T {
+pub fn edge<'a, T: Default>(
+    env: &mut JNIEnv<'a>,
+    body: impl FnOnce(&mut JNIEnv<'a>) -> Result<T>,
+) -> T {
     let outcome = common::catch(|| {
         log::start();
         body(env)
@@ -68,6 +71,7 @@ fn throw(env: &mut JNIEnv<'_>, kind: &str, message: &str) -> jni::errors::Result
     const SIGNATURE: &str = "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/RuntimeException;";
     let (kind, message) = (env.new_string(kind)?, env.new_string(message)?);
     let arguments = [(&kind).into(), (&message).into()];
-    let exception = env.call_static_method("org/anycl/Native", "exception", SIGNATURE, &arguments)?;
+    let exception =
+        env.call_static_method("org/anycl/Native", "exception", SIGNATURE, &arguments)?;
     env.throw(JThrowable::from(exception.l()?))
 }

@@ -33,7 +33,9 @@ pub fn insert(object: impl Any + Send + Sync) -> i64 {
 pub fn get<T: Any + Send + Sync>(handle: i64) -> Result<Arc<T>> {
     let object = table().objects.get(&handle).cloned();
     let closed = || Failure::Closed(type_name::<T>().rsplit(':').next().unwrap_or_default());
-    object.and_then(|object| object.downcast().ok()).ok_or_else(closed)
+    object
+        .and_then(|object| object.downcast().ok())
+        .ok_or_else(closed)
 }
 
 pub fn remove(handle: i64) {

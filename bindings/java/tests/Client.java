@@ -147,9 +147,9 @@ public final class Client {
         File scratch = new File(folder, "scratch");
         ModelLoader.Source source = name -> new FileInputStream(file(name));
         for (Model model : List.of(
-                loader.loadCaffe(file("scale.prototxt"), file("scale.caffemodel")),
-                loader.loadCaffe(bytes("scale.prototxt"), bytes("scale.caffemodel")),
-                loader.load(source, scratch, "scale.prototxt", "scale.caffemodel"))) {
+                loader.loadCaffe(file("scale.prototxt"), file("three.caffemodel")),
+                loader.loadCaffe(bytes("scale.prototxt"), bytes("three.caffemodel")),
+                loader.load(source, scratch, "scale.prototxt", "three.caffemodel"))) {
             holds(model.run(NdArray.of(new float[] {2}, 1, 1)).get(0), 6);
             model.close();
         }

@@ -17,21 +17,43 @@ static CLASSES: LazyLock<String> = LazyLock::new(|| {
     fs::create_dir_all(folder).unwrap();
     let (jar, declarations) = (format!("{folder}/anycl.jar"), "../android/declarations");
     let mut package = Command::new("./jar");
-    assert_passed(&package.args([&jar, "../android/java", declarations]).output().unwrap());
+    assert_passed(
+        &package
+            .args([&jar, "../android/java", declarations])
+            .output()
+            .unwrap(),
+    );
     let mut client = Command::new("javac");
-    client.args(["-encoding", "UTF-8", "-cp", &jar, "-sourcepath", declarations, "-d", folder]);
-    client.args(["tests/Client.java", "../android/example/src/main/java/org/anycl/example/Classifier.java"]);
+    client.args([
+        "-encoding",
+        "UTF-8",
+        "-cp",
+        &jar,
+        "-sourcepath",
+        declarations,
+        "-d",
+        folder,
+    ]);
+    client.args([
+        "tests/Client.java",
+        "../android/example/src/main/java/org/anycl/example/Classifier.java",
+    ]);
     assert_passed(&client.output().unwrap());
     format!("{jar}:{folder}")
 });
 
+fn java() -> Command {
+    let libraries = env::current_exe().unwrap().with_file_name("");
+    let mut java = Command::new("java");
+    java.args(["-Xcheck:jni", "-XX:TieredStopAtLevel=1", "-cp", &CLASSES])
+        .arg(format!("-Djava.library.path={}", libraries.display()));
+    java
+}
+
 fn run_client(driver: Driver, device: &str) {
     let folder = tempfile::tempdir().unwrap();
     let types = common::TYPES.map(|element| format!("{element:?}:{}", element.bytes()));
-    let libraries = env::current_exe().unwrap().with_file_name("");
-    let output = Command::new("java")
-        .args(["-Xcheck:jni", "-XX:TieredStopAtLevel=1", "-cp", &CLASSES])
-        .arg(format!("-Djava.library.path={}", libraries.display()))
+    let output = java()
         .args(["Client", "../c/tests/models", device])
         .arg(folder.path())
         .arg(types.join(",").to_uppercase())
@@ -42,7 +64,10 @@ fn run_client(driver: Driver, device: &str) {
         .unwrap();
     assert_passed(&output);
     // The JVM's warnings, such as that of a replaced signal handler, come on this stream too.
-    assert_eq!(String::from_utf8_lossy(&output.stdout), format!("passes on {device}\n"));
+    assert_eq!(
+        String::from_utf8_lossy(&output.stdout),
+        format!("passes on {device}\n")
+    );
 }
 
 #[test]
@@ -64,10 +89,26 @@ fn the_client_passes_on_native_threads() {
 fn the_manifest_names_the_libraries_that_the_manual_does() {
     let lines = |path| {
         let text = fs::read_to_string(path).unwrap();
-        let lines = text.lines().filter(|line| line.contains("<uses-native-library"));
+        let lines = text
+            .lines()
+            .filter(|line| line.contains("<uses-native-library"));
         Vec::from_iter(lines.map(|line| line.trim().to_owned()))
     };
     let manifest = lines("../android/AndroidManifest.xml");
     assert!(!manifest.is_empty());
     assert_eq!(manifest, lines("../../docs/android.md"));
+}
+
+#[test]
+fn the_manuals_example_runs() {
+    let manual = fs::read_to_string("../../docs/c.md").unwrap();
+    assert!(manual.contains(include_str!("Classify.java")));
+    let arguments = ["tests/Classify.java", "../c/tests/models/classifier.onnx"];
+    let output = java()
+        .args(arguments)
+        .env("ANYCL_DEVICE", "native")
+        .output()
+        .unwrap();
+    assert_passed(&output);
+    assert_eq!(output.stdout, b"[0.5, 1.5, 0.0]\n");
 }

@@ -43,12 +43,22 @@ impl Engine {
 
     /// For the bindings: as [`tensor`](Self::tensor), from the elements' bytes.
     #[doc(hidden)]
-    pub fn tensor_of_bytes(&self, of: ElementType, shape: &[usize], bytes: &[u8]) -> Result<Tensor> {
-        let fits = |layout: &TensorLayout| layout.len().checked_mul(of.bytes()) == Some(bytes.len());
-        let layout = TensorLayout::contiguous(shape).filter(fits).ok_or_else(|| {
-            let size = bytes.len();
-            Error::invalid(format!("{size} bytes are not a tensor of {of} with shape {shape:?}"))
-        })?;
+    pub fn tensor_of_bytes(
+        &self,
+        of: ElementType,
+        shape: &[usize],
+        bytes: &[u8],
+    ) -> Result<Tensor> {
+        let fits =
+            |layout: &TensorLayout| layout.len().checked_mul(of.bytes()) == Some(bytes.len());
+        let layout = TensorLayout::contiguous(shape)
+            .filter(fits)
+            .ok_or_else(|| {
+                let size = bytes.len();
+                Error::invalid(format!(
+                    "{size} bytes are not a tensor of {of} with shape {shape:?}"
+                ))
+            })?;
         if of == ElementType::Bool {
             return self.tensor(shape, &Vec::from_iter(bytes.iter().map(|&byte| byte != 0)));
         }

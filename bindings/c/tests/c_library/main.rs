@@ -17,7 +17,11 @@ use tempfile::{TempDir, tempdir};
 fn printed(command: &mut Command) -> String {
     let output = command.output().unwrap();
     let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{command:?}: {}\n{text}", output.status);
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{text}",
+        output.status
+    );
     text
 }
 
@@ -33,7 +37,11 @@ fn build(source: &str) -> TempDir {
         Command::new("cc")
             .args("-std=c99 -pedantic -Wall -Wextra -Werror -g -pthread -Iinclude".split(' '))
             .args([source, "-lanycl", "-Wl,-rpath,$ORIGIN", "-L"])
-            .args([folder.path(), Path::new("-o"), &folder.path().join("program")]),
+            .args([
+                folder.path(),
+                Path::new("-o"),
+                &folder.path().join("program"),
+            ]),
     );
     folder
 }
@@ -43,7 +51,10 @@ fn run_client(driver: Driver, device: &str) {
     let folder = build("tests/client.c");
     let mut client = Command::new(folder.path().join("program"));
     client.args(["tests/models", device]).arg(folder.path());
-    assert_eq!(printed(client.envs(driver.env()).env_remove("ANYCL_LOG")), format!("passes on {device}\n"));
+    assert_eq!(
+        printed(client.envs(driver.env()).env_remove("ANYCL_LOG")),
+        format!("passes on {device}\n")
+    );
     assert_eq!(folder.path().join("cache").exists(), device != "native");
 }
 
@@ -66,7 +77,11 @@ fn the_client_passes_on_native_threads() {
 fn the_example_is_short_and_logs_when_asked() {
     let source = fs::read_to_string("examples/classify.c").unwrap();
     assert!(source.lines().count() < 40);
-    assert!(fs::read_to_string("../../docs/c.md").unwrap().contains(&source));
+    assert!(
+        fs::read_to_string("../../docs/c.md")
+            .unwrap()
+            .contains(&source)
+    );
     let folder = build("examples/classify.c");
     let text = printed(
         Command::new(folder.path().join("program"))
@@ -79,18 +94,34 @@ fn the_example_is_short_and_logs_when_asked() {
 
 #[test]
 fn the_header_is_cpp_too_and_declares_every_export() {
-    printed(Command::new("c++").args("-pedantic -Wall -Werror -fsyntax-only -xc++ include/anycl.h".split(' ')));
+    printed(
+        Command::new("c++")
+            .args("-pedantic -Wall -Werror -fsyntax-only -xc++ include/anycl.h".split(' ')),
+    );
     let header = fs::read_to_string("include/anycl.h").unwrap();
-    let symbols = printed(Command::new("nm").args(["-Dj", "--defined-only"]).arg(library()));
+    let symbols = printed(
+        Command::new("nm")
+            .args(["-Dj", "--defined-only"])
+            .arg(library()),
+    );
     assert!(symbols.contains("anycl_model_run"));
     for symbol in symbols.lines() {
-        assert!(symbol.starts_with("anycl_") && header.contains(&format!("{symbol}(")), "{symbol}");
+        assert!(
+            symbol.starts_with("anycl_") && header.contains(&format!("{symbol}(")),
+            "{symbol}"
+        );
     }
 }
 
 #[test]
 fn a_panic_becomes_a_message() {
     let count = std::hint::black_box(2);
-    assert_eq!(common::catch(|| panic!("plain")), Err::<(), _>("a bug in anycl: plain".into()));
-    assert_eq!(common::catch(|| panic!("{count}")), Err::<(), _>("a bug in anycl: 2".into()));
+    assert_eq!(
+        common::catch(|| panic!("plain")),
+        Err::<(), _>("a bug in anycl: plain".into())
+    );
+    assert_eq!(
+        common::catch(|| panic!("{count}")),
+        Err::<(), _>("a bug in anycl: 2".into())
+    );
 }

@@ -26,7 +26,7 @@ public final class Port {
     /** Its type, or null if the file does not say. */
     public ElementType getType() { return ElementType.numbered(Integer.parseInt(type)); }
 
-    /** The size of each axis, with -1 where it is free; or null if the file does not say. */
+    /** The size of each axis, with -1 where the file names none; or null if it gives no shape. */
     public int[] getShape() {
         if (shape.equals("?")) return null;
         String[] words = shape.isEmpty() ? new String[0] : shape.split(" ");
