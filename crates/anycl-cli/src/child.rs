@@ -2,9 +2,11 @@
 //!
 //! The parent writes one JSON request to a line, and the child writes each answer on a marked line.
 
+use std::ffi::OsString;
 use std::fmt;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::process::{self, Command, ExitStatus, Stdio};
+use std::sync::OnceLock;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -22,6 +24,24 @@ const MARK: &str = "anycl answers ";
 const ENDING: Duration = Duration::from_secs(5);
 /// How much is kept of the end of a child's standard error.
 const LAST_BYTES: usize = 4096;
+
+/// The words that start the program, if this process is an interpreter that has loaded it.
+pub static HOSTED: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// Has child processes start with these words, in place of this process's executable.
+pub fn start_children_with(words: Vec<OsString>) {
+    let _ = HOSTED.set(words);
+}
+
+/// The command that starts the program again.
+pub fn this_program() -> io::Result<Command> {
+    let Some(words) = HOSTED.get() else {
+        return Ok(Command::new(std::env::current_exe()?));
+    };
+    let mut command = Command::new(words.first().ok_or(io::ErrorKind::NotFound)?);
+    command.args(&words[1..]);
+    Ok(command)
+}
 
 /// A running child, which is killed on drop.
 pub struct Child {
@@ -41,7 +61,7 @@ pub enum Silence {
 
 impl Child {
     pub fn start(arguments: &[&str]) -> io::Result<Self> {
-        let mut process = Command::new(std::env::current_exe()?)
+        let mut process = this_program()?
             .args(arguments)
             .envs(crate::preflight::for_child())
             .stdin(Stdio::piped())

@@ -63,6 +63,10 @@ pub fn run(options: &Options, common: &crate::Common) -> Result<()> {
         cfg!(target_os = "linux"),
         "the drop-ins are installed only on Linux"
     );
+    ensure!(
+        crate::child::HOSTED.get().is_none(),
+        "the Python package holds no drop-ins: for `anycl exec`, install anycl with scripts/install"
+    );
     // The libraries have no way to say so themselves.
     Report::from_env().map_err(|reason| anyhow!(reason))?;
     Offload::from_env()?;

@@ -19,7 +19,12 @@ static CHECKED: OnceLock<Settings> = OnceLock::new();
 
 /// The process's devices, without those of any driver that cannot be loaded safely.
 pub fn discover() -> &'static Discovery {
-    anycl_runtime::discover_once(CHECKED.get_or_init(|| check(Settings::from_env())))
+    discover_telling(console::note)
+}
+
+/// As [`discover`], and `tell` gets a sentence about each driver that is passed over.
+pub fn discover_telling(tell: impl FnMut(String)) -> &'static Discovery {
+    anycl_runtime::discover_once(CHECKED.get_or_init(|| check_telling(Settings::from_env(), tell)))
 }
 
 /// The variable that keeps a child process from the drivers that [`discover`] passed over.
@@ -49,7 +54,11 @@ pub fn working_drivers(attempts: &[Attempt]) -> Option<OsString> {
 }
 
 /// Adds each driver that fails as it loads to `settings.avoid`, and tells the user of it.
-pub fn check(mut settings: Settings) -> Settings {
+pub fn check(settings: Settings) -> Settings {
+    check_telling(settings, console::note)
+}
+
+fn check_telling(mut settings: Settings, mut tell: impl FnMut(String)) -> Settings {
     let (skipped, failures) = (settings.avoid.clone(), FailedLoad::all(&settings));
     // A crash is quick to find again, so it is tried each time. A hang is not.
     let hangs = (failures.iter()).filter(|it| it.fault == LoadFault::Hung && it.is_recent());
@@ -76,7 +85,7 @@ pub fn check(mut settings: Settings) -> Settings {
     }
     let is_news = |library: &&String| tried.contains(library) && !skipped.contains_key(*library);
     for library in settings.avoid.keys().filter(is_news) {
-        console::note(format_args!(
+        tell(format!(
             "{library} fails as it loads, and is passed over; see `anycl doctor`"
         ));
     }

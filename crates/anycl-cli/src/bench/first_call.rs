@@ -1,7 +1,6 @@
 //! `anycl bench first-call`.
 
 use std::fmt;
-use std::process::Command;
 
 use anycl::ElementType;
 use anycl_bench::{FIRST_CALL_SHAPE, Peer, median};
@@ -95,7 +94,7 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
 
 fn run_child(peer: PeerName, device: Option<usize>) -> Result<f64> {
     let caches = tempfile::tempdir().context("cannot make an empty cache directory")?;
-    let output = Command::new(std::env::current_exe()?)
+    let output = crate::child::this_program()?
         .args(["bench", "first-call", "--child", &spelling(peer)])
         .args(device.map(|index| format!("--child-device={index}")))
         .envs(CACHE_VARIABLES.map(|variable| (variable, caches.path())))

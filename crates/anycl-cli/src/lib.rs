@@ -1,4 +1,4 @@
-//! The `anycl` program.
+//! Internal to anycl, with no stable API: the `anycl` program, which the Python package also runs.
 //!
 //! Results go to standard output, and everything else to standard error. The exit status is 0 when
 //! done, 1 on failure and 2 on wrong usage.
@@ -23,10 +23,12 @@ mod progress;
 mod tune;
 mod values;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use anycl_runtime::Request;
+pub use child::start_children_with;
 use clap::{Args, Parser, Subcommand};
+pub use preflight::discover_telling;
 
 /// Fast linear algebra on any OpenCL device, or on none
 #[derive(Parser)]
@@ -77,8 +79,9 @@ enum Command {
     ProbeWorker,
 }
 
-fn main() -> ExitCode {
-    let Cli { command, common } = match Cli::try_parse() {
+/// Runs the program, whose name is the first argument, and gives its exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Cli { command, common } = match Cli::try_parse_from(arguments) {
         Ok(cli) => cli,
         Err(error) if error.use_stderr() => return wrong_usage(&error),
         Err(help) => help.exit(),
@@ -103,17 +106,17 @@ fn main() -> ExitCode {
     };
     progress::finish();
     let Err(error) = outcome else {
-        return ExitCode::SUCCESS;
+        return 0;
     };
     if let Some(usage) = error.downcast_ref::<clap::Error>() {
         return wrong_usage(usage);
     }
     console::progress(format_args!("{}{error:#}", console::ERROR_PREFIX));
-    ExitCode::FAILURE
+    1
 }
 
 /// The parser's messages repeat arguments, which may be the names of any files.
-fn wrong_usage(error: &clap::Error) -> ExitCode {
+fn wrong_usage(error: &clap::Error) -> u8 {
     console::progress(error);
-    ExitCode::from(2)
+    2
 }
