@@ -103,6 +103,22 @@ fn check_fails_on_a_wrong_product_and_saves_nothing() {
 }
 
 #[test]
+fn products_take_only_floating_point_types_and_name_them() {
+    for command in [
+        "gemm --random 4",
+        "bench gemm",
+        "bench conv",
+        "bench blas",
+        "tune",
+    ] {
+        for name in ["i32", "bool"] {
+            let run = Sandbox::native().run(&format!("{command} --type {name}"));
+            run.exits(2).says("possible values: f16, bf16, f32, f64");
+        }
+    }
+}
+
+#[test]
 fn wrong_usage_exits_with_2() {
     let sandbox = Sandbox::native();
     for arguments in [

@@ -1,23 +1,40 @@
 //! The public API, as a program uses it.
 #![cfg(target_os = "linux")]
 
+mod builds;
+mod devices;
+mod factors;
 mod host;
+mod long_work;
 mod lost_work;
+mod matrices;
 mod networks;
+mod recording;
 mod refusals;
 mod resources;
 mod step_down;
+mod tensors;
 mod tuner;
 mod values;
 
 use anycl::{Engine, Plan};
-use anycl_testkit::Driver;
+use anycl_testkit::{Driver, Faulty};
+
+fn open(device: &str) -> Engine {
+    Engine::builder().device(device).build().unwrap()
+}
+
+/// Runs `body` on native threads, on PoCL and on PoCL dressed as a desktop GPU.
+fn on_all(body: impl Fn(&Engine) -> anycl::Result<()>) {
+    on_both(|engine| body(engine).unwrap());
+    (Faulty::new().discrete_gpu()).run(|| body(&open("gpu")).unwrap());
+}
 
 /// Runs `body` on native threads and on PoCL.
 fn on_both(body: impl Fn(&Engine)) {
     Driver::Pocl.run(|| {
         for device in ["native", "cpu"] {
-            body(&Engine::builder().device(device).build().unwrap());
+            body(&open(device));
         }
     });
 }
@@ -26,6 +43,12 @@ fn on_both(body: impl Fn(&Engine)) {
 fn whole_numbers(len: usize, seed: usize) -> Vec<f32> {
     let value = |at: usize| ((at * at + at * seed) % 251 % 7) as f32 - 3.0;
     (0..len).map(value).collect()
+}
+
+/// Numbers between -1 and 1, whose sums depend on their order.
+fn fractions(len: usize, seed: u64) -> Vec<f32> {
+    let mut rng = fastrand::Rng::with_seed(seed);
+    (0..len).map(|_| 2.0 * rng.f32() - 1.0).collect()
 }
 
 /// Checks every element of a row-major product of this shape, and gives its plan.

@@ -57,6 +57,41 @@ fn check_vectors(engine: &Engine) {
     }
 }
 
+/// A row of `len` copies of a value times two columns of ones, in each order of the columns.
+fn products(engine: &Engine, len: usize, value: f32) -> Result<Vec<f32>> {
+    let (mut a, mut b, mut sums) = (engine.buffer(len)?, engine.buffer(2 * len)?, Vec::new());
+    a.fill(0..len, value)?;
+    b.fill(0..2 * len, 1.0)?;
+    for layout in [Layout::row_major(len, 2), Layout::col_major(len, 2)] {
+        let (row, mut c) = (
+            a.view(Layout::row_major(1, len))?,
+            engine.zeros::<f32>(1, 2)?,
+        );
+        engine.gemm(1.0, row, b.view(layout)?, 0.0, c.view_mut())?;
+        sums.extend(c.to_vec()?);
+    }
+    // With two rows it is no product with a vector, and has other kernels.
+    let (rows, mut c) = (
+        a.view(Layout::row_major(2, len / 2))?,
+        engine.zeros::<f32>(2, 2)?,
+    );
+    engine.gemm(
+        2.0,
+        rows,
+        b.view(Layout::row_major(len / 2, 2))?,
+        0.0,
+        c.view_mut(),
+    )?;
+    Ok([sums, c.to_vec()?].concat())
+}
+
+fn check_products(engine: &Engine) {
+    for sum in products(engine, 10_000_000, 0.1).unwrap() {
+        assert!((sum - 1e6).abs() <= 1e3, "{sum}");
+    }
+    assert_eq!(products(engine, 30_000_000, 1.0).unwrap(), [3e7; 8]);
+}
+
 // In the other routines, n terms need about n² elements. So these sums begin with a number beside
 // which a 1 is rounded away, and only the ones of its own block may be lost.
 const LARGE: f32 = 33_554_432.0;
@@ -103,6 +138,7 @@ fn check_trsv(engine: &Engine) -> Result<()> {
 
 fn check(engine: &Engine) {
     check_vectors(engine);
+    check_products(engine);
     check_col2im(engine).unwrap();
     check_trsv(engine).unwrap();
 }
