@@ -182,7 +182,12 @@ impl Tensor {
     /// A copy of the elements, in row-major order. `T` must be their type.
     pub fn to_vec<T: Primitive>(&self) -> Result<Vec<T>> {
         self.check_type::<T>()?;
-        let values = self.read(|bytes| try_cast_slice(bytes).map(<[T]>::to_vec))?;
+        // Words are aligned for every type.
+        let size = self.len() * size_of::<T>();
+        let mut words = host_zeros::<u64>(size.div_ceil(8))?;
+        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..size];
+        self.read(bytes)?;
+        let values = try_cast_slice(bytes).map(<[T]>::to_vec);
         values.map_err(|_| self.refuse("holds a byte that is not a bool"))
     }
 
@@ -227,6 +232,12 @@ impl Tensor {
         &self.layout
     }
 
+    /// Whether another tensor has the same buffer.
+    #[doc(hidden)]
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.buffer) > 1
+    }
+
     /// Other elements of the same buffer. Panics unless they are inside it.
     #[doc(hidden)]
     #[must_use]
@@ -269,17 +280,15 @@ impl Tensor {
     /// A copy of the elements' bytes, in row-major order.
     #[doc(hidden)]
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        self.read(<[u8]>::to_vec)
+        let mut bytes = host_zeros(self.len() * self.element.bytes())?;
+        self.read(&mut bytes).map(|()| bytes)
     }
 
-    /// Shows `look` the elements in row-major order, aligned for their type.
-    fn read<R>(&self, look: impl FnOnce(&[u8]) -> R) -> Result<R> {
+    /// Fills `bytes` with the elements, in row-major order.
+    fn read(&self, bytes: &mut [u8]) -> Result<()> {
         self.buffer.stream.forbid_recording()?;
         let (source, size) = (self.contiguous()?, self.element.bytes());
-        let mut words = host_zeros::<u64>((self.len() * size).div_ceil(8))?;
-        let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..self.len() * size];
-        source.buffer.read(source.layout.offset * size, bytes)?;
-        Ok(look(bytes))
+        source.buffer.read(source.layout.offset * size, bytes)
     }
 
     /// The buffer, if every element may be written.
