@@ -254,9 +254,7 @@ class Array:
     def __rmatmul__(self, other: Any) -> Array:
         return _matmul(self.device, other, self)
 
-    def __imatmul__(self, other: Any) -> Array:
-        return _store(self @ other, self)
-
+    __imatmul__ = _arithmetic(np.matmul)[2]
     __add__, __radd__, __iadd__ = _arithmetic(np.add)
     __sub__, __rsub__, __isub__ = _arithmetic(np.subtract)
     __mul__, __rmul__, __imul__ = _arithmetic(np.multiply)

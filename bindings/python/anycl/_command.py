@@ -17,13 +17,17 @@ def child_words() -> list[str]:
     return [sys.executable, "-I", "-S", os.path.abspath(__file__)]
 
 
+def let_ctrl_c_kill() -> None:
+    """Removes Python's own handler. It only sets a flag, which the library's code never reads."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def main() -> int:
     """Runs the command, and returns its exit status."""
     from . import _native
 
-    # Python's handler would only set a flag, which the command never reads.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    let_ctrl_c_kill()
     return _native.main(child_words(), sys.argv[1:])
 
 

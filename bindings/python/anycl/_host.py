@@ -37,7 +37,10 @@ def dtype_of(name: str) -> DType:
 
 def read(values: Any, dtype: DTypeLike | None = None) -> Host:
     """Anything that NumPy or DLPack can read, with no copy unless the type changes."""
-    if not isinstance(values, np.ndarray) and hasattr(values, "__dlpack__"):
+    if isinstance(values, np.ndarray):
+        if hasattr(values, "mask") and np.ma.is_masked(values):
+            raise TypeError("anycl has no masked arrays: pass array.filled(value)")
+    elif hasattr(values, "__dlpack__"):
         # PyTorch may hold a negation as a flag, which DLPack does not carry.
         values = np.from_dlpack(values.resolve_neg() if hasattr(values, "resolve_neg") else values)
     return np.asarray(values, dtype)

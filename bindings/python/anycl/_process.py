@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from . import _native
+from ._command import let_ctrl_c_kill
 
 T = TypeVar("T")
 
 # A wait with no time limit cannot be interrupted on Windows.
 _POLL_SECONDS = 0.1
 # The file names of OpenCL drivers. That of the loader, libOpenCL, is not among them.
-_DRIVER = re.compile(rb"/lib(?!OpenCL)[^/]*(ocl|opencl|igdrcl|mali)[^/]*\.so[^/]*$", re.IGNORECASE)
+_DRIVER = re.compile(rb"/lib(?!OpenCL)[^/]*(ocl|opencl|igdrcl|(?<=[b_])mali)[^/]*\.so[^/]*$", re.IGNORECASE)
 
 # Set when the main thread's latest long call is over, whether or not it was interrupted.
 _latest: threading.Event | None = None
@@ -34,7 +35,6 @@ def interruptible(call: Callable[..., T], *arguments: Any) -> T:
 
     OpenCL cannot cancel work. An interrupted call goes on, and the next one waits for it.
     """
-    global _latest
     if threading.current_thread() is not threading.main_thread():
         return call(*arguments)
     outcome: Future[T] = Future()
@@ -50,7 +50,11 @@ def interruptible(call: Callable[..., T], *arguments: Any) -> T:
         done.set()
 
     _await_latest()
-    threading.Thread(target=work, name="anycl", daemon=True).start()
+    try:
+        threading.Thread(target=work, name="anycl", daemon=True).start()
+    except RuntimeError:
+        # No thread can start while the interpreter is exiting.
+        work()
     while not done.wait(_POLL_SECONDS):
         pass
     return outcome.result()
@@ -79,6 +83,7 @@ def _at_exit(finish: Callable[[], None], owner: int) -> None:
     if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1"):
         _native.abandon()
     elif os.getpid() == owner:
+        let_ctrl_c_kill()
         _await_latest()
         finish()
 

@@ -36,6 +36,7 @@ class GraphOptimizationLevel(enum.IntEnum):
 class SessionOptions:
     """Takes ONNX Runtime's settings as attributes. None of them has any effect."""
 
+    # This tells type checkers that any attribute may be set.
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
 

@@ -245,6 +245,7 @@ def test_conversions_to_python() -> None:
         (IndexError, "too many", lambda a: a[0, 0, 0]),
         (TypeError, "complex64 cannot be stored", lambda a: operator.iadd(a, 1j)),
         (TypeError, "cannot hold <U4", lambda a: asarray(["text"])),
+        (TypeError, "masked", lambda a: a + np.ma.masked_equal([1, 2, 3], 2)),
         (MemoryError, ".", lambda a: anycl.zeros(2**57)),
     ],
 )

@@ -96,7 +96,8 @@ impl Array {
     }
 
     /// The elements' bytes, which clones of the array still share.
-    pub(crate) fn into_bytes(self) -> Bytes {
+    #[doc(hidden)]
+    pub fn into_bytes(self) -> Bytes {
         self.bytes
     }
 

@@ -55,6 +55,12 @@ impl Engine {
         engine
     }
 
+    /// For the Python package, and it may change in any release: what untyped operations run on.
+    #[doc(hidden)]
+    pub fn planner(&self) -> &Planner {
+        &self.planner
+    }
+
     /// A buffer of `len` zeros.
     pub fn buffer<T: Number>(&self, len: usize) -> Result<Buffer<T>> {
         self.planner.zeros(len)
