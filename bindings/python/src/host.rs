@@ -74,7 +74,7 @@ pub fn import(pair: &Bound<'_, PyAny>) -> PyResult<Array> {
     }
     let lent = Lent {
         // SAFETY: the array is alive.
-        start: unsafe { (*array.as_array_ptr()).fields.data.cast() },
+        start: unsafe { (*array.as_array_ptr()).data.cast() },
         len: array.len() * element.bytes(),
         _array: array.clone().unbind(),
     };
