@@ -145,7 +145,7 @@ def test_assignment_may_overlap() -> None:
         it[...] = it.T
         it[0] = it[:, 1][::-1]
         it += it.T
-        it[2] = [[1.5]]
+        it[2] = np.array([[1.5]])
     same(array, x)
 
 

@@ -81,10 +81,10 @@ def test_caffe(tmp_path: Path) -> None:
 def test_nodes_on_the_host_are_logged(
     device: anycl.Device, caplog: pytest.LogCaptureFixture
 ) -> None:
-    session = InferenceSession(model_bytes("g (double[2, 2] x) => (double y) {y = Det(x)}"))
+    session = InferenceSession(model_bytes("g (float[3] x) => (int64[1, ?] y) {y = NonZero(x)}"))
     for _ in range(2):
-        same(session.run(None, {"x": np.diag([2.0, 4.0])}), [8.0])
-    assert caplog.text.count("Det: ") == (device.kind != "native")
+        same(session.run(None, {"x": [2, 0, 4]}), [[[0, 2]]])
+    assert caplog.text.count("NonZero: ") == (device.kind != "native")
 
 
 def test_errors_name_the_cause(model: Path) -> None:
