@@ -67,7 +67,7 @@ impl Engine {
         engine
     }
 
-    /// For anycl's own tests and tools, and it may change in any release.
+    /// For anycl's own tests, tools and bindings, and it may change in any release.
     #[doc(hidden)]
     pub fn planner(&self) -> &Planner {
         &self.planner
