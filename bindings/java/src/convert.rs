@@ -58,8 +58,8 @@ pub fn read_bytes(env: &JNIEnv<'_>, data: &JObject<'_>, is_direct: bool) -> Resu
     let buffer = <&JByteBuffer>::from(data);
     Ok(match env.get_direct_buffer_capacity(buffer)? {
         0 => Vec::new(),
-        // SAFETY: the buffer has that many bytes, and the reference keeps it alive.
         len => {
+            // SAFETY: the buffer has that many bytes, and the reference keeps it alive.
             unsafe { slice::from_raw_parts(env.get_direct_buffer_address(buffer)?, len) }.to_vec()
         }
     })

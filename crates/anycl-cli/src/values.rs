@@ -1,9 +1,11 @@
 //! Values that several commands take. Their spellings, in flags and in JSON, are fixed here.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anycl::ElementType;
 use anycl_bench::Shape;
+use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ValueEnum, error::ErrorKind};
 use serde::Serialize;
@@ -72,6 +74,12 @@ pub fn distinct<T: Copy + PartialEq>(items: &[T]) -> Vec<T> {
 /// Wrong usage that the argument parser cannot see. It ends the program with status 2.
 pub fn usage_error(message: impl std::fmt::Display) -> anyhow::Error {
     clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
+}
+
+/// The name and the size of a free axis, as `NAME=SIZE`.
+pub fn axis_size(text: &str) -> anyhow::Result<(String, usize)> {
+    let (name, size) = text.rsplit_once('=').context("expected NAME=SIZE")?;
+    Ok((name.into(), size.parse::<NonZeroUsize>()?.get()))
 }
 
 #[cfg(test)]

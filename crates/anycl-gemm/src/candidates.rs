@@ -20,13 +20,14 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
         let problem = Problem { math, ..*problem };
         let guessed = |setting| (setting, Origin::Heuristic);
         let first = convolution::setting(target, &problem)
-            .or_else(|| layer::setting(target, &problem))
+            .or_else(|| layer::ranking(target, &problem).first().copied())
             .map(guessed);
         let guesses = heuristic::settings(target, &problem)
             .into_iter()
             .map(guessed);
         let measured = tuning.settings(target, &problem);
-        for (setting, origin) in first.into_iter().chain(measured).chain(guesses) {
+        let first = tuning.layer(target, &problem).into_iter().chain(first);
+        for (setting, origin) in first.chain(measured).chain(guesses) {
             if !found.iter().any(|known| known.setting == Some(setting)) {
                 found.push(Candidate::new(Some(setting), origin));
             }
@@ -44,6 +45,7 @@ pub fn candidates(target: &Target, tuning: &Tuning, problem: &Problem) -> Vec<Ca
 /// A family that can read images comes with them and without.
 pub fn families(target: &Target, problem: &Problem) -> Vec<Setting> {
     let mut all = heuristic::families(target, problem);
+    all.extend(layer::ranking(target, problem));
     all.retain(|&setting| Plan::new(target, problem, Candidate::pinned(setting)).is_ok());
     all
 }

@@ -213,6 +213,13 @@ impl Planner {
         plans.forget();
     }
 
+    /// The single products that it has planned, and so might be tuned for.
+    pub fn problems(&self) -> Vec<Problem> {
+        let plans = lock(&self.plans);
+        let all = plans.chosen.keys().map(|key| key.0);
+        Vec::from_iter(all.filter(|it| it.k > 0 && it.batch == 1 && !it.gathered))
+    }
+
     /// Builds and tests the kernels for a problem, and describes its plan.
     pub fn prepare(&self, problem: &Problem) -> Result<Summary> {
         let Some(executor) = self.executor() else {

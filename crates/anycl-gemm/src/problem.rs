@@ -237,6 +237,18 @@ impl Problem {
         self.b.padded && !self.swapped
     }
 
+    /// If it is a layer with one group, the pixels that each sum reads. Tuning knows a layer by
+    /// this and its shape.
+    pub fn taps(&self) -> Option<u64> {
+        let has_window = self.patches && self.k.checked_rem(self.a.leading) == Some(0);
+        let taps = if has_window {
+            self.k / self.a.leading
+        } else {
+            1
+        };
+        (self.is_layer() && self.batch == 1).then_some(taps)
+    }
+
     /// Whether an operand is read from a convolution's images.
     pub(crate) fn convolves(&self) -> bool {
         self.gathered || self.patches

@@ -391,10 +391,10 @@ impl Arena {
                 None => self.replay(plan, position, &lent)?,
             }
             for (result, source) in results.iter().zip(&sources) {
-                // SAFETY: the result is ours to write, and has the same type and shape.
-                result
-                    .as_ref()
-                    .map_or(Ok(()), |result| unsafe { result.assign(source) })?;
+                if let Some(result) = result {
+                    // SAFETY: the result is ours to write, and has the same type and shape.
+                    unsafe { result.assign(source) }?;
+                }
             }
             Ok::<_, Failure>(())
         };
@@ -456,7 +456,8 @@ fn lendable<'a>(
     let mut seen = HashSet::default();
     let lent = all.filter_map(|(slot, tensor)| {
         let (block, tensor) = (slot.block().filter(|&block| seen.insert(block))?, tensor?);
-        let is_aligned = tensor.borrow().has_aligned_buffer() && start(tensor) % ALIGNMENT == 0;
+        let is_aligned =
+            tensor.borrow().has_aligned_buffer() && start(tensor).is_multiple_of(ALIGNMENT);
         let is_whole = slot.layout.len() * slot.element.bytes() == schedule.blocks[block];
         (is_aligned && is_whole && tensor.is_contiguous()).then_some((block, tensor))
     });

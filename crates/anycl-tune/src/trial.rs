@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anycl_core::{Buffer, ElementType, Error, ErrorKind, Result, Stream};
+use anycl_core::{Buffer, ElementType, Error, ErrorKind, Layout, Result, Stream};
 use anycl_gemm::tuning::Tuning;
-use anycl_gemm::{Epilogue, F32Mode, Planner};
+use anycl_gemm::{Epilogue, F32Mode, Planner, Product};
 use anycl_kernels::{Math, Scalar, Setting};
 use anycl_runtime::{Cache, Context, Device, Queue};
 use serde::{Deserialize, Serialize};
@@ -125,8 +125,8 @@ impl Operands {
         let mut rng = fastrand::Rng::with_seed(1);
         let period = element.encode(&Vec::from_iter((0..PERIOD).map(|_| 2.0 * rng.f64() - 1.0)));
         let chunk = period.repeat(16);
-        let [a, b, c] = workload.layouts().map(|layout| -> Result<Buffer<u8>> {
-            let mut buffer = stream.allocate(layout.rows() * layout.cols(), element)?;
+        let [a, b, c] = workload.lengths().map(|len| -> Result<Buffer<u8>> {
+            let mut buffer = stream.allocate(len, element)?;
             for part in anycl_core::cut(0..buffer.len(), chunk.len()) {
                 buffer.write(part.start, &chunk[..part.len()])?;
             }
@@ -141,11 +141,30 @@ impl Operands {
 
     /// The seconds that one product takes.
     fn time(&mut self, planner: &Planner) -> Result<f64> {
-        let (element, layouts) = (self.workload.element.into(), self.workload.layouts());
+        let (element, mut layouts) = (self.workload.element.into(), self.workload.layouts());
+        let patches = self.workload.patches();
+        if let Some(patches) = patches {
+            layouts[0] = Layout::row_major(1, patches.channels);
+        }
         let [a, b, c] = [0, 1, 2].map(|at| self.buffers[at].whole().cast(element, layouts[at]));
-        // SAFETY: the buffers are borrowed mutably, and C has one of its own.
-        let (c, start) = (unsafe { c.into_output() }, Instant::now());
-        anycl_gemm::multiply(planner, [1.0, 0.0], [a, b], Epilogue::default(), c)?;
+        let start = Instant::now();
+        // SAFETY: the buffers are the planner's, and are borrowed mutably. Each operand has one of its
+        // own, with room for a layer's windows and padding.
+        unsafe {
+            let b = if self.workload.taps.is_some() {
+                b.padded()
+            } else {
+                b
+            };
+            let product = Product {
+                factors: [1.0, 0.0],
+                operands: [a, b, *c.into_output()],
+                epilogue: Epilogue::default(),
+                images: None,
+                patches,
+            };
+            anycl_gemm::run(planner, &product)?;
+        }
         planner.finish()?;
         Ok(start.elapsed().as_secs_f64())
     }

@@ -374,6 +374,7 @@ impl<'a> Session<'a> {
             class: Class::of(&problem),
             transposes: Some(problem.transposes().into()),
             shape: [problem.m, problem.n, problem.k],
+            taps: problem.taps(),
             setting,
             gflops: (gflops * 10.0).round() / 10.0,
         })

@@ -1,17 +1,21 @@
 //! The products that the tuner times.
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
 use anycl_core::{ElementType, Error, Layout, Result, Style, Target};
-use anycl_gemm::{Class, F32Mode, Problem};
+use anycl_gemm::{Class, F32Mode, Patches, Problem, Window};
 use anycl_kernels::{Math, Scalar};
 use serde::{Deserialize, Serialize};
 
 /// The least time that is worth giving to a class when the user names none.
 const TIME_PER_CLASS: Duration = Duration::from_secs(15);
 
-/// A product of dense row-major matrices.
+/// The lines of a layer's packed weights are padded to a multiple of this.
+const PADDING: usize = 16;
+
+/// A product of dense row-major matrices, or a layer of a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Workload {
     #[serde(rename = "type")]
@@ -21,6 +25,8 @@ pub struct Workload {
     pub(super) shape: [usize; 3],
     /// Whether A, and B, are stored transposed.
     transposes: [bool; 2],
+    /// For a layer, the taps of its window. It is timed on one long line of pixels.
+    pub(super) taps: Option<usize>,
 }
 
 impl Workload {
@@ -42,6 +48,7 @@ impl Workload {
             math: mode.math(element),
             shape,
             transposes,
+            taps: None,
         };
         let addressable = |layout: &Layout| {
             layout
@@ -54,6 +61,20 @@ impl Workload {
             )));
         }
         Ok(workload)
+    }
+
+    /// What stands for each of the problems that a planner has met, with the most work first.
+    pub fn all_of(problems: &[Problem]) -> Vec<Self> {
+        let mut all = Vec::from_iter(problems.iter().map(|problem| Self {
+            element: problem.input,
+            math: problem.math,
+            shape: [problem.m, problem.n, problem.k].map(|size| size as usize),
+            transposes: [0, 1].map(|at| problem.transposes().as_bytes()[at] == b't'),
+            taps: problem.taps().map(|taps| taps as usize),
+        }));
+        all.sort_by_cached_key(|it| (Reverse(it.gflops(1e-9) as u64), it.to_string()));
+        all.dedup();
+        all
     }
 
     /// The same product with `f16` arithmetic, if it is in `f16` and the device has that.
@@ -97,20 +118,77 @@ impl Workload {
 
     pub(super) fn layouts(&self) -> [Layout; 3] {
         let ([m, n, k], [a, b]) = (self.shape, self.transposes);
-        [(m, k, a), (k, n, b), (m, n, false)].map(|(rows, cols, transposed)| match transposed {
-            true => Layout::col_major(rows, cols),
-            false => Layout::row_major(rows, cols),
+        let [a, b, c] =
+            [(m, k, a), (k, n, b), (m, n, false)].map(
+                |(rows, cols, transposed)| match transposed {
+                    true => Layout::col_major(rows, cols),
+                    false => Layout::row_major(rows, cols),
+                },
+            );
+        match self.taps {
+            None => [a, b, c],
+            // The rows of A overlap, as the windows of neighbouring pixels do.
+            Some(taps) => [
+                a.leading(a.length / taps),
+                b.leading(b.length.next_multiple_of(PADDING)),
+                c,
+            ],
+        }
+    }
+
+    /// The elements in the buffers of A, B and C.
+    pub(super) fn lengths(&self) -> [usize; 3] {
+        self.layouts()
+            .map(|it| (it.lines - 1) * it.leading + it.length.max(it.leading))
+    }
+
+    /// The window of a layer that has one.
+    pub(super) fn patches(&self) -> Option<Patches> {
+        let (taps, [m, _, k]) = (self.taps.filter(|&taps| taps > 1)?, self.shape);
+        let (channels, pixels) = (k / taps, m + taps - 1);
+        let window = Window {
+            size: [1, pixels],
+            kernel: [1, taps],
+            stride: [1; 2],
+            padding: [0; 2],
+            dilation: [1; 2],
+            flipped: false,
+            output: [1, m],
+            image: 0,
+            end: 0,
+        };
+        Some(Patches {
+            window,
+            channels,
+            strides: [pixels * channels, pixels * channels, channels],
         })
     }
 
     /// The product as the planner sees it.
     pub fn problem(&self) -> Problem {
-        Problem::multiply(self.element, self.element, self.layouts()).with_math(self.math)
+        let problem = match self.patches() {
+            Some(patches) => Problem::patches(
+                [self.element.into(); 2],
+                F32Mode::Exact,
+                self.layouts(),
+                &patches,
+            ),
+            None => Problem::multiply(self.element, self.element, self.layouts()),
+        };
+        problem
+            .padded([false, self.taps.is_some()])
+            .with_math(self.math)
+    }
+
+    /// The type of its matrices, the sizes M, N and K, and a pair of transposes such as `nt`.
+    pub fn outline(&self) -> (Scalar, [usize; 3], String) {
+        let letters = self.transposes.map(|it| if it { 't' } else { 'n' });
+        (self.element, self.shape, String::from_iter(letters))
     }
 
     /// The size of the three matrices.
     pub(super) fn bytes(&self) -> u64 {
-        let elements: usize = self.layouts().iter().filter_map(Layout::required_len).sum();
+        let elements: usize = self.lengths().iter().sum();
         elements as u64 * u64::from(self.element.bytes())
     }
 
@@ -128,11 +206,13 @@ impl fmt::Display for Workload {
             Math::SplitTf32 => " as split-tf32",
             Math::HalfRuns => " with f16 arithmetic",
         };
-        let ([m, n, k], [a, b]) = (
-            self.shape,
-            self.transposes.map(|t| if t { 't' } else { 'n' }),
-        );
-        write!(f, "{}{math} {m}x{n}x{k} {a}{b}", self.element)
+        let (element, [m, n, k], transposes) = self.outline();
+        let layer = match self.taps {
+            None => String::new(),
+            Some(1) => "layer ".into(),
+            Some(taps) => format!("layer of {taps} taps, "),
+        };
+        write!(f, "{layer}{element}{math} {m}x{n}x{k} {transposes}")
     }
 }
 

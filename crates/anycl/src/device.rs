@@ -81,7 +81,7 @@ impl<'a> DeviceInfo<'a> {
     /// The major and minor version of the OpenCL C that it compiles; `None` for native threads.
     pub fn opencl_c_version(&self) -> Option<(u32, u32)> {
         let version = self.profile()?.c_version;
-        Some((version.major.into(), version.minor.into()))
+        Some((version.major, version.minor))
     }
 
     /// Its compute units, or the host's threads.

@@ -1,12 +1,11 @@
 //! A model on a device with its inputs, as `infer` and `bench model` both set it up.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use anycl::{Array, Engine, Model, Outputs};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::inputs::{self, Input};
@@ -14,7 +13,7 @@ use super::outputs::OutputFiles;
 use super::report::{Check, Described, Summary};
 use super::{picture, ports, random};
 use crate::device::{self, Identity};
-use crate::values::usage_error;
+use crate::values::{self, usage_error};
 use crate::{Common, console, progress};
 
 #[derive(Args)]
@@ -35,7 +34,7 @@ pub struct JobOptions {
     #[arg(long = "type", value_name = "TYPE", value_parser = ["f16"])]
     element: Option<String>,
     /// The size of a named free axis in random data
-    #[arg(long = "dim", value_name = "NAME=SIZE", conflicts_with = "inputs", value_parser = size)]
+    #[arg(long = "dim", value_name = "NAME=SIZE", conflicts_with = "inputs", value_parser = values::axis_size)]
     sizes: Vec<(String, usize)>,
     /// Compare with the host, and fail with the first node that differs
     #[arg(long)]
@@ -44,19 +43,37 @@ pub struct JobOptions {
     picture: picture::Options,
 }
 
-fn size(text: &str) -> Result<(String, usize)> {
-    let (name, size) = text.rsplit_once('=').context("expected NAME=SIZE")?;
-    Ok((name.into(), size.parse::<NonZeroUsize>()?.get()))
-}
-
 impl JobOptions {
     fn load(&self, engine: &Engine, half_precision: bool) -> Result<Model> {
-        progress::step(format_args!("loading {}", self.model.display()));
-        let mut builder = engine.model_builder().half_precision(half_precision);
-        if let Some(weights) = &self.weights {
-            builder = builder.weights(weights);
-        }
-        Ok(builder.load(&self.model)?)
+        load(engine, &self.model, self.weights.as_deref(), half_precision)
+    }
+}
+
+/// `weights` is the file that goes with Caffe's `.prototxt`.
+pub fn load(
+    engine: &Engine,
+    path: &Path,
+    weights: Option<&Path>,
+    half_precision: bool,
+) -> Result<Model> {
+    progress::step(format_args!("loading {}", path.display()));
+    let mut builder = engine.model_builder().half_precision(half_precision);
+    if let Some(weights) = weights {
+        builder = builder.weights(weights);
+    }
+    Ok(builder.load(path)?)
+}
+
+/// A model's inputs from files, or if there are none, random data whose free axes have these sizes.
+pub fn inputs(
+    model: &Model,
+    files: &[OsString],
+    sizes: &[(String, usize)],
+    picture: &picture::Options,
+) -> Result<Vec<Input>> {
+    match files.is_empty() && !model.inputs().is_empty() {
+        true => random::inputs(model.inputs(), sizes),
+        false => inputs::read(files, model.inputs(), picture),
     }
 }
 
@@ -77,7 +94,7 @@ impl<'a> Job<'a> {
         let model = options.load(&engine, options.element.is_some())?;
         let load_seconds = start.elapsed().as_secs_f64();
         let files = OutputFiles::new(&options.outputs, model.outputs())?;
-        let inputs = if options.inputs.is_empty() && !model.inputs().is_empty() {
+        if options.inputs.is_empty() && !model.inputs().is_empty() {
             if !options.outputs.is_empty() {
                 return Err(usage_error(
                     "the results of random data are not saved; name the inputs with -i",
@@ -86,10 +103,8 @@ impl<'a> Job<'a> {
             if !common.json {
                 console::print(ports::listing(&model))?;
             }
-            random::inputs(model.inputs(), &options.sizes)?
-        } else {
-            inputs::read(&options.inputs, model.inputs(), &options.picture)?
-        };
+        }
+        let inputs = inputs(&model, &options.inputs, &options.sizes, &options.picture)?;
         Ok(Self {
             options,
             engine,

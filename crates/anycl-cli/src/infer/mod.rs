@@ -20,7 +20,7 @@ use clap::Args;
 
 use crate::{Common, console, progress};
 use classes::Labels;
-pub use job::{Job, JobOptions};
+pub use job::{Job, JobOptions, inputs, load};
 use profile::Profile;
 pub use report::Summary;
 use report::{Placed, Report};

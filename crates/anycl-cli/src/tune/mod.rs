@@ -3,9 +3,11 @@
 mod report;
 mod worker;
 
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anycl::ElementType;
+use anycl::{ElementType, Engine};
 use anycl_bench::{Shape, Transposes, opencl_device};
 use anycl_core::Target;
 use anycl_gemm::Class;
@@ -16,13 +18,31 @@ use clap::Args;
 
 use crate::device::{self, Identity};
 use crate::values::{self, F32Mode};
-use crate::{Common, console};
+use crate::{Common, console, infer};
 use report::{Display, Report};
 use worker::Child;
 pub use worker::serve;
 
 #[derive(Args)]
 pub struct Options {
+    /// Tune the layers of this .onnx or .prototxt file, and no other shapes
+    #[arg(conflicts_with_all = ["shapes", "classes", "transposes", "f32_mode", "export"])]
+    model: Option<PathBuf>,
+    /// The .caffemodel with the weights of a .prototxt
+    #[arg(long, value_name = "FILE", requires = "model")]
+    weights: Option<PathBuf>,
+    /// The size of a named free axis of the model's inputs
+    #[arg(long = "dim", value_name = "NAME=SIZE", requires = "model", value_parser = values::axis_size)]
+    sizes: Vec<(String, usize)>,
+    /// An array file or a picture, whose sizes the model is tuned for [default: random data]
+    #[arg(
+        short,
+        long = "input",
+        value_name = "[NAME=]FILE",
+        requires = "model",
+        conflicts_with = "sizes"
+    )]
+    inputs: Vec<OsString>,
     /// The time to spend in all, such as 60s or 5m
     #[arg(long, default_value = "60s", value_parser = values::duration)]
     budget: Duration,
@@ -65,14 +85,6 @@ pub struct Options {
     export: bool,
 }
 
-/// A product to tune.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Case {
-    element: ElementType,
-    shape: [usize; 3],
-    transposes: Transposes,
-}
-
 pub fn run(options: &Options, common: &Common) -> Result<()> {
     let start = Instant::now();
     let engine = device::open(common, &options.types)?;
@@ -81,11 +93,12 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     if options.export {
         return console::print(store.export(&target)?.trim_end());
     }
-    let cases = options.cases(&target);
-    let workloads = cases.iter().map(|case| case.workload(options.f32_mode));
-    let mut workloads = workloads.collect::<Result<Vec<_>, _>>()?;
-    for workload in workloads.iter_mut().filter(|_| options.f16_arithmetic) {
-        *workload = workload.with_half_runs(&target);
+    let workloads = match &options.model {
+        Some(path) => options.layers(&engine, path)?,
+        None => options.products(&target)?,
+    };
+    if workloads.is_empty() {
+        console::note("on this device, none of the model's layers has settings to tune");
     }
     let tuner = Tuner {
         profile: device.profile(),
@@ -98,9 +111,9 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
     let mut display = Display::new(options.budget);
     let outcomes = tuner.run(&workloads, &mut |progress| display.show(progress))?;
     drop(display);
-    let timed = outcomes.iter().any(|outcome| outcome.before.is_some());
+    let timed = workloads.is_empty() || outcomes.iter().any(|outcome| outcome.before.is_some());
     let device = Identity::of(&engine);
-    let report = Report::new(device, options.f32_mode, &store, &cases, outcomes);
+    let report = Report::new(device, options.f32_mode, &store, outcomes);
     console::report(&report, common.json)?;
     ensure!(
         timed,
@@ -110,7 +123,25 @@ pub fn run(options: &Options, common: &Common) -> Result<()> {
 }
 
 impl Options {
-    fn cases(&self, target: &Target) -> Vec<Case> {
+    /// The products in a run of the model.
+    fn layers(&self, engine: &Engine, path: &Path) -> Result<Vec<Workload>> {
+        let is_half = match self.types[..] {
+            [ElementType::F32] => false,
+            [ElementType::F16] => true,
+            _ => {
+                return Err(values::usage_error(
+                    "a model is tuned in its own type, or with --type f16",
+                ));
+            }
+        };
+        let model = infer::load(engine, path, self.weights.as_deref(), is_half)?;
+        let inputs = infer::inputs(&model, &self.inputs, &self.sizes, &Default::default())?;
+        let names = model.inputs().iter().map(|port| &port.name);
+        model.run(names.zip(inputs.iter().map(|input| &input.array)))?;
+        Ok(Workload::all_of(&engine.planner().problems()))
+    }
+
+    fn products(&self, target: &Target) -> Result<Vec<Workload>> {
         let named = self.shapes.iter().map(|shape| [shape.m, shape.n, shape.k]);
         let classes = self.classes.iter().copied().map(Workload::shape_of);
         let mut shapes: Vec<_> = named.chain(classes).collect();
@@ -118,23 +149,18 @@ impl Options {
             let variants = (self.types.len() * self.transposes.len()) as u32;
             shapes = Workload::default_shapes(target, self.budget / variants);
         }
-        let mut cases = Vec::new();
+        let mut workloads = Vec::new();
         for &element in &self.types {
             for &shape in &shapes {
-                cases.extend(self.transposes.iter().map(|&transposes| Case {
-                    element,
-                    shape,
-                    transposes,
-                }));
+                for &Transposes { a, b } in &self.transposes {
+                    let workload = Workload::new(element, self.f32_mode.into(), shape, [a, b])?;
+                    workloads.push(match self.f16_arithmetic {
+                        true => workload.with_half_runs(target),
+                        false => workload,
+                    });
+                }
             }
         }
-        values::distinct(&cases)
-    }
-}
-
-impl Case {
-    fn workload(&self, mode: F32Mode) -> anycl::Result<Workload> {
-        let Transposes { a, b } = self.transposes;
-        Workload::new(self.element, mode.into(), self.shape, [a, b])
+        Ok(values::distinct(&workloads))
     }
 }

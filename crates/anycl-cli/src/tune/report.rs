@@ -8,7 +8,6 @@ use anycl_tune::{Outcome, Progress, Workload};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use super::Case;
 use crate::console;
 use crate::device::Identity;
 use crate::values::F32Mode;
@@ -80,14 +79,9 @@ struct Speed {
 }
 
 impl Report {
-    pub fn new(
-        device: Identity,
-        f32_mode: F32Mode,
-        store: &Store,
-        cases: &[Case],
-        outcomes: Vec<Outcome>,
-    ) -> Self {
-        let row = |(case, outcome): (&Case, Outcome)| {
+    pub fn new(device: Identity, f32_mode: F32Mode, store: &Store, outcomes: Vec<Outcome>) -> Self {
+        let row = |outcome: Outcome| {
+            let (element, shape, transposes) = outcome.workload.outline();
             let [before, after] = [outcome.before, outcome.after].map(|speed| {
                 speed.map(|(setting, gflops)| Speed {
                     kernel: setting.to_string(),
@@ -95,9 +89,9 @@ impl Report {
                 })
             });
             Row {
-                element: case.element.to_string(),
-                shape: case.shape,
-                transposes: case.transposes.to_string(),
+                element: element.to_string(),
+                shape,
+                transposes,
                 before,
                 after,
                 tried: outcome.tried,
@@ -110,7 +104,7 @@ impl Report {
             device,
             f32_mode,
             file: store.path().display().to_string(),
-            cases: cases.iter().zip(outcomes).map(row).collect(),
+            cases: outcomes.into_iter().map(row).collect(),
         }
     }
 }

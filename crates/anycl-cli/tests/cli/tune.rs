@@ -9,9 +9,11 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::{Child, ChildStderr, Stdio};
 use std::time::{Duration, Instant};
 
+use anycl::ElementType::F32;
 use anycl_testkit::Faulty;
 use serde_json::{Value, json};
 
+use crate::models::{graph, port};
 use crate::sandbox::{Run, Sandbox, assert_fields};
 use crate::tuning_file::{CRAWL, DEVICE, FILE, contents, entry, toy};
 
@@ -217,4 +219,49 @@ fn tuning_in_vain_is_refused_at_once() {
     sandbox.write("file", "");
     let run = sandbox.run("tune").exits(1);
     run.says("cannot write the tuning file");
+}
+
+#[test]
+fn a_model_has_its_own_layers_tuned_and_no_other_product() {
+    let driver = toy().gpu();
+    let sandbox = Sandbox::new(driver.env()).with("ANYCL_DEVICE", "gpu");
+    let ports = [("x", "batch 16 34 34"), ("y", "batch 24 32 32")];
+    let [x, y] = ports.map(|(name, axes)| [port(name, F32, axes)]);
+    let mut model = graph(&x, &["y Conv x w"], &y);
+    let weights = Vec::from_iter((0..24 * 144u16).map(|at| f32::from(at % 7) - 3.0));
+    let weights = anycl::Array::new(&[24, 16, 3, 3], weights).unwrap();
+    model.constants.insert("w".into(), weights);
+    sandbox.model("m.onnx", &model);
+    let slow = json!({
+        "device": DEVICE, "driver": "1", "type": "f32", "class": "few-cols", "transposes": "nn",
+        "shape": [2048, 24, 144], "taps": 9, "setting": CRAWL, "gflops": 1.0,
+    });
+    sandbox.write(FILE, contents(&[slow]));
+    let plain = sandbox.json("gemm --random 2048x24x144 --explain");
+    assert_eq!(plain["plan"]["origin"], "heuristic");
+
+    let mut tuner = Running::start(&sandbox, "m.onnx --dim batch=2 --budget 10m");
+    let first = tuner.wait_for(|_| true);
+    assert!(
+        first.contains("layer of 9 taps, f32 2048x24x144"),
+        "{first}"
+    );
+    assert!(tuner.seen.iter().all(|line| !line.contains("dropped")));
+    while setting_of(&entries(&sandbox)).starts_with(CRAWL) {
+        tuner.wait_for(|_| true);
+    }
+    drop(tuner);
+    assert_eq!(entries(&sandbox)[0]["taps"], 9);
+    let report = sandbox.json("infer m.onnx --dim batch=2 --check");
+    assert_eq!(report["check"]["passed"], true);
+
+    // A processor's layers have one kernel.
+    let sandbox = Sandbox::pocl().with_layers();
+    let run = sandbox.run("tune m.onnx -i x.npy -i ids.npy");
+    run.exits(0).says("none of the model's layers");
+}
+
+fn setting_of(entries: &[Value]) -> &str {
+    assert_eq!(entries.len(), 1);
+    entries[0]["setting"].as_str().unwrap()
 }

@@ -67,32 +67,31 @@ fn microseconds(
     Some(time.max(QUEUEING[usize::from(slices > 1)]) + 0.1 * time)
 }
 
-/// The setting to try first for a layer, if one is known.
-pub(crate) fn setting(target: &Target, problem: &Problem) -> Option<Setting> {
-    let parse = |text: &str| text.parse().expect("the defaults are legal settings");
-    target
-        .ptx
-        .filter(|_| problem.is_layer() && problem.math == Math::Exact)?;
+fn parse(text: &str) -> Setting {
+    text.parse().expect("the defaults are legal settings")
+}
+
+/// The settings that are known for a layer, from the fastest by estimate to the slowest.
+pub(crate) fn ranking(target: &Target, problem: &Problem) -> Vec<Setting> {
+    if target.ptx.is_none() || !problem.is_layer() || problem.math != Math::Exact {
+        return Vec::new();
+    }
+    let bytes = problem.input.bytes();
     if problem.n == 1 && !problem.patches {
         // The usual kernel for a vector has a whole warp share each row.
         let is_shallow = problem.a.major == Major::Depth && problem.k <= 128;
-        return is_shallow.then(|| {
-            parse(&format!(
-                "gemv across=2 down=64 width={} unroll=1",
-                16 / problem.input.bytes()
-            ))
-        });
+        let text = format!("gemv across=2 down=64 width={} unroll=1", 16 / bytes);
+        return Vec::from_iter(is_shallow.then(|| parse(&text)));
     }
-    let choices = match problem.input.bytes() {
+    let choices = match bytes {
         2 => HALF,
         4 => SINGLE,
-        _ => return None,
+        _ => &[],
     };
-    let timed = choices.iter().filter_map(|&(text, figures)| {
-        Some((
-            parse(text),
-            microseconds(target, problem, parse(text), figures)?,
-        ))
-    });
-    Some(timed.min_by(|x, y| x.1.total_cmp(&y.1))?.0)
+    let mut timed = Vec::from_iter(choices.iter().filter_map(|&(text, figures)| {
+        let setting = parse(text);
+        Some((setting, microseconds(target, problem, setting, figures)?))
+    }));
+    timed.sort_by(|x, y| x.1.total_cmp(&y.1));
+    timed.into_iter().map(|(setting, _)| setting).collect()
 }

@@ -42,6 +42,9 @@ pub struct Entry {
     pub transposes: Option<String>,
     /// M, N and K of the product that was timed.
     pub shape: [u64; 3],
+    /// If that was a model's layer, the taps of its window. The entry then serves only that layer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub taps: Option<u64>,
     /// The setting.
     pub setting: Setting,
     /// Its speed there.

@@ -49,11 +49,18 @@ impl Tuning {
         if self.ignore_shipped { &[] } else { &SHIPPED }
     }
 
+    /// The user's setting for this very layer of a model.
+    pub(crate) fn layer(&self, target: &Target, problem: &Problem) -> Option<(Setting, Origin)> {
+        let layer = (Some(problem.taps()?), [problem.m, problem.n, problem.k]);
+        let timed = |entry: &Entry| is_for(entry, target) && (entry.taps, entry.shape) == layer;
+        let setting = nearest(target, &self.user, &timed, problem, Class::of(problem))?;
+        Some((setting, Origin::User))
+    }
+
     /// The setting for a problem from each source that has one, in order of preference.
     pub(crate) fn settings(&self, target: &Target, problem: &Problem) -> Vec<(Setting, Origin)> {
-        let (profile, class) = (&target.profile, Class::of(problem));
-        let user =
-            |entry: &Entry| entry.device == profile.name && entry.driver == profile.driver_version;
+        let class = Class::of(problem);
+        let user = |entry: &Entry| is_for(entry, target) && entry.taps.is_none();
         let timed = |entry: &Entry| user(entry) && entry.shape == [problem.m, problem.n, problem.k];
         let own = nearest(target, &self.user, &timed, problem, class)
             .or_else(|| nearest(target, &self.user, &user, problem, class));
@@ -90,8 +97,10 @@ impl Tuning {
             // The two 16-bit types run alike, so only `f16` is shipped.
             alike.input = Scalar::F16;
         }
-        let find = |is_for: &dyn Fn(&Entry) -> bool, origin| {
-            let applies = |entry: &Entry| is_for(entry) && wanted(entry.setting.params);
+        let find = |serves: &dyn Fn(&Entry) -> bool, origin| {
+            let applies = |entry: &Entry| {
+                serves(entry) && entry.taps.is_none() && wanted(entry.setting.params)
+            };
             let setting = nearest(target, self.shipped(), &applies, &alike, class);
             setting.map(|setting| (setting, origin))
         };
@@ -101,6 +110,10 @@ impl Tuning {
         let related = find(&is_related, Origin::ShippedFamily);
         named.into_iter().chain(related)
     }
+}
+
+fn is_for(entry: &Entry, Target { profile, .. }: &Target) -> bool {
+    entry.device == profile.name && entry.driver == profile.driver_version
 }
 
 /// Of the entries for a problem's type and a class, the one that was measured on a similar shape and

@@ -51,7 +51,7 @@ operations! {
             return b < 0 ? 1 / r : r;";
     }
     to_f64(a: Self) -> f64 {
-        floats => a.into(), "return a;";
+        floats => a as _, "return a;";
     }
     from_f64(a: f64) -> Self {
         floats => a as Self, "return a;";

@@ -246,7 +246,7 @@ impl Scheduler<'_> {
             16 / element.bytes()
         };
         let pixel = (channels..)
-            .find(|pixel| pixel * (across.stride % vector) % vector == 0)
+            .find(|pixel| (pixel * (across.stride % vector)).is_multiple_of(vector))
             .expect("a vector will do");
         let (run, before) = (
             (across.taps * pixel).next_multiple_of(vector),

@@ -59,8 +59,8 @@ impl Dense {
         };
         let plain = matrix(images).filter(|_| self.slides == [Slide::POINT; 2]);
         let b = match self.packing.format {
-            // SAFETY: as the caller promises.
             Format::Strips(width) => {
+                // SAFETY: as the caller promises.
                 return unsafe { direct::launch(self, call, &patches, plain, width) };
             }
             Format::Matrices(matrices) => matrices,

@@ -120,9 +120,9 @@ fn check_conjugate_gradients(engine: &Engine) -> Result<()> {
     assert_eq!(iteration.steps(), 8);
     (0..18).try_for_each(|_| iteration.replay())?;
     let x = x.to_vec()?;
-    for row in 0..SIDE {
+    for (row, wanted) in b.iter().enumerate() {
         let sum: f32 = (0..SIDE).map(|col| entry(row * SIDE + col) * x[col]).sum();
-        assert!((sum - b[row]).abs() < 1e-5, "row {row} on {engine:?}");
+        assert!((sum - wanted).abs() < 1e-5, "row {row} on {engine:?}");
     }
     Ok(())
 }
@@ -214,7 +214,8 @@ fn calls_that_wait_are_refused_and_leave_the_engine_as_it_was() {
         );
         let (one, mut earlier) = (Layout::row_major(1, 1), engine.record(|| Ok(())).unwrap().0);
         let of_one = (&[1.0f32][..], one);
-        let waits: [&dyn Fn(&mut Buffer<f32>) -> Result<()>; 8] = [
+        type Wait<'a> = &'a dyn Fn(&mut Buffer<f32>) -> Result<()>;
+        let waits: [Wait<'_>; 8] = [
             &|_| engine.finish(),
             &|x| x.to_vec().map(drop),
             &|x| x.map().map(drop),

@@ -184,7 +184,10 @@ fn outputs_may_be_inputs_constants_and_parts_of_each_other() {
         model.run_into(given((&input).into()), &mut kept).unwrap();
         assert_eq!(engine.to_array(&input).unwrap(), other);
         n.replace(x, other);
-        n.compare(&Vec::from_iter(kept.iter().map(|it| engine.to_array(it).unwrap())), false);
+        n.compare(
+            &Vec::from_iter(kept.iter().map(|it| engine.to_array(it).unwrap())),
+            false,
+        );
         assert!(model.run_into(given((&kept[1]).into()), &mut kept).is_err());
     });
 }

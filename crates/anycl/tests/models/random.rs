@@ -125,7 +125,10 @@ fn every_function_and_reduction_is_right() {
             .chunks(8)
             .for_each(|terms| n.output(n.op("Sum", terms)));
         // Oclgrind misreads both of these once they are optimised.
-        let (truth, whole) = (n.given(n.filled(&[3, 1], |at| at > 0)), n.cast(x, ElementType::I32));
+        let (truth, whole) = (
+            n.given(n.filled(&[3, 1], |at| at > 0)),
+            n.cast(x, ElementType::I32),
+        );
         n.output(n.cast(n.op("Not", &[n.op("Not", &[truth])]), ElementType::F32));
         n.output(n.op("Abs", &[whole]));
         for op in layers::REDUCTIONS {
