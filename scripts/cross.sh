@@ -6,20 +6,11 @@ work=$(realpath "${CARGO_TARGET_DIR:-target}/cross")
 rust=$work/rust-$version
 
 # Installs Rust with the standard libraries of these targets. `src` stands for their source.
-# Each folder gets its `ready` file last, so an interrupted installation starts again.
 install_rust() {
-    [ ! -e "$rust/ready" ] || return 0
-    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
-        echo "$0 needs micromamba, mamba or conda, to install Rust $version" >&2
-        exit 1
-    }
     parts=$(printf "rust-std-%s=$version\n" x86_64-unknown-linux-gnu "$@" | sed s/std-src/src/)
-    rm -rf "$rust"
     # Its dependencies are a C compiler, and the system's serves.
     # shellcheck disable=SC2086
-    "$conda" create --quiet --yes --no-deps --prefix "$rust" --override-channels -c conda-forge \
-        "rust=$version" $parts
-    touch "$rust/ready"
+    scripts/conda-packages "$rust" --no-deps "rust=$version" $parts
 }
 
 # Unpacks PoCL for this Debian architecture, with an apt that has its own state and sees nothing

@@ -15,25 +15,32 @@ concurrency:
 
 jobs:
   ci:
+    strategy:
+      fail-fast: false
+      matrix:
+        job: [lint, test, install, cross]
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 60
     # The tests know Debian 12's drivers, and the lints are those of one Rust release.
     container:
       image: rust:1.95-bookworm
       # Tests kill child processes, which something must reap, and MPI needs shared memory.
       options: --init --shm-size 1g
-    env:
-      # The runner's disk is small.
-      CARGO_INCREMENTAL: 0
     steps:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
-      # scripts/cross-check installs the oldest supported Rust with it.
+      # It installs the linters and the oldest supported Rust.
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: .ci/run
+      - uses: actions/cache@v4
+        with:
+          path: |
+            /usr/local/cargo/registry
+            target
+          key: ${{ matrix.job }}-rust-1.95-${{ hashFiles('Cargo.lock', 'scripts/**') }}
+      - run: .ci/run ${{ matrix.job }}
 
   android:
     # This image has an NDK, which ANDROID_NDK_HOME names, and Android's SDK.

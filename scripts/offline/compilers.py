@@ -145,7 +145,9 @@ def split_blocks(text: str, label: str) -> list[tuple[str, list[str]]]:
 
 def adreno(tools: Path, gpu: str, source: Path) -> Statistics:
     model = gpu.removeprefix("adreno-")
-    text = mesa(tools / "adreno", "freedreno", [], source, FD_GPU_ID=model, IR3_SHADER_DEBUG="disasm")
+    text = mesa(
+        tools / "adreno", "freedreno", [], source, FD_GPU_ID=model, IR3_SHADER_DEBUG="disasm"
+    )
     # Mesa compiles kernels of its own first.
     text = text.rpartition("Native code for")[2].replace("MESA: info: ", "")
 

@@ -445,7 +445,8 @@ def integer_convolution(b: Builder) -> None:
     weights = w // 2, scale, np.zeros(scale.shape, dtype)
     output = f32(0.2), zeros[1]
     b.node("QLinearConv", x, f32(0.1), zeros[0], *weights, *output, b.values([3], "i4"), **settings)
-    image_input, microsoft = (x, f32(0.13), zeros[0]), {"domain": "com.microsoft"}
+    image_input = x, f32(0.13), zeros[0]
+    microsoft: dict[str, Any] = {"domain": "com.microsoft"}
     b.node(
         word(b, "QLinearAdd QLinearMul"), *image_input, x[..., :1], *output, *output, **microsoft
     )

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-
 import numpy as np
 from onnx import TensorProto, numpy_helper
 from onnx.backend.test.loader import load_model_tests
-
 
 from .cases import Case
 

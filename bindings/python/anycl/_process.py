@@ -18,7 +18,9 @@ T = TypeVar("T")
 # A wait with no time limit cannot be interrupted on Windows.
 _POLL_SECONDS = 0.1
 # The file names of OpenCL drivers. That of the loader, libOpenCL, is not among them.
-_DRIVER = re.compile(rb"/lib(?!OpenCL)[^/]*(ocl|opencl|igdrcl|(?<=[b_])mali)[^/]*\.so[^/]*$", re.IGNORECASE)
+_DRIVER = re.compile(
+    rb"/lib(?!OpenCL)[^/]*(ocl|opencl|igdrcl|(?<=[b_])mali)[^/]*\.so[^/]*$", re.IGNORECASE
+)
 
 # Set when the main thread's latest long call is over, whether or not it was interrupted.
 _latest: threading.Event | None = None

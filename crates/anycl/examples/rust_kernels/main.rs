@@ -180,7 +180,7 @@ fn beside_numpy(engine: &Engine, python: &str) -> Outcome<()> {
 
     let script = [
         "-c",
-        include_str!("peers.py"),
+        include_str!("numpy_peer.py"),
         &LEN.to_string(),
         &BINS.to_string(),
     ];
