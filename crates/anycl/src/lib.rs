@@ -111,6 +111,8 @@ mod manual {
     struct Blas;
     #[doc = include_str!("../docs/getting-started.md")]
     struct GettingStarted;
+    #[doc = include_str!("../docs/gpus.md")]
+    struct Gpus;
     #[doc = include_str!("../docs/library.md")]
     struct Library;
     #[cfg(feature = "models")]
