@@ -68,7 +68,8 @@ impl Engine {
 
 /// Functions marked [`#[kernel]`](crate::kernel), in calls that are queued.
 ///
-/// These wait for nothing, and can be [recorded](Self::record). On a device, a
+/// These can be [recorded](Self::record). They wait only if an argument is a slice in the host's
+/// memory, or to time the first run of a kernel that may be long. On a device, a
 /// [fault](crate::ErrorKind::Fault) is reported by the next call that waits, and the outputs may
 /// then hold anything. Native threads do the work at once, and report it at once.
 impl Engine {
