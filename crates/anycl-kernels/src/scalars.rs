@@ -7,10 +7,10 @@ use crate::Source;
 const FEWEST_SCALARS: usize = 12;
 
 impl Source {
-    /// The most pointers of a kernel whose scalars are gathered.
+    /// The most pointers and images of a kernel whose scalars are gathered.
     pub const MOST_POINTERS: usize = 15;
 
-    /// The same kernel, which takes its pointers and then a struct of all its other arguments, each
+    /// The same kernel, which takes its pointers and images, and then a struct of all its other arguments, each
     /// in their order. `None` if it has few, or if it declares any through a macro with parameters.
     pub fn with_gathered_scalars(&self) -> Option<Self> {
         let text = &self.text;
@@ -25,7 +25,7 @@ impl Source {
         let (pointers, scalars): (Vec<_>, Vec<_>) = signature
             .split(',')
             .map(str::trim)
-            .partition(|it| it.contains('*'));
+            .partition(|it| it.contains('*') || it.contains("__read_only"));
         if scalars.len() < FEWEST_SCALARS || pointers.len() > Self::MOST_POINTERS {
             return None;
         }
