@@ -140,9 +140,10 @@ impl Entry<'_> {
         self.prologue += &self.writer.zeros(&format!("a{n}"), shape);
         let mut bytes = 0;
         for (at, Leaf { ty, path, .. }) in shape.leaves().into_iter().enumerate() {
-            let passed = passed_as(self.writer.dialect.held(ty));
+            let held = self.writer.dialect.held(ty);
+            let passed = passed_as(held);
             self.parameters += &format!(", const {} p{n}_{at}", passed.c());
-            self.prologue += &format!("a{n}{path} = p{n}_{at}; ");
+            self.prologue += &format!("a{n}{path} = ({})p{n}_{at}; ", held.c());
             bytes += passed.bytes();
         }
         bytes

@@ -3,7 +3,7 @@
 use super::bounds::{Bound, BoundId};
 use super::program::Writer;
 use crate::shape::{Shape, Space};
-use crate::types::Type;
+use crate::types::{Class, Type};
 
 /// A value, or a place that holds one.
 #[derive(Clone)]
@@ -180,41 +180,53 @@ impl Writer {
         })
     }
 
-    /// The name of a type in OpenCL C, which is defined if it is new.
+    /// The name of a variable's type in OpenCL C, which is defined if it is new.
     pub fn type_name(&mut self, shape: &Shape) -> String {
-        if let Some(known) = self.types.get(shape) {
+        self.define_type(shape, self.dialect.by_scalars)
+    }
+
+    /// The same for an element in global or constant memory, which has the host's layout.
+    pub fn stored(&mut self, shape: &Shape) -> String {
+        self.member(shape, false)
+    }
+
+    /// The same for a member. If it `is_widened`, none of its scalars has fewer than 32 bits.
+    fn member(&mut self, shape: &Shape, is_widened: bool) -> String {
+        match shape {
+            Shape::Scalar(ty) if is_widened && ty.bits < 32 => "int".into(),
+            Shape::Scalar(ty) if ty.class == Class::Bool => "uchar".into(),
+            _ => self.define_type(shape, is_widened),
+        }
+    }
+
+    fn define_type(&mut self, shape: &Shape, is_widened: bool) -> String {
+        let key = (shape.clone(), is_widened);
+        if let Some(known) = self.types.get(&key) {
             return known.clone();
         }
         let members = match shape {
             Shape::Scalar(ty) => return self.c(*ty).into(),
             // C has no empty arrays or structs.
-            Shape::Array(element, len) => format!("{} e[{}];", self.stored(element), len.max(&1)),
-            Shape::Fields(all) if all.is_empty() => "uchar unused;".into(),
+            Shape::Array(element, len) => {
+                format!("{} e[{}];", self.member(element, is_widened), len.max(&1))
+            }
+            Shape::Fields(all) if all.is_empty() => "int unused;".into(),
             Shape::Slice(element, space) => {
-                let space = match space {
-                    Space::Global => "__global const",
-                    Space::Constant => "__constant",
-                    Space::Private => "const",
+                let (space, element) = match space {
+                    Space::Global => ("__global const", self.stored(element)),
+                    Space::Constant => ("__constant", self.stored(element)),
+                    Space::Private => ("const", self.member(element, is_widened)),
                 };
-                let size = self.c(Type::of::<usize>());
-                format!("{space} {} *e; {size} len;", self.stored(element))
+                format!("{space} {element} *e; {} len;", self.c(Type::of::<usize>()))
             }
             _ => (shape.fields().into_iter().enumerate())
-                .map(|(at, (_, field))| format!("{} f{at}; ", self.stored(field)))
+                .map(|(at, (_, field))| format!("{} f{at}; ", self.member(field, is_widened)))
                 .collect(),
         };
         let name = format!("type{}", self.types.len());
         self.program.helpers += &format!("typedef struct {{ {members} }} {name};\n");
-        self.types.insert(shape.clone(), name.clone());
+        self.types.insert(key, name.clone());
         name
-    }
-
-    /// The same for a member, or for an element in memory.
-    pub fn stored(&mut self, shape: &Shape) -> String {
-        match &*self.type_name(shape) {
-            "bool" => "uchar".into(),
-            name => name.into(),
-        }
     }
 }
 

@@ -30,7 +30,8 @@ pub(crate) struct Dialect {
     /// `f16` is converted without `vload_half` and `vstore_half`.
     pub own_halves: bool,
     /// A struct is cleared, and read from memory, one scalar at a time. In Mesa 22.3, `= {0}` crashes
-    /// Clover, and rusticl copies a struct from a constant array wrongly.
+    /// Clover, and rusticl copies a struct from a constant array wrongly. Both also copy short
+    /// members wrongly, so those of a variable are widened to 32 bits.
     pub by_scalars: bool,
     /// Functions are inlined. Oclgrind cannot run what that makes of those that return structs.
     pub optimises: bool,
@@ -117,7 +118,8 @@ pub(crate) struct Writer {
     pub dialect: Dialect,
     pub program: Program,
     pub(super) nodes: Vec<Node>,
-    pub(super) types: HashMap<Shape, String>,
+    /// The name of each type, by its shape and whether its members are widened.
+    pub(super) types: HashMap<(Shape, bool), String>,
     pub(super) bound_ids: HashMap<Bound, BoundId>,
     /// Whether each bound differs between indices.
     pub(super) varying: Vec<bool>,
