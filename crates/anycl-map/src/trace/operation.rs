@@ -69,10 +69,12 @@ impl Writer {
             node = self.compute(result, &expression, node.facts.bound);
         }
         if is_checked && node.facts.bound.is_none() && self.dialect.narrow {
-            let only_divides = ["div", "rem", "clamp", "step"]
-                .iter()
-                .any(|it| name == Some(it));
-            self.program.may_outgrow |= (ty.is_size() || result.is_size()) && !only_divides;
+            // These fail alike in any width. A signed division does not, at `i32::MIN / -1`.
+            let fails_alike = match name {
+                Some("div" | "rem") => ty.class == Class::Unsigned,
+                _ => matches!(name, Some("clamp" | "step")),
+            };
+            self.program.may_outgrow |= (ty.is_size() || result.is_size()) && !fails_alike;
         }
         if name == Some("min") {
             node.facts.at_most = nodes.into_iter().flat_map(|it| it.facts.at_most).collect();

@@ -413,4 +413,18 @@ pub fn check_widening(engine: &Engine) {
                 .eq(range.map(|i| 1u32 + (i * i % 1000) as u32))
         );
     }
+    let mut y = engine.buffer::<f32>(1).unwrap();
+    let call = opposite::with(i32::MIN as isize);
+    engine.compute(0..1, call, &mut y).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [-(i32::MIN as f32)]);
+}
+
+/// The divisor is in a `mut` variable, so no proof knows its value.
+#[anycl::kernel]
+fn opposite(_: usize, a: isize) -> f32 {
+    let mut divisor = 1;
+    if a < 0 {
+        divisor = -1;
+    }
+    (a / divisor) as f32
 }
