@@ -235,7 +235,14 @@ impl<'a> Body<'a> {
             local.init.as_ref().map(|it| &*it.expr),
         );
         if let (Some(name), Some(Expr::Closure(closure))) = (name, value.map(bare)) {
-            let closure = self.named_closure(closure);
+            let closure = match ty {
+                Some(ty) => Err(unsupported(
+                    ty,
+                    "give a closure a type",
+                    "give one to each parameter",
+                )),
+                None => self.named_closure(closure),
+            };
             self.scope.push((name.unraw(), Meaning::Closure));
             let Both { host, trace, .. } = closure?;
             return Ok(Both::empty(
@@ -305,7 +312,7 @@ impl<'a> Body<'a> {
             Expr::Cast(cast) => self.cast(cast),
             Expr::Call(call) => self.call(call),
             Expr::MethodCall(call) => self.method(call),
-            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::Macro(call) => self.rewritten(crate::patterns::expand_macro(&call.mac)),
             Expr::Tuple(tuple) if tuple.elems.is_empty() => Ok(Both {
                 host: quote!(()),
                 ..nothing()

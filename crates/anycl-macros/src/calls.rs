@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, ExprCall, ExprMethodCall, ExprPath, PathArguments, RangeLimits, parse_quote};
 
 use crate::body::{Body, Both, Meaning, bare, constant, gate, private, tracer};
-use crate::iterators::{ADAPTERS, CONSUMERS};
+use crate::iterators::{ADAPTERS, CONSUMERS, gives_sequence};
 use crate::operators::{literal_within, operation};
 use crate::signature::unsupported;
 
@@ -97,6 +97,15 @@ impl Body<'_> {
             }
             ("is_empty", _, []) => parse_quote!(#receiver.len() == 0),
             ("as_slice", _, []) => return Ok(self.as_slice(receiver)),
+            ("map", ..) if gives_sequence(call) => self.map_array(call)?,
+            ("__blank", _, []) => {
+                let (p, Both { host, trace, .. }) = (private(span), self.read(receiver));
+                let trace = quote_spanned!(span=> #t.blank(#trace));
+                return Ok(Both::value(
+                    quote_spanned!(span=> #p::ops::blank(#host)),
+                    trace,
+                ));
+            }
             ("clone", _, []) => return Ok(self.read(receiver)),
             ("into", _, []) => return Ok(operation("from", None, span, vec![self.read(receiver)])),
             ("sin_cos", _, []) => parse_quote!({ let #a = *#receiver; (#a.sin(), #a.cos()) }),
@@ -193,6 +202,19 @@ impl Body<'_> {
             return self.call_in_type(call, ty, &name);
         }
         let (mut path, span) = (function.path.clone(), function.span());
+        let names = Vec::from_iter(path.segments.iter().map(|it| it.ident.to_string()));
+        match Vec::from_iter(names.iter().map(String::as_str))[..] {
+            ["std" | "core", "cmp", name @ ("min" | "max")]
+                if path.segments[2].arguments.is_none() =>
+            {
+                return self.call_in_type(call, None, name);
+            }
+            ["std" | "core", "array" | "cmp" | "iter" | "mem", _] => {
+                let instead = "write it out with loops and assignments";
+                return Err(unsupported(function, "call this function", instead));
+            }
+            _ => {}
+        }
         let is_closure = self.meaning(&call.func) == Some(Meaning::Closure);
         if path.is_ident(&self.signature.name) && !is_closure {
             return Err(unsupported(call, "call itself", "write a loop"));

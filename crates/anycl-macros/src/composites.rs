@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprArray, ExprRepeat, ExprStruct, ExprTuple, Member};
 
-use crate::body::{Body, Both, gate, tracer};
+use crate::body::{Body, Both, gate, private, tracer};
 
 /// The name by which the tracer knows a field.
 pub fn name_of(member: &Member) -> String {
@@ -49,7 +49,7 @@ impl Body<'_> {
         let (path, base) = (&literal.path, literal.rest.as_deref());
         self.compose(parts.collect(), base, literal.span(), |parts, base| {
             let (members, base) = (literal.fields.iter().map(|it| &it.member), base.into_iter());
-            quote!(#path { #(#members: #parts,)* #(..#base)* })
+            quote_spanned!(literal.span()=> #path { #(#members: #parts,)* #(..#base)* })
         })
     }
 
@@ -83,9 +83,11 @@ impl Body<'_> {
         let [host, witness] =
             [hosts, witnesses].map(|it| literal(&it[..parts.len()], it.get(parts.len())));
         let (g, t, names) = (gate(), tracer(), parts.iter().map(|part| &part.0));
-        let base = held
-            .get(parts.len())
-            .map_or(quote!(#t.nothing()), |held| quote!(#held));
+        let p = private(span);
+        let base = held.get(parts.len()).map_or(
+            quote_spanned!(span=> #p::Val::NOTHING),
+            |held| quote!(#held),
+        );
         Both::value(
             quote_spanned!(span=> #g.pass(#host)),
             quote_spanned! {span=> {

@@ -9,7 +9,7 @@ use syn::{
     Lifetime, Pat, RangeLimits, ReturnType, parse_quote,
 };
 
-use crate::body::{Body, Both, Meaning, bare, private, tracer};
+use crate::body::{Body, Both, Meaning, bare, gate, private, tracer};
 use crate::signature::{Parameter, erase, traced, unsupported};
 
 /// The variable that holds a traced loop: the innermost, or the one with a label. That one has the
@@ -129,7 +129,7 @@ impl Body<'_> {
                 }
                 Some(Parameter { name, .. }) => {
                     let last = it.expr.iter();
-                    self.expression(&parse_quote!({ #(#last;)* *#name }))
+                    self.expression(&parse_quote!({ #((#last);)* *#name }))
                 }
                 // The signature has been refused, or rustc reports the missing value.
                 None => it
@@ -138,9 +138,9 @@ impl Body<'_> {
                     .map(|value| self.expression(value))
                     .unwrap_or_default(),
             };
-        let (t, result, span) = (tracer(), traced(&signature.result), it.span());
+        let (g, t, result, span) = (gate(), tracer(), traced(&signature.result), it.span());
         Ok(Both::empty(
-            quote_spanned!(span=> return ::core::result::Result::Ok(#host)),
+            quote_spanned!(span=> return ::core::result::Result::Ok(#g.pass(#host))),
             quote_spanned!(span=> #t.leave::<#result, _>(#trace)),
         ))
     }
@@ -162,7 +162,7 @@ impl Body<'_> {
         self.scope
             .extend(names.iter().map(|name| (name.clone(), Meaning::Fixed)));
         let Both { host, trace, empty } =
-            self.block(&parse_quote!({ #(let #patterns = #names;)* #body }));
+            self.block(&parse_quote!({ #(let #patterns = #names;)* (#body) }));
         self.scope.truncate(outer);
         let result = match &closure.output {
             ReturnType::Type(_, ty) => erase(ty)?,

@@ -6,6 +6,8 @@
 //! rustc checks the function as it was written, then the traced copy, and then all else. A gate
 //! before each of the later two keeps it quiet once an earlier one has failed.
 
+use std::collections::HashSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -51,14 +53,14 @@ pub fn generate(
     let Both { host, trace, .. } = body.function(&function.block);
     errors.append(&mut body.errors);
     // A rewritten expression may be there twice, and so may its error.
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     errors.retain(|error| seen.insert((error.to_string(), format!("{:?}", error.span()))));
     let (ordinary, original, [host, call, definition], callees) = match errors.is_empty() {
         true => (
             ordinary(function, signature, &after_trace),
-            original(function, body.needs_real),
+            original(function, signature, body.needs_real),
             [
-                quote!(#after_trace #(let #names = #g.pass(#names);)* ::core::result::Result::Ok(#host)),
+                quote!(#after_trace #(let #names = #g.pass(#names);)* ::core::result::Result::Ok(#g.pass(#host))),
                 quote!(#after_trace #g.pass(#t).call(Self::__definition #turbofish(), &[#(#names.untyped()),*])),
                 quote!(|#t| { #after_original let #t = #g.pass(#t); #(let #names = #declarations;)* #trace }),
             ],
@@ -75,14 +77,15 @@ pub fn generate(
             )
         }
     };
-    let with = signature.bound().map(|bound| {
-        with(
+    let with = match signature.bound() {
+        Some(bound) => with(
             function,
             signature,
             bound,
             errors.is_empty().then_some(&after_trace),
-        )
-    });
+        ),
+        None => refusing_with(function, errors.is_empty()),
+    };
     let errors = errors.into_iter().map(syn::Error::into_compile_error);
 
     let allowed = lints(function, &["allow"]);
@@ -243,8 +246,9 @@ fn lints<'a>(function: &'a ItemFn, levels: &'a [&str]) -> impl Iterator<Item = &
     attributes.filter(|meta| levels.iter().any(|level| meta.path().is_ident(level)))
 }
 
-/// The function as it was written. It never runs, but rustc checks and lints it.
-fn original(function: &ItemFn, needs_real: bool) -> TokenStream {
+/// The function as it was written. It never runs, but rustc checks and lints it. A type in its
+/// signature that kernels lack is reported here, once, and not at each use.
+fn original(function: &ItemFn, signature: &Signature, needs_real: bool) -> TokenStream {
     let (p, lints) = (
         private(Span::call_site()),
         lints(function, &["allow", "warn", "deny"]),
@@ -264,14 +268,39 @@ fn original(function: &ItemFn, needs_real: bool) -> TokenStream {
             FnArg::Receiver(_) => None,
         })
         .unzip();
-    let bounds = &generics.where_clause;
+    let (bounds, mut seen) = (&generics.where_clause, HashSet::new());
+    let checks = (signature.parameters.iter().map(|one| &one.ty))
+        .chain([&signature.result])
+        .map(|ty| traced(slice_element(ty).unwrap_or(ty)))
+        .filter(|ty| seen.insert(ty.to_token_stream().to_string()))
+        .map(|ty| quote!(#p::check_type::<#ty>();));
     let real = needs_real.then(|| quote!(#[allow(unused_imports)] use #p::Real as _;));
     quote! {
         #(#[#lints])*
         #[allow(unstable_name_collisions)]
         const fn __original #generics () #bounds {
             #real
+            #(#checks)*
             let _: fn(#(#types),*) #output = |#(#patterns),*| #block;
+        }
+    }
+}
+
+/// The `f::with` of a function that no engine can run. A call of it is an error that `explains` why,
+/// unless the function has an error of its own.
+fn refusing_with(function: &ItemFn, explains: bool) -> TokenStream {
+    let (p, visibility) = (private(Span::call_site()), &function.vis);
+    let parameters = function
+        .sig
+        .inputs
+        .iter()
+        .skip(1)
+        .map(|_| quote!(_: impl ::core::marker::Sized));
+    let bound = explains.then(|| quote!(where &'input (): #p::Runnable));
+    quote! {
+        #[doc(hidden)]
+        #visibility fn with<'input, T>(#(#parameters),*) -> ::anycl::Call<'input, T> #bound {
+            loop {}
         }
     }
 }
@@ -291,6 +320,10 @@ fn with(
         },
     ) = (&function.vis, signature);
     let mut generics = function.sig.generics.clone();
+    if open_gate.is_none() {
+        // The bound that implies this may be the very thing that is missing.
+        (generics.type_params_mut()).for_each(|it| it.bounds.push(parse_quote!('input)));
+    }
     generics
         .params
         .insert(0, GenericParam::Lifetime(parse_quote!('input)));

@@ -12,6 +12,7 @@ use syn::{
 };
 
 use crate::body::{Body, Meaning, bare, private};
+use crate::patterns::expand_macro;
 use crate::places::referent;
 use crate::signature::unsupported;
 
@@ -31,6 +32,8 @@ struct Iterator {
     element: Expr,
     /// Whether `element` calls a closure.
     has_calls: bool,
+    /// Whether one of those closures may change a variable.
+    has_effects: bool,
     /// What ends the loop before it computes an element.
     limits: Vec<Stmt>,
     /// What is then done, which may skip the round. `value` names the outcome.
@@ -38,8 +41,9 @@ struct Iterator {
     value: Ident,
     /// The variable that first holds `element`.
     first: Ident,
-    /// Whether a stage counts elements, which fixes their order.
-    is_counted: bool,
+    /// Whether the elements must come in this order: a stage counts them, or Rust would reverse them
+    /// only after calling a closure with effects on those that are cut off.
+    is_ordered: bool,
 }
 
 impl Body<'_> {
@@ -95,6 +99,22 @@ impl Body<'_> {
         Ok(parse_quote!({ #(#statements)* #total }))
     }
 
+    /// `array.map(function)`, which unlike an iterator's `map` computes every element at once.
+    pub fn map_array(&mut self, call: &ExprMethodCall) -> syn::Result<Expr> {
+        refuse_turbofish(call)?;
+        let (array, [function]) = (&call.receiver, &Vec::from_iter(&call.args)[..]) else {
+            return Err(wrong_arguments(call));
+        };
+        let [old, new, k, value] = [(); 4].map(|()| self.temporary(&call.method));
+        let result = self.apply(function, &[&value])?;
+        Ok(parse_quote_spanned!(call.method.span()=> {
+            let #old = *(#array);
+            let mut #new = #old.__blank();
+            for #k in 0..#old.len() { let #value = #old[#k]; #new[#k] = #result; }
+            #new
+        }))
+    }
+
     /// Computes a value once, before the loop.
     fn keep(&mut self, setup: &mut Vec<Stmt>, value: Expr) -> Ident {
         let name = self.temporary(&value);
@@ -109,19 +129,19 @@ impl Body<'_> {
         counter: Ident,
         element: Expr,
     ) -> Iterator {
-        let (first, limits, stages) = (self.temporary(&element), Vec::new(), Vec::new());
-        let (value, has_calls, is_counted) = (first.clone(), false, false);
+        let first = self.temporary(&element);
         let mut it = Iterator {
             setup,
             len: None,
             counter,
             element,
-            has_calls,
-            limits,
-            stages,
-            value,
+            has_calls: false,
+            has_effects: false,
+            limits: Vec::new(),
+            stages: Vec::new(),
+            value: first.clone(),
             first,
-            is_counted,
+            is_ordered: false,
         };
         self.set_len(&mut it, len);
         it
@@ -187,7 +207,13 @@ impl Body<'_> {
                 let element = parse_quote_spanned!(span=> #a.__advance(#k));
                 Ok(self.source(setup, len, k, element))
             }
-            Expr::MethodCall(call) if call.method != "as_slice" => self.adapt(call),
+            Expr::MethodCall(call) if !gives_sequence(call) => self.adapt(call),
+            // The copies have no `&mut`, so they would lose what is written through the items.
+            sequence if self.meaning(sequence) == Some(Meaning::Element) => Err(unsupported(
+                sequence,
+                "loop over its `&mut`",
+                "index it, or read it through `iter`",
+            )),
             sequence => Ok(self.elements(sequence, None)),
         }
     }
@@ -200,7 +226,10 @@ impl Body<'_> {
                 return Ok(self.elements(&call.receiver, Some((&name, size))));
             }
             _ if crate::calls::find(ADAPTERS, &name).is_none() => {
-                let instead = "write a `for` loop, with `if` and `break`";
+                let instead = match &*name {
+                    "iter_mut" => "write a `for` loop that indexes",
+                    _ => "write a `for` loop, with `if` and `break`",
+                };
                 return Err(unsupported(
                     &call.method,
                     &format!("use the method `{name}`"),
@@ -209,6 +238,7 @@ impl Body<'_> {
             }
             _ => {}
         }
+        refuse_turbofish(call)?;
         let mut it = self.iterator(&call.receiver)?;
         let (len, value, k) = (
             it.len.clone(),
@@ -220,7 +250,7 @@ impl Body<'_> {
         let can_jump = is_direct && !it.has_calls;
         match (&*name, &arguments[..]) {
             ("into_iter" | "copied" | "cloned", []) => {}
-            ("rev", []) => match len.filter(|_| !it.is_counted) {
+            ("rev", []) => match len.filter(|_| !it.is_ordered) {
                 Some(len) => it.reindex(&k, parse_quote!(#len - 1 - #k)),
                 None => {
                     let instead = "put `rev` before `map` and `filter`, on a range with an end";
@@ -231,6 +261,7 @@ impl Body<'_> {
                 let result = self.apply(function, &[&value])?;
                 self.then(&mut it, result);
                 it.has_calls = true;
+                it.has_effects |= self.uses(function).has_state;
             }
             ("filter", [function]) => {
                 let test = self.apply(function, &[&value])?;
@@ -277,6 +308,7 @@ impl Body<'_> {
                     element,
                     stages,
                     has_calls,
+                    has_effects,
                     ..
                 } = self.iterator(other)?;
                 if !stages.is_empty() {
@@ -289,6 +321,7 @@ impl Body<'_> {
                 }
                 it.setup.extend(setup);
                 it.has_calls |= has_calls;
+                it.has_effects |= has_effects;
                 let position = self.limit(&mut it, len);
                 self.then(
                     &mut it,
@@ -329,7 +362,7 @@ impl Body<'_> {
             parse_quote!(let #position = #count;),
             parse_quote!(#count += 1;),
         ]);
-        it.is_counted = true;
+        it.is_ordered = true;
         [position, count]
     }
 
@@ -341,6 +374,7 @@ impl Body<'_> {
                 (a, b) => a.or(b),
             };
             self.set_len(it, len);
+            it.is_ordered |= it.has_effects;
             return it.counter.clone();
         }
         let [position, count] = self.count(it);
@@ -362,7 +396,7 @@ impl Body<'_> {
             self.temporary(closure),
         );
         Ok(match &closure.output {
-            ReturnType::Default => parse_quote!({ #(let #patterns = #arguments;)* #body }),
+            ReturnType::Default => parse_quote!({ #(let #patterns = #arguments;)* (#body) }),
             ReturnType::Type(_, ty) => {
                 parse_quote!({ #(let #patterns = #arguments;)* let #result: #ty = #body; #result })
             }
@@ -371,13 +405,34 @@ impl Body<'_> {
 
     /// Refuses a closure that would mean something else if it were written out at each call.
     pub fn check_closure(&self, closure: &ExprClosure) -> syn::Result<()> {
-        let mut check = ClosureCheck {
+        let uses = self.uses(&closure.body);
+        match (
+            uses.leave,
+            uses.variable.filter(|_| closure.capture.is_some()),
+        ) {
+            (Some(it), _) => Err(unsupported(
+                it,
+                "return from a closure",
+                "use `if` and `else`",
+            )),
+            (_, Some(it)) => Err(unsupported(
+                it,
+                "move a `mut` variable into a closure",
+                "remove `move`",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn uses(&self, expression: &Expr) -> Uses<'_> {
+        let mut uses = Uses {
             body: self,
-            moves: closure.capture.is_some(),
-            error: None,
+            leave: None,
+            variable: None,
+            has_state: false,
         };
-        check.visit_expr_mut(&mut closure.body.clone());
-        check.error.map_or(Ok(()), Err)
+        uses.visit_expr_mut(&mut expression.clone());
+        uses
     }
 }
 
@@ -422,26 +477,53 @@ fn wrong_arguments(call: &ExprMethodCall) -> syn::Error {
     unsupported(&call.method, &what, "pass those that `Iterator` takes")
 }
 
-struct ClosureCheck<'a> {
-    body: &'a Body<'a>,
-    moves: bool,
-    error: Option<syn::Error>,
+/// The rewritten loop has no place for these types, and other types might be inferred without them.
+fn refuse_turbofish(call: &ExprMethodCall) -> syn::Result<()> {
+    let what = format!("give types to `{}`", call.method);
+    (call.turbofish.as_ref()).map_or(Ok(()), |types| {
+        Err(unsupported(types, &what, "put them on the closure"))
+    })
 }
 
-impl VisitMut for ClosureCheck<'_> {
+/// Whether a method may give an array or a slice. No variable holds an iterator, so a `map` that
+/// follows neither a range nor an iterator's method is that of an array.
+pub fn gives_sequence(call: &ExprMethodCall) -> bool {
+    match bare(&call.receiver) {
+        _ if call.method == "as_slice" || call.method == "fold" => true,
+        Expr::Range(_) => false,
+        Expr::MethodCall(before) if !gives_sequence(before) => false,
+        _ => call.method == "map" || call.method == "clone",
+    }
+}
+
+/// What the body of a closure uses.
+struct Uses<'a> {
+    body: &'a Body<'a>,
+    /// Its first `return`, and the first outer variable in it that can change.
+    leave: Option<Expr>,
+    variable: Option<Expr>,
+    /// Whether it has such a variable, or another closure, which may have one.
+    has_state: bool,
+}
+
+impl VisitMut for Uses<'_> {
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
-        let may_change = matches!(
-            self.body.meaning(expression),
-            Some(Meaning::Mutable | Meaning::Element)
-        );
-        let (what, instead) = match expression {
-            Expr::Return(_) => ("return from a closure", "use `if` and `else`"),
-            _ if self.moves && may_change => {
-                ("move a `mut` variable into a closure", "remove `move`")
+        match self.body.meaning(expression) {
+            Some(Meaning::Mutable | Meaning::Element) => {
+                self.variable.get_or_insert(expression.clone());
+                self.has_state = true;
             }
-            _ => return visit_mut::visit_expr_mut(self, expression),
-        };
-        self.error
-            .get_or_insert(unsupported(&*expression, what, instead));
+            Some(Meaning::Closure) => self.has_state = true,
+            _ if matches!(expression, Expr::Return(_)) => {
+                self.leave.get_or_insert(expression.clone());
+            }
+            _ => visit_mut::visit_expr_mut(self, expression),
+        }
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if let Ok(mut expansion) = expand_macro(call) {
+            self.visit_expr_mut(&mut expansion);
+        }
     }
 }

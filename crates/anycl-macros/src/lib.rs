@@ -10,6 +10,9 @@
 //! - Both copies leave out references, except those to slices. Nothing changes while it is
 //!   borrowed, so a reference means the same as a copy.
 //! - Patterns, `match` and iterators are first rewritten as `let`, `if` and `for`.
+//!
+//! A rewrite puts brackets around any of the user's expressions that starts a statement. Without
+//! them, `if a { b } else { c } * d` would be read there as two statements.
 #![forbid(unsafe_code)]
 
 mod body;

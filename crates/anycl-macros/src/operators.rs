@@ -21,7 +21,7 @@ pub fn operation(name: &str, ty: Option<TokenStream>, span: Span, operands: Vec<
     // Some traits also name the types of an operand and of the result.
     let other = match name {
         "from" => quote_spanned!(span=> <_>),
-        "plus" | "minus" | "times" | "over" => quote_spanned!(span=> <_, _>),
+        "plus" | "minus" | "times" | "over" | "new" | "from_polar" => quote_spanned!(span=> <_, _>),
         _ => quote!(),
     };
     let check = find(FALLIBLE, name).map(|_| quote_spanned!(span=> ?));

@@ -2,9 +2,11 @@
 
 use syn::parse::ParseStream;
 use syn::spanned::Spanned;
-use syn::{Arm, Expr, Ident, Local, Pat, RangeLimits, Stmt, Token, parse_quote};
+use syn::{
+    Arm, Expr, Ident, Local, Pat, RangeLimits, Stmt, Token, parse_quote, parse_quote_spanned,
+};
 
-use crate::body::{Body, Both, Meaning};
+use crate::body::{Body, Meaning};
 use crate::signature::unsupported;
 
 /// What a pattern asks of a value, and the variables that it binds.
@@ -74,46 +76,20 @@ impl Body<'_> {
                 (parts.tests).extend(
                     arm.guard
                         .iter()
-                        .map(|(_, it)| parse_quote!({ #(#lets)* #it })),
+                        .map(|(_, it)| parse_quote!({ #(#lets)* (#it) })),
                 );
-                let block: Expr = parse_quote!({ #(#lets)* #body });
+                let block: Expr = parse_quote!({ #(#lets)* (#body) });
                 cases.push((parts.test(), block));
             }
         }
-        // rustc has checked that some arm matches, so the last needs no test.
-        let Some((_, last)) = cases.pop() else {
+        // rustc has checked that some arm matches, so the last test only helps to infer types.
+        let Some((test, last)) = cases.pop() else {
             return Err(unsupported(value, "match with no arms", "add one"));
         };
         let (tests, blocks): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
-        Ok(parse_quote!({ let #held = #value; #(if #tests #blocks else)* #last }))
-    }
-
-    /// `matches!` is the one macro that a kernel may use.
-    pub fn macro_call(&mut self, call: &syn::Macro) -> syn::Result<Both> {
-        if call
-            .path
-            .segments
-            .last()
-            .is_none_or(|name| name.ident != "matches")
-        {
-            let instead = "write the code out, and check or print outside the kernel";
-            return Err(unsupported(
-                call,
-                "use macros other than `matches!`",
-                instead,
-            ));
-        }
-        let simpler = call.parse_body_with(|input: ParseStream<'_>| {
-            let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
-            let pattern = Pat::parse_multi_with_leading_vert(input)?;
-            let guard = input
-                .parse::<Option<Token![if]>>()?
-                .map(|_| input.parse::<Expr>());
-            let guard = guard.transpose()?.into_iter();
-            input.parse::<Option<Token![,]>>()?;
-            Ok(parse_quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
-        });
-        self.rewritten(simpler)
+        Ok(
+            parse_quote!({ let #held = #value; #(if #tests #blocks else)* { let _ = #test; #last } }),
+        )
     }
 
     /// A name in a pattern that may fail is a constant if it looks like one. If that is wrong, the
@@ -143,7 +119,9 @@ impl Body<'_> {
                 ));
             }
             Pat::Ident(it) if may_fail && it.subpat.is_none() && self.is_constant(&it.ident) => {
-                parts.tests.push(parse_quote!(#value == #it));
+                parts
+                    .tests
+                    .push(parse_quote_spanned!(it.span()=> #value == #it));
             }
             Pat::Ident(it) => {
                 if let Some((_, subpattern)) = &it.subpat {
@@ -161,7 +139,9 @@ impl Body<'_> {
                     .lets
                     .push(parse_quote!(let #mutability #name = #value;));
             }
-            Pat::Lit(_) | Pat::Path(_) => parts.tests.push(parse_quote!(#value == #pattern)),
+            Pat::Lit(_) | Pat::Path(_) => parts
+                .tests
+                .push(parse_quote_spanned!(pattern.span()=> #value == #pattern)),
             Pat::Range(range) => {
                 parts.tests.extend(
                     range
@@ -238,6 +218,34 @@ impl Body<'_> {
         }
         Ok(())
     }
+}
+
+/// Writes `matches!`, the one macro that a kernel may use, as a `match`.
+pub fn expand_macro(call: &syn::Macro) -> syn::Result<Expr> {
+    if call
+        .path
+        .segments
+        .last()
+        .is_none_or(|name| name.ident != "matches")
+    {
+        let instead = "write the code out, and check or print outside the kernel";
+        return Err(unsupported(
+            call,
+            "use macros other than `matches!`",
+            instead,
+        ));
+    }
+    call.parse_body_with(|input: ParseStream<'_>| {
+        let (value, _): (Expr, Token![,]) = (input.parse()?, input.parse()?);
+        let pattern = Pat::parse_multi_with_leading_vert(input)?;
+        let guard = input
+            .parse::<Option<Token![if]>>()?
+            .map(|_| input.parse::<Expr>());
+        let guard = guard.transpose()?.into_iter();
+        input.parse::<Option<Token![,]>>()?;
+        let value = quote::quote_spanned!(value.span()=> (#value));
+        Ok(parse_quote!(match #value { #pattern #(if #guard)* => true, _ => false }))
+    })
 }
 
 fn alternatives_of(pattern: &Pat) -> Vec<&Pat> {

@@ -106,7 +106,8 @@ impl Body<'_> {
         if range.start.is_none() && range.end.is_none() {
             return self.as_slice(sequence);
         }
-        let (span, whole) = (sequence.span(), self.sequence(sequence, false));
+        // The slice is read first, as its variable may change while the ends are computed.
+        let (span, whole) = (sequence.span(), self.as_slice(sequence));
         let start = self.expression(range.start.as_deref().unwrap_or(&parse_quote!(0)));
         let end = range.end.as_ref().map(|end| match range.limits {
             RangeLimits::HalfOpen(_) => self.expression(end),
@@ -118,7 +119,7 @@ impl Body<'_> {
         let [e, f] = ends.unwrap_or_else(|| [quote!(#option::None), quote!(#option::None)]);
         let [a, b, c, d] = [whole.host, start.host, whole.trace, start.trace];
         Both::value(
-            quote_spanned!(span=> (#p::sub_slice(&(#a)[..], #b, #e)?)),
+            quote_spanned!(span=> (#p::sub_slice(#a, #b, #e)?)),
             quote_spanned!(span=> #t.sub_slice(#c, #d, #f)),
         )
     }

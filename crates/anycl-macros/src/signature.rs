@@ -3,7 +3,12 @@
 use proc_macro2::Span;
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, FnArg, GenericParam, Ident, Pat, ReturnType, Type, parse_quote};
+use syn::{
+    Error, FnArg, GenericParam, Generics, Ident, Pat, ReturnType, Type, TypeParamBound,
+    WherePredicate, parse_quote,
+};
+
+use crate::calls::find;
 
 pub struct Signature {
     pub name: Ident,
@@ -135,6 +140,15 @@ impl Signature {
         if let Some(lifetime) = signature.generics.params.iter().find(is_lifetime) {
             errors.push(unsupported(lifetime, "name a lifetime", "leave it out"));
         }
+        for name in unbounded(&signature.generics) {
+            let instead =
+                "add `anycl::Real` to compute with it, or `anycl::KernelValue` to copy it";
+            errors.push(unsupported(
+                name,
+                "use a type with only these bounds",
+                instead,
+            ));
+        }
         let (mut parameters, mut updates, before) = (Vec::<Parameter>::new(), false, errors.len());
         for (position, input) in signature.inputs.iter().enumerate() {
             let FnArg::Typed(input) = input else {
@@ -208,6 +222,28 @@ impl Parameter {
     pub fn is_dereferenced(&self) -> bool {
         references(&self.written) > references(&self.ty)
     }
+}
+
+/// The type parameters whose bounds are all known to say too little for a kernel.
+fn unbounded(generics: &Generics) -> impl Iterator<Item = &Ident> {
+    const STANDARD: &str = "Copy Clone Default Debug Send Sync Sized PartialEq PartialOrd Ord \
+        From Into Add Sub Mul Div Neg AddAssign SubAssign MulAssign DivAssign Sum";
+    let is_foreign = |bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(it) => it.path.segments.iter().any(|segment| {
+            segment.ident == "num_traits" || find(STANDARD, &segment.ident.to_string()).is_some()
+        }),
+        _ => true,
+    };
+    let adds_nothing =
+        |it: &_| matches!(it, WherePredicate::Type(it) if it.bounds.iter().all(is_foreign));
+    let is_all = generics
+        .where_clause
+        .iter()
+        .flat_map(|it| &it.predicates)
+        .all(adds_nothing);
+    (generics.type_params())
+        .filter(move |it| is_all && it.bounds.iter().all(is_foreign))
+        .map(|it| &it.ident)
 }
 
 /// The erased type of a parameter or a result. Only the former may be a reference to a value.

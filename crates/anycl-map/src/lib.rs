@@ -52,7 +52,7 @@ pub mod __private {
 
     pub use crate::call::Argument;
     pub use crate::fault::{Failure, Fault, index, index_mut, or_panic, sub_slice};
-    pub use crate::gate::{Gate, Open};
+    pub use crate::gate::{Gate, Open, Runnable, check_type};
     pub use crate::host::{Batch, HostArgument};
     pub use crate::ops::{self, Real};
     pub use crate::trace::{Coerce, Loop, Tracer, Untyped, Val};

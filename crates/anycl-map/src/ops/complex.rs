@@ -15,13 +15,13 @@ impl<T: Real> Totals for C<T> {
 /// whose `host` may fail.
 macro_rules! formulas {
     ($(
-        $name:ident $(<$other:ty>)? for $self:ty:
+        $name:ident $(<$($other:ty),*>)? for $self:ty:
         $function:ident($($parameter:ident: $type:ty),*) -> $result:tt $body:block
     )*) => {$(
         #[anycl_macros::kernel]
         fn $function<T: Real>($($parameter: $type),*) -> result!(value $result) $body
 
-        impl<T: Real> $name $(<$other, C<T>>)? for $self {
+        impl<T: Real> $name $(<$($other),*>)? for $self {
             #[inline]
             fn host($($parameter: $type),*) -> result!(host $result) {
                 outcome!($result $function($($parameter),*))
@@ -49,7 +49,8 @@ macro_rules! mixed {
     ($($name:ident $same:ident $result:tt $same_result:tt)*) => {$(
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot use this operator between `{Self}` and `{B}`",
-            label = "use it between numbers of one type"
+            label = "use it between numbers of one type",
+            note = "for a struct, write a function marked `#[kernel]`; a generic type needs the bound `anycl::Real`"
         )]
         pub trait $name<B, R>: Sized {
             fn host(a: Self, b: B) -> result!(host $result);
@@ -92,18 +93,32 @@ impl<T: Real> Parts for C<T> {
 
 /// Gives a value back, with the type that a constructor such as `Complex::new` makes.
 #[inline]
-pub fn made_by<A, R>(_: impl Fn(A, A) -> R, value: R) -> R {
+pub fn made_by<A, B, R>(_: impl Fn(A, B) -> R, value: R) -> R {
     value
 }
 
 /// The same for a traced value.
-pub fn traced_by<A, R>(_: impl Fn(A, A) -> R, value: Val<R>) -> Val<R> {
+pub fn traced_by<A, B, R>(_: impl Fn(A, B) -> R, value: Val<R>) -> Val<R> {
     value
 }
 
+macro_rules! constructors {
+    ($($name:ident)*) => {$(
+        #[diagnostic::on_unimplemented(
+            message = "a kernel cannot call this function of `{Self}`",
+            label = "write a struct literal, or a free function marked `#[kernel]`"
+        )]
+        pub trait $name<A, B>: Sized {
+            fn host(a: A, b: B) -> Self;
+
+            fn trace(t: &Tracer, a: Val<A>, b: Val<B>) -> Val<Self>;
+        }
+    )*};
+}
+
+constructors!(new from_polar);
+
 operations! {
-    new: Parts(re: Self::Part, im: Self::Part) -> Self {}
-    from_polar: Parts(r: Self::Part, theta: Self::Part) -> Self {}
     conj: Parts(a: Self) -> Self {}
     inv: Parts(a: Self) -> Self {}
     norm_sqr: Parts(a: Self) -> (Self::Part) {}
@@ -114,8 +129,8 @@ operations! {
 }
 
 formulas! {
-    new for C<T>: of_parts(re: T, im: T) -> (C<T>) { C { re, im } }
-    from_polar for C<T>: of_polar(r: T, theta: T) -> (C<T>) {
+    new<T, T> for C<T>: of_parts(re: T, im: T) -> (C<T>) { C { re, im } }
+    from_polar<T, T> for C<T>: of_polar(r: T, theta: T) -> (C<T>) {
         C::new(r * theta.cos(), r * theta.sin())
     }
     conj for C<T>: conjugate(a: C<T>) -> (C<T>) { C::new(a.re, -a.im) }
@@ -137,12 +152,12 @@ formulas! {
     div for C<T>: quotient(a: C<T>, b: C<T>) -> [C<T>] {
         C::new(a.re * b.re + a.im * b.im, a.im * b.re - a.re * b.im) / b.norm_sqr()
     }
-    plus<T> for C<T>: plus_real(a: C<T>, b: T) -> (C<T>) { C::new(a.re + b, a.im) }
-    minus<T> for C<T>: minus_real(a: C<T>, b: T) -> (C<T>) { C::new(a.re - b, a.im) }
-    times<T> for C<T>: times_real(a: C<T>, b: T) -> (C<T>) { a.scale(b) }
-    over<T> for C<T>: over_real(a: C<T>, b: T) -> [C<T>] { a.unscale(b) }
-    plus<C<T>> for T: real_plus(a: T, b: C<T>) -> (C<T>) { C::new(a + b.re, b.im) }
-    minus<C<T>> for T: real_minus(a: T, b: C<T>) -> (C<T>) { C::new(a - b.re, T::ZERO - b.im) }
-    times<C<T>> for T: real_times(a: T, b: C<T>) -> (C<T>) { b.scale(a) }
-    over<C<T>> for T: real_over(a: T, b: C<T>) -> [C<T>] { C::new(a * b.re / b.norm_sqr(), T::ZERO - a * b.im / b.norm_sqr()) }
+    plus<T, C<T>> for C<T>: plus_real(a: C<T>, b: T) -> (C<T>) { C::new(a.re + b, a.im) }
+    minus<T, C<T>> for C<T>: minus_real(a: C<T>, b: T) -> (C<T>) { C::new(a.re - b, a.im) }
+    times<T, C<T>> for C<T>: times_real(a: C<T>, b: T) -> (C<T>) { a.scale(b) }
+    over<T, C<T>> for C<T>: over_real(a: C<T>, b: T) -> [C<T>] { a.unscale(b) }
+    plus<C<T>, C<T>> for T: real_plus(a: T, b: C<T>) -> (C<T>) { C::new(a + b.re, b.im) }
+    minus<C<T>, C<T>> for T: real_minus(a: T, b: C<T>) -> (C<T>) { C::new(a - b.re, T::ZERO - b.im) }
+    times<C<T>, C<T>> for T: real_times(a: T, b: C<T>) -> (C<T>) { b.scale(a) }
+    over<C<T>, C<T>> for T: real_over(a: T, b: C<T>) -> [C<T>] { C::new(a * b.re / b.norm_sqr(), T::ZERO - a * b.im / b.norm_sqr()) }
 }

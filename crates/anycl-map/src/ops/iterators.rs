@@ -33,6 +33,12 @@ fn counted(difference: i128) -> Result<usize, Fault> {
     }
 }
 
+/// An array as long as another, for `map` to fill.
+#[inline]
+pub fn blank<T, U: KernelValue, const N: usize>(_: [T; N]) -> [U; N] {
+    [U::__from_scalars(&mut || 0); N]
+}
+
 /// A type that `sum` and `product` give.
 #[diagnostic::on_unimplemented(message = "a kernel cannot add up `{Self}`: use `fold`")]
 pub trait Totals: KernelValue {

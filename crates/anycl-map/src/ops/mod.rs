@@ -41,6 +41,7 @@ macro_rules! operations {
         #[diagnostic::on_unimplemented(
             message = "a kernel cannot do this with `{Self}`",
             label = "do it with numbers, one field or element at a time",
+            note = "in place of a struct's own method, write a function marked `#[kernel]`",
             note = "`f16` and `bf16` are computed in `f32`, through `to_f32` and `from_f32`"
         )]
         pub trait $name: KernelValue $(+ $bound)? {

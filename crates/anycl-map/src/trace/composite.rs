@@ -67,6 +67,11 @@ impl Tracer {
         writer.keep(array)
     }
 
+    /// An array as long as another, for `map` to fill. It starts as zeros.
+    pub fn blank<T, U, const N: usize>(&self, _: Val<[T; N]>) -> Val<[U; N]> {
+        Val::NOTHING
+    }
+
     /// The place of a field.
     pub fn field<T, F>(&self, of: Val<T>, name: &str, _witness: impl FnOnce(T) -> F) -> Val<F> {
         let writer = &mut *self.writer();

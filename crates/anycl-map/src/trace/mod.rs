@@ -47,7 +47,8 @@ impl<T> Clone for Val<T> {
 impl<T> Copy for Val<T> {}
 
 impl<T> Val<T> {
-    const NOTHING: Self = Self(Untyped(None), PhantomData);
+    /// No value.
+    pub const NOTHING: Self = Self(Untyped(None), PhantomData);
 
     /// The same value without its type.
     pub fn untyped(self) -> Untyped {

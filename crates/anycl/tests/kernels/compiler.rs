@@ -28,7 +28,6 @@ fn compile(name: &str, out: &Path, flags: &str) -> String {
     let (folder, anycl) = library();
     let output = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
         .args(flags.split(' '))
-        .arg("--error-format=short")
         .arg(format!("-Ldependency={}", folder.display()))
         .arg(format!("--extern=anycl={}", anycl.display()))
         .args([
@@ -47,11 +46,11 @@ fn compile(name: &str, out: &Path, flags: &str) -> String {
 /// other error. Unlike a copy of rustc's output, that holds for any release.
 fn check(name: &str) {
     let (file, scratch) = (source(name), tempfile::tempdir().unwrap());
-    let report = compile(
-        name,
-        scratch.path(),
-        "--edition=2024 --crate-type=lib -Awarnings",
-    );
+    // Only the long form has rustc's hints.
+    let [report, long] = ["short", "human"].map(|form| {
+        let flags = format!("--edition=2024 --crate-type=lib -Awarnings --error-format={form}");
+        compile(name, scratch.path(), &flags)
+    });
     let text = fs::read_to_string(&file).unwrap();
     let prefix = format!("{}:", file.display());
     let mut errors = Vec::from_iter(report.lines().filter_map(|line| line.strip_prefix(&prefix)));
@@ -70,7 +69,7 @@ fn check(name: &str) {
             );
         }
     }
-    assert!(!report.contains("__private"), "{report}");
+    assert!(!long.contains("__private"), "{long}");
     assert_eq!(errors, [""; 0]);
 }
 

@@ -202,22 +202,54 @@ twice! {
         hash
     }
 
+    // Each of these would change its meaning if it were rewritten carelessly.
+    fn rewrites(a: i32, b: i32, x: &[i32]) -> u32 {
+        let signed = x.iter().map(|&v| if v > a { 1 } else { -1 } * v).sum();
+        let less = |v: i32| match v { 0 => 5, _ => 7 } - b;
+        let guarded = match a { v if if v > 0 { b > 0 } else { false } && b != 3 => 1, _ => 2 };
+        let bit = 1 << (30 + (a & 3));
+        let high = match bit { 0 => 0, 1..=u64::MAX => (bit >> 30) as i32 };
+        let mut rest = x;
+        let head = &rest[..{ rest = &rest[1..]; 1 }];
+        let mut scale = 1;
+        for v in [a, b, 3].map(|v| v * scale) { scale += v; }
+        let pairs = GRID.map(|row| row.map(i32::from)).map(|row| (row[0] + a, row[2] as f32));
+        let back = x.iter().map(|v| v - a).take(3).rev().fold(7, mix);
+        let least = std::cmp::min(a, b) - core::cmp::max(pairs[1].0, pairs[0].1 as i32);
+        [signed, less(a), guarded, high, head[0] - rest[0], scale, least].into_iter().fold(back, mix)
+    }
+
+    fn swapped((tag, value): (i8, i32), bytes: [u8; 3]) -> (bool, [u8; 3], i32) {
+        (tag > 0, [bytes[2], bytes[0], bytes[1]], value + 1)
+    }
+
+    // Copies of values that start with a byte, or lie at odd addresses.
+    fn bytes(a: i32, b: i32, given: (i8, [i16; 1])) -> u32 {
+        let pair = if a > b { (a as i8, b) } else { (b as i8, a) };
+        let mut all = [swapped(pair, [a as u8, b as u8, 3]); 2];
+        all[(a & 1) as usize] = swapped((1, b), all[0].1);
+        let (flag, [p, q, r], value) = all[(b & 1) as usize];
+        [flag as i32, p as i32, q as i32, r as i32, value + given.0 as i32 * given.1[0] as i32]
+            .into_iter().fold(8, mix)
+    }
+
     pub fn all(
         i: usize, x: &[i32], seeds: &[[i32; 2]], bodies: &[Body], given: &Body,
-        points: &[[f32; 3]], flags: &[bool], waves: &[Complex<f32>]
+        points: &[[f32; 3]], flags: &[bool], waves: &[Complex<f32>], short: (i8, [i16; 1])
     ) -> u32 {
-        let [a, b] = seeds[i / 9];
+        let [a, b] = seeds[i / 10];
         // Mesa would nest the arms of a `match` too deeply.
         let mut hash = 0;
-        if i % 9 == 0 { hash = tuples(a, b) }
-        if i % 9 == 1 { hash = matches(a, b, x) }
-        if i % 9 == 2 { hash = arrays(a, b, x) }
-        if i % 9 == 3 { hash = structs(a, bodies, given, points, flags) }
-        if i % 9 == 4 { hash = complex(a, b, waves) }
-        if i % 9 == 5 { hash = iterators(a, b, x) }
-        if i % 9 == 6 { hash = filters(a, b, x) }
-        if i % 9 == 7 { hash = closures(a, b, x) }
-        if i % 9 == 8 { hash = consumers(a, b, x) }
+        if i % 10 == 0 { hash = tuples(a, b) }
+        if i % 10 == 1 { hash = matches(a, b, x) }
+        if i % 10 == 2 { hash = arrays(a, b, x) }
+        if i % 10 == 3 { hash = structs(a, bodies, given, points, flags) }
+        if i % 10 == 4 { hash = complex(a, b, waves) }
+        if i % 10 == 5 { hash = iterators(a, b, x) }
+        if i % 10 == 6 { hash = filters(a, b, x) }
+        if i % 10 == 7 { hash = closures(a, b, x) }
+        if i % 10 == 8 { hash = consumers(a, b, x) }
+        if i % 10 == 9 { hash = rewrites(a, b, x) ^ bytes(a, b, short) }
         hash
     }
 }
@@ -241,6 +273,8 @@ pub fn check(engine: &Engine, cases: usize) {
     let flags = Vec::from_iter(bodies.iter().map(|body| body.tag > 99));
     let waves = Vec::from_iter(points.iter().map(|p| Complex::new(p[0], p[1])));
 
+    let short = (-3, [-300]);
+
     let on_device = engine.upload(points.as_flattened()).unwrap();
     let flag_tensor = engine.tensor(&[2, 4], &flags).unwrap();
     let call = marked::all::with(
@@ -251,17 +285,21 @@ pub fn check(engine: &Engine, cases: usize) {
         &on_device,
         &flag_tensor,
         &waves,
+        short,
     );
-    let results = engine.map(0..9 * cases, call).unwrap().to_vec().unwrap();
+    let results = engine.map(0..10 * cases, call).unwrap().to_vec().unwrap();
     for (i, result) in results.into_iter().enumerate() {
-        let [expected, direct] = [plain::all, marked::all]
-            .map(|all| all(i, &x, &seeds, &bodies, &bodies[2], &points, &flags, &waves));
+        let [expected, direct] = [plain::all, marked::all].map(|all| {
+            all(
+                i, &x, &seeds, &bodies, &bodies[2], &points, &flags, &waves, short,
+            )
+        });
         assert_eq!(
             [result, direct],
             [expected; 2],
             "function {} of {:?}",
-            i % 9,
-            seeds[i / 9]
+            i % 10,
+            seeds[i / 10]
         );
     }
     assert_eq!(engine.fallbacks(), [""; 0]);

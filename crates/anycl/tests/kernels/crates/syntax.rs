@@ -55,6 +55,35 @@ fn aliases(i: usize, y: &mut f32) {
 }
 
 #[kernel]
+fn loses_writes(i: usize, y: &mut [f32; 2], x: &[f32]) {
+    for mut v in y { *v = 1.0 }
+    //           ^ index it
+}
+
+#[kernel]
+fn changes_meaning(i: usize, x: &[u64], mut n: u64) -> u64 {
+    for v in x.iter().filter(move |_| matches!(n, 3)) { n += v }
+    //                                         ^ remove `move`
+    for v in x.iter().map(|v| { n += v; n }).take(2).rev() {}
+    //                                               ^ put `rev` before `map`
+    let bit: fn(usize) -> u64 = |k| 1 << k;
+    //       ^ give one to each parameter
+    let bits = (0..i).map::<u64, _>(|k| 1 << k).count();
+    //                   ^ put them on the closure
+    for v in [n].iter_mut() {}
+    //           ^ a `for` loop that indexes
+    std::mem::swap(&mut n, &mut 1);
+ // ^ write it out with loops and assignments
+    n
+}
+
+#[kernel]
+fn unbounded<T: Copy + std::ops::Add<Output = T>>(i: usize, x: &[T]) -> T {
+//           ^ `anycl::Real`
+    x[i] + x[i]
+}
+
+#[kernel]
 fn nothing(i: usize) {}
 // ^ a kernel cannot return nothing
 

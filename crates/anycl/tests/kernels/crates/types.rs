@@ -66,6 +66,49 @@ fn takes_a_struct(i: usize, x: &[f32], plain: Plain) -> f32 {
     x[i] * plain.scale + plain.scale
 }
 
+#[kernel]
+fn takes_structs(i: usize, all: &[Plain], one: Plain) -> Plain {
+//                                ^ a kernel cannot use the type `Plain`
+    Plain { scale: all[i].scale + all[0].scale * one.scale }
+}
+
+#[kernel]
+fn makes_a_struct(i: usize) -> f32 {
+    let plain = Plain { scale: 1.0 };
+    //          ^ a kernel cannot use the type `Plain`
+    plain.scale
+}
+
+#[derive(Clone, Copy, anycl::KernelValue)]
+struct Mass(f32, u8);
+
+impl Mass {
+    fn new(kilograms: f32, tag: u8) -> Self { Self(kilograms, tag) }
+}
+
+#[kernel]
+fn constructs(i: usize) -> f32 {
+    Mass::new(1.0, 2).0
+ // ^ write a struct literal
+}
+
+#[kernel]
+fn ends_in_a_semicolon(i: usize) -> usize {
+//                                        ^ mismatched types
+    i;
+}
+
+#[kernel]
+fn returns_too_little(i: usize) -> usize {
+    return;
+ // ^ `return;`
+}
+
+#[kernel]
+fn has_no_index(i: u32, x: &[f32]) -> f32 {
+    x[i as usize]
+}
+
 #[derive(Clone, Copy, anycl::KernelValue)]
 struct Named {
     letter: char,
@@ -78,6 +121,8 @@ fn gives_bool(i: usize) -> bool {
 }
 
 fn runs(engine: &anycl::Engine) {
+    let _ = engine.map(0..1, has_no_index::with(&[1.0]));
+    //                       ^ write its first parameter as `usize`
     let _ = engine.map(0..1, takes_a_struct::with(&[1.0], Plain { scale: 1.0 }));
     let _ = engine.map(0..1, gives_bool::with());
     //                       ^ a buffer cannot hold `bool`
