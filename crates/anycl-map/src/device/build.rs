@@ -47,8 +47,10 @@ impl Built {
         if source.program.int64 && !profile.int64 {
             return refuse("has no 64-bit integers");
         }
-        // The driver's compiler has been seen to make two levels of each.
-        if (quirks.nesting_limit).is_some_and(|limit| 2 * source.depth + SPARE_LEVELS > limit) {
+        // The driver's compiler has been seen to make two levels of each. Clover also makes one of
+        // each condition in an arm or after a jump, even where they only follow each other.
+        let levels = (2 * source.depth).max(source.program.longest_chain);
+        if (quirks.nesting_limit).is_some_and(|limit| levels + SPARE_LEVELS > limit) {
             return refuse("cannot nest so many conditions, loops and early returns");
         }
         probe::check(stream, &source.program.operations)?;

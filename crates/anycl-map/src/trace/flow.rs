@@ -40,8 +40,14 @@ impl Tracer {
             let writer = &mut *self.writer();
             writer.find(value.0).map(|node| writer.fixed(node))
         };
-        let arms = [self.aside(|| fixed(yes())), self.aside(|| fixed(no()))];
+        let before = self.writer().draft().branches;
+        let taken = || mem::replace(&mut self.writer().draft().branches, before) - before;
+        let (yes, in_yes) = (self.aside(|| fixed(yes())), taken());
+        let (no, in_no) = (self.aside(|| fixed(no())), taken());
+        let (arms, inside) = ([yes, no], in_yes.max(in_no));
         let writer = &mut *self.writer();
+        writer.program.longest_chain = writer.program.longest_chain.max(inside);
+        writer.count_branches(inside + 1);
         let result = match [&arms[0].1, &arms[1].1] {
             [Some(a), Some(b)] => Some(writer.either(a, b)),
             [Some(one), None] | [None, Some(one)] => Some(writer.declare(&one.shape, None)),
@@ -127,15 +133,18 @@ impl Tracer {
         let writer = &mut *self.writer();
         writer.draft().loops.pop();
         writer.draft().open = open;
+        writer.count_branches(1);
 
         if text.contains(&format!("goto continue{n};")) {
             text = format!("{{\n{text}}}\ncontinue{n}:;\n");
         }
-        let each_round = match writer.draft().faults > faults {
-            true => STOP_AFTER_FAULT,
-            false => "",
+        // After a `return`, Clover would nest each later condition inside the one before it.
+        let (before, each_round) = match writer.draft().faults > faults {
+            _ if writer.dialect.opaque_indices => ("", "if (*bad < 0) break;"),
+            true => (STOP_AFTER_FAULT, STOP_AFTER_FAULT),
+            false => (STOP_AFTER_FAULT, ""),
         };
-        writer.line(STOP_AFTER_FAULT);
+        writer.line(before);
         writer.line(&format!("{head} {{ {each_round}\n{text}}}"));
         if text.contains(&format!("goto break{n};")) {
             writer.line(&format!("break{n}:;"));
@@ -163,11 +172,20 @@ impl Tracer {
         };
         writer.line(&line);
         writer.draft().open += 1;
+        writer.draft().note_jump();
         Val::NOTHING
     }
 }
 
 impl Writer {
+    /// Notes conditions and loops that follow all of the function's earlier ones.
+    pub(super) fn count_branches(&mut self, count: u32) {
+        let draft = self.draft();
+        draft.branches += count;
+        let chain = (draft.first_jump).map_or(0, |at| draft.branches.saturating_sub(at));
+        self.program.longest_chain = self.program.longest_chain.max(chain);
+    }
+
     /// A variable that will be given one of two values before it is used.
     fn either(&mut self, a: &Node, b: &Node) -> Node {
         // Its first value is never read, so that is no slice that points nowhere.

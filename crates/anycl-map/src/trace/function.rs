@@ -37,6 +37,7 @@ pub(crate) struct Function {
     facts: Facts,
     /// How deep its conditions and loops may nest, with those of what it calls.
     pub depth: u32,
+    branches: u32,
 }
 
 /// What a caller knows of each argument.
@@ -81,6 +82,7 @@ impl Tracer {
         let writer = &mut *self.writer();
         writer.draft().faults += 1;
         writer.draft().reach(function.depth);
+        writer.count_branches(function.branches);
         let list = String::from_iter(nodes.iter().map(|node| format!(", {}", node.text)));
         let call = format!("VERSION({})(bad, row, column{list})", function.name);
         let mut result = writer.declare(&function.result, Some(&call));
@@ -150,6 +152,7 @@ impl Tracer {
         let writer = &mut *self.writer();
         writer.give(value.0);
         writer.draft().returns += 1;
+        writer.draft().note_jump();
         writer.draft().reach(0);
         Val::NOTHING
     }
@@ -227,6 +230,7 @@ impl Writer {
                 facts
             },
             depth: draft.depth,
+            branches: draft.branches,
         }
     }
 }

@@ -235,6 +235,10 @@ fn by_scalars(shape: &Shape, path: &str, statement: &dyn Fn(&str) -> String) -> 
     match shape {
         Shape::Scalar(_) => statement(path),
         Shape::Slice(..) => statement(&format!("{path}.e")) + &statement(&format!("{path}.len")),
+        // Each loop would use up one of the few levels that Clover can nest.
+        Shape::Array(element, len @ ..=16) => (0..*len)
+            .map(|at| by_scalars(element, &format!("{path}.e[{at}]"), statement))
+            .collect(),
         Shape::Array(element, len) => {
             let k = format!("k{}", path.len());
             let body = by_scalars(element, &format!("{path}.e[{k}]"), statement);

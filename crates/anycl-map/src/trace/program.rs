@@ -66,6 +66,8 @@ pub(crate) struct Program {
     pub refusal: Option<&'static str>,
     /// It has a loop, or an operation that is more than one instruction on vectors.
     pub intricate: bool,
+    /// The most conditions and loops on one path through an arm of an `if`, or after a jump.
+    pub longest_chain: u32,
     /// One of its slices may point nowhere.
     pub null_slices: bool,
     /// Each operation that it uses, with the name of its type.
@@ -104,9 +106,17 @@ pub(super) struct Draft {
     /// Each `return` so far, which counts until the function ends.
     pub returns: u32,
     pub depth: u32,
+    /// The conditions and loops on its longest path so far, with those of what it calls.
+    pub branches: u32,
+    /// That number at its first `return`, `break` or `continue`.
+    pub first_jump: Option<u32>,
 }
 
 impl Draft {
+    pub fn note_jump(&mut self) {
+        self.first_jump.get_or_insert(self.branches);
+    }
+
     /// Notes something of this depth at the present place.
     pub fn reach(&mut self, depth: u32) {
         self.depth = self.depth.max(self.open + self.returns + depth);

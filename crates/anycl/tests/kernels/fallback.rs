@@ -185,3 +185,63 @@ fn conditions_that_the_driver_would_ignore_never_reach_it() {
         assert!(error.to_string().contains("cannot nest"), "{error}");
     });
 }
+
+macro_rules! tenfold {
+    ($name:ident($h:ident) $step:block) => {
+        #[anycl::kernel]
+        fn $name(mut $h: u32) -> u32 {
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $step;
+            $h
+        }
+    };
+}
+
+tenfold!(ten_conditions(h) { if h > 3 { h += 1 } else { h *= 3 } });
+tenfold!(hundred_conditions(h) { h = ten_conditions(h) });
+
+#[anycl::kernel]
+fn after_a_loop(i: usize, x: &[u32]) -> u32 {
+    hundred_conditions(x.iter().sum::<u32>() + i as u32)
+}
+
+#[anycl::kernel]
+fn after_a_return(i: usize) -> u32 {
+    if i == 7 {
+        return 0;
+    }
+    hundred_conditions(i as u32)
+}
+
+#[anycl::kernel]
+fn in_an_arm(i: usize) -> u32 {
+    if i == 7 {
+        0
+    } else {
+        hundred_conditions(i as u32)
+    }
+}
+
+#[test]
+fn a_long_run_of_conditions_is_right_or_refused() {
+    Driver::Clover.run(|| {
+        let engine = open("cpu");
+        let found = engine.map(0..2, after_a_loop::with(&[1, 1])).unwrap();
+        assert_eq!(
+            found.to_vec().unwrap(),
+            [0, 1].map(|i| after_a_loop(i, &[1, 1]))
+        );
+        for call in [after_a_return::with(), in_an_arm::with()] {
+            let error = engine.map(0..1, call).unwrap_err();
+            assert!(error.to_string().contains("cannot nest"), "{error}");
+        }
+    });
+}
