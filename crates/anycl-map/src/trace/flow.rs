@@ -41,13 +41,19 @@ impl Tracer {
             writer.find(value.0).map(|node| writer.fixed(node))
         };
         let before = self.writer().draft().branches;
-        let taken = || mem::replace(&mut self.writer().draft().branches, before) - before;
+        let peak = mem::replace(&mut self.writer().draft().peak, before);
+        let taken = || {
+            let writer = &mut *self.writer();
+            writer.draft().branches = before;
+            mem::replace(&mut writer.draft().peak, before) - before
+        };
         let (yes, in_yes) = (self.aside(|| fixed(yes())), taken());
         let (no, in_no) = (self.aside(|| fixed(no())), taken());
         let (arms, inside) = ([yes, no], in_yes.max(in_no));
         let writer = &mut *self.writer();
         writer.program.longest_chain = writer.program.longest_chain.max(inside);
-        writer.count_branches(inside + 1);
+        writer.draft().peak = peak;
+        writer.count_branches(1, inside + 1);
         let result = match [&arms[0].1, &arms[1].1] {
             [Some(a), Some(b)] => Some(writer.either(a, b)),
             [Some(one), None] | [None, Some(one)] => Some(writer.declare(&one.shape, None)),
@@ -133,7 +139,7 @@ impl Tracer {
         let writer = &mut *self.writer();
         writer.draft().loops.pop();
         writer.draft().open = open;
-        writer.count_branches(1);
+        writer.count_branches(1, 1);
 
         if text.contains(&format!("goto continue{n};")) {
             text = format!("{{\n{text}}}\ncontinue{n}:;\n");
@@ -178,11 +184,13 @@ impl Tracer {
 }
 
 impl Writer {
-    /// Notes conditions and loops that follow all of the function's earlier ones.
-    pub(super) fn count_branches(&mut self, count: u32) {
+    /// Notes conditions and loops that follow all of the function's earlier ones. Inside them, the
+    /// count rises by at most `peak`.
+    pub(super) fn count_branches(&mut self, count: u32, peak: u32) {
         let draft = self.draft();
-        draft.branches += count;
-        let chain = (draft.first_jump).map_or(0, |at| draft.branches.saturating_sub(at));
+        let level = draft.branches + peak;
+        (draft.branches, draft.peak) = (draft.branches + count, draft.peak.max(level));
+        let chain = (draft.first_jump).map_or(0, |at| level.saturating_sub(at));
         self.program.longest_chain = self.program.longest_chain.max(chain);
     }
 

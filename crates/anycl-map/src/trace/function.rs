@@ -38,6 +38,7 @@ pub(crate) struct Function {
     /// How deep its conditions and loops may nest, with those of what it calls.
     pub depth: u32,
     branches: u32,
+    peak: u32,
 }
 
 /// What a caller knows of each argument.
@@ -82,7 +83,7 @@ impl Tracer {
         let writer = &mut *self.writer();
         writer.draft().faults += 1;
         writer.draft().reach(function.depth);
-        writer.count_branches(function.branches);
+        writer.count_branches(function.branches, function.peak);
         let list = String::from_iter(nodes.iter().map(|node| format!(", {}", node.text)));
         let call = format!("VERSION({})(bad, row, column{list})", function.name);
         let mut result = writer.declare(&function.result, Some(&call));
@@ -231,6 +232,7 @@ impl Writer {
             },
             depth: draft.depth,
             branches: draft.branches,
+            peak: draft.peak,
         }
     }
 }

@@ -66,7 +66,7 @@ pub(crate) struct Program {
     pub refusal: Option<&'static str>,
     /// It has a loop, or an operation that is more than one instruction on vectors.
     pub intricate: bool,
-    /// The most conditions and loops on one path through an arm of an `if`, or after a jump.
+    /// The most conditions and loops in a row in an arm of an `if`, or after a jump.
     pub longest_chain: u32,
     /// One of its slices may point nowhere.
     pub null_slices: bool,
@@ -106,9 +106,11 @@ pub(super) struct Draft {
     /// Each `return` so far, which counts until the function ends.
     pub returns: u32,
     pub depth: u32,
-    /// The conditions and loops on its longest path so far, with those of what it calls.
+    /// The conditions and loops that are open or come before the present place, with those of what it
+    /// calls, and the most that there have been.
     pub branches: u32,
-    /// That number at its first `return`, `break` or `continue`.
+    pub peak: u32,
+    /// Their number at its first `return`, `break` or `continue`.
     pub first_jump: Option<u32>,
 }
 
