@@ -30,7 +30,8 @@ pub(crate) struct Dialect {
     /// `f16` is converted without `vload_half` and `vstore_half`.
     pub own_halves: bool,
     /// A struct is cleared, and read from memory, one scalar at a time. In Mesa 22.3, `= {0}` crashes
-    /// Clover, and rusticl copies a struct from a constant array wrongly.
+    /// Clover, and rusticl copies a struct from a constant array wrongly. Both also copy short
+    /// members wrongly, so those of a variable are widened to 32 bits.
     pub by_scalars: bool,
     /// Functions are inlined. Oclgrind cannot run what that makes of those that return structs.
     pub optimises: bool,
@@ -65,6 +66,8 @@ pub(crate) struct Program {
     pub refusal: Option<&'static str>,
     /// It has a loop, or an operation that is more than one instruction on vectors.
     pub intricate: bool,
+    /// The most conditions and loops in a row in an arm of an `if`, or after a jump.
+    pub longest_chain: u32,
     /// One of its slices may point nowhere.
     pub null_slices: bool,
     /// Each operation that it uses, with the name of its type.
@@ -103,9 +106,19 @@ pub(super) struct Draft {
     /// Each `return` so far, which counts until the function ends.
     pub returns: u32,
     pub depth: u32,
+    /// The conditions and loops that are open or come before the present place, with those of what it
+    /// calls, and the most that there have been.
+    pub branches: u32,
+    pub peak: u32,
+    /// Their number at its first `return`, `break` or `continue`.
+    pub first_jump: Option<u32>,
 }
 
 impl Draft {
+    pub fn note_jump(&mut self) {
+        self.first_jump.get_or_insert(self.branches);
+    }
+
     /// Notes something of this depth at the present place.
     pub fn reach(&mut self, depth: u32) {
         self.depth = self.depth.max(self.open + self.returns + depth);
@@ -117,7 +130,8 @@ pub(crate) struct Writer {
     pub dialect: Dialect,
     pub program: Program,
     pub(super) nodes: Vec<Node>,
-    pub(super) types: HashMap<Shape, String>,
+    /// The name of each type, by its shape and whether its members are widened.
+    pub(super) types: HashMap<(Shape, bool), String>,
     pub(super) bound_ids: HashMap<Bound, BoundId>,
     /// Whether each bound differs between indices.
     pub(super) varying: Vec<bool>,
