@@ -1,6 +1,7 @@
 //! Turns errors and panics into exceptions.
 
 use jni::JNIEnv;
+use jni::errors::Error::NullPtr;
 use jni::objects::JThrowable;
 
 use crate::{common, log};
@@ -57,6 +58,7 @@ pub fn edge<'a, T: Default>(
         Ok(Ok(value)) => return value,
         Ok(Err(Failure::Anycl(error))) => (format!("{:?}", error.kind()), error.to_string()),
         Ok(Err(Failure::Closed(name))) => ("Closed".to_owned(), format!("the {name} is closed")),
+        Ok(Err(Failure::Jni(NullPtr(_)))) => ("Null".to_owned(), "an argument is null".to_owned()),
         Ok(Err(Failure::Jni(error))) => ("Internal".to_owned(), error.to_string()),
         Err(panic) => ("Internal".to_owned(), panic),
     };

@@ -7,6 +7,9 @@ use std::any::{Any, type_name};
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use jni::JNIEnv;
+use jni::objects::JObject;
+
 use crate::edge::{Failure, Result};
 
 struct Table {
@@ -30,7 +33,12 @@ pub fn insert(object: impl Any + Send + Sync) -> i64 {
     handle
 }
 
-pub fn get<T: Any + Send + Sync>(handle: i64) -> Result<Arc<T>> {
+/// The object that a `Resource` stands for.
+///
+/// Native methods take the `Resource` and not its number, because JNI keeps their arguments
+/// reachable. The garbage collector could otherwise have the object freed as the call starts.
+pub fn get<T: Any + Send + Sync>(env: &mut JNIEnv<'_>, resource: &JObject<'_>) -> Result<Arc<T>> {
+    let handle = env.get_field(resource, "handle", "J")?.j()?;
     let object = table().objects.get(&handle).cloned();
     let closed = || Failure::Closed(type_name::<T>().rsplit(':').next().unwrap_or_default());
     object

@@ -38,13 +38,13 @@ natives! {
         Ok(handles::insert(common::open(&text(env, &device)?, cache.as_ref(), data.as_ref())?))
     }
 
-    fn deviceAndNotes(env, engine: i64) -> JObjectArray<'a> {
-        let engine = handles::get::<Engine>(engine)?;
+    fn deviceAndNotes(env, engine: JObject<'a>) -> JObjectArray<'a> {
+        let engine = handles::get::<Engine>(env, &engine)?;
         strings(env, &[&describe(engine.device()), engine.notes()].concat())
     }
 
-    fn finish(_env, engine: i64) -> () {
-        Ok(handles::get::<Engine>(engine)?.finish()?)
+    fn finish(env, engine: JObject<'a>) -> () {
+        Ok(handles::get::<Engine>(env, &engine)?.finish()?)
     }
 
     fn close(_env, handle: i64) -> () {
@@ -52,23 +52,24 @@ natives! {
         Ok(())
     }
 
-    fn tensor(env, engine: i64, header: JIntArray<'a>, data: JObject<'a>) -> i64 {
-        let engine = handles::get::<Engine>(engine)?;
+    fn tensor(env, engine: JObject<'a>, header: JIntArray<'a>, data: JObject<'a>) -> i64 {
+        let engine = handles::get::<Engine>(env, &engine)?;
         let (element, shape, bytes) = read_array(env, &header, &data)?;
         Ok(handles::insert(engine.tensor_of_bytes(element, &shape, &bytes)?))
     }
 
-    fn tensorHeader(env, tensor: i64) -> JIntArray<'a> {
-        let tensor = handles::get::<Tensor>(tensor)?;
+    fn tensorHeader(env, tensor: JObject<'a>) -> JIntArray<'a> {
+        let tensor = handles::get::<Tensor>(env, &tensor)?;
         header(env, tensor.element_type(), &tensor.shape())
     }
 
-    fn read(env, tensor: i64) -> JByteArray<'a> {
-        byte_array(env, &handles::get::<Tensor>(tensor)?.bytes()?)
+    fn read(env, tensor: JObject<'a>) -> JByteArray<'a> {
+        let tensor = handles::get::<Tensor>(env, &tensor)?;
+        byte_array(env, &tensor.bytes()?)
     }
 
-    fn matmul(_env, engine: i64, a: i64, b: i64) -> i64 {
-        let (a, b) = (handles::get::<Tensor>(a)?, handles::get::<Tensor>(b)?);
-        Ok(handles::insert(handles::get::<Engine>(engine)?.matmul(&*a, &*b)?))
+    fn matmul(env, engine: JObject<'a>, a: JObject<'a>, b: JObject<'a>) -> i64 {
+        let (a, b) = (handles::get::<Tensor>(env, &a)?, handles::get::<Tensor>(env, &b)?);
+        Ok(handles::insert(handles::get::<Engine>(env, &engine)?.matmul(&*a, &*b)?))
     }
 }

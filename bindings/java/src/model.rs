@@ -6,25 +6,25 @@ use jni::objects::{JIntArray, JLongArray, JObject, JObjectArray, JString};
 use crate::common::models::{check_count, load, named, parse, sizes};
 use crate::common::type_number;
 use crate::convert::{byte_array, header, read_array, read_bytes, strings, text};
-use crate::edge::{Result, natives};
+use crate::edge::natives;
 use crate::handles;
 
 natives! {
-    fn load(env, engine: i64, half: u8, path: JString<'a>, weights: JString<'a>) -> i64 {
-        let engine = handles::get::<Engine>(engine)?;
+    fn load(env, engine: JObject<'a>, half: u8, path: JString<'a>, weights: JString<'a>) -> i64 {
+        let engine = handles::get::<Engine>(env, &engine)?;
         let (path, weights) = (text(env, &path)?, text(env, &weights)?);
         Ok(handles::insert(load(&engine, half != 0, path.as_ref(), weights.as_ref())?))
     }
 
-    fn parse(env, engine: i64, half: u8, model: JObject<'a>, is_direct: u8, weights: JObject<'a>) -> i64 {
-        let engine = handles::get::<Engine>(engine)?;
+    fn parse(env, engine: JObject<'a>, half: u8, model: JObject<'a>, is_direct: u8, weights: JObject<'a>) -> i64 {
+        let engine = handles::get::<Engine>(env, &engine)?;
         let model = read_bytes(env, &model, is_direct != 0)?;
         let weights = (!weights.is_null()).then(|| read_bytes(env, &weights, false)).transpose()?;
         Ok(handles::insert(parse(&engine, half != 0, &model, weights.as_deref())?))
     }
 
-    fn ports(env, model: i64, outputs: u8) -> JObjectArray<'a> {
-        let model = handles::get::<Model>(model)?;
+    fn ports(env, model: JObject<'a>, outputs: u8) -> JObjectArray<'a> {
+        let model = handles::get::<Model>(env, &model)?;
         let mut fields = Vec::new();
         for port in if outputs != 0 { model.outputs() } else { model.inputs() } {
             let shape = sizes(port).map(|sizes| Vec::from_iter(sizes.iter().map(i64::to_string)));
@@ -34,8 +34,8 @@ natives! {
         strings(env, &fields)
     }
 
-    fn run(env, model: i64, inputs: JObjectArray<'a>, outputs: JObjectArray<'a>) -> () {
-        let (model, count) = (handles::get::<Model>(model)?, env.get_array_length(&inputs)? / 2);
+    fn run(env, model: JObject<'a>, inputs: JObjectArray<'a>, outputs: JObjectArray<'a>) -> () {
+        let (model, count) = (handles::get::<Model>(env, &model)?, env.get_array_length(&inputs)? / 2);
         check_count(model.inputs(), count as usize, "inputs")?;
         let mut arrays = Vec::new();
         for at in (0..2 * count).step_by(2) {
@@ -54,13 +54,17 @@ natives! {
         Ok(())
     }
 
-    fn runOnDevice(env, model: i64, inputs: JLongArray<'a>, outputs: JLongArray<'a>) -> () {
-        let model = handles::get::<Model>(model)?;
-        let mut numbers = vec![0; env.get_array_length(&inputs)? as usize];
-        env.get_long_array_region(&inputs, 0, &mut numbers)?;
-        check_count(model.inputs(), numbers.len(), "inputs")?;
-        let tensors = numbers.into_iter().map(|number| Ok(Tensor::clone(&*handles::get(number)?)));
-        let results = model.run_on_device(named(&model, tensors.collect::<Result<_>>()?))?;
+    fn runOnDevice(env, model: JObject<'a>, inputs: JObjectArray<'a>, outputs: JLongArray<'a>) -> () {
+        let model = handles::get::<Model>(env, &model)?;
+        let count = env.get_array_length(&inputs)?;
+        check_count(model.inputs(), count as usize, "inputs")?;
+        let mut tensors = Vec::new();
+        for at in 0..count {
+            let tensor = env.get_object_array_element(&inputs, at)?;
+            let tensor = env.auto_local(tensor);
+            tensors.push(Tensor::clone(&*handles::get(env, &tensor)?));
+        }
+        let results = model.run_on_device(named(&model, tensors))?;
         let numbers = Vec::from_iter(results.into_vec().into_iter().map(handles::insert));
         Ok(env.set_long_array_region(&outputs, 0, &numbers)?)
     }

@@ -1,10 +1,16 @@
 import android.content.Context;
 import android.content.res.AssetManager;
 import java.io.*;
+import java.lang.management.ManagementFactory;
+import java.lang.reflect.Field;
 import java.nio.*;
 import java.nio.file.Files;
 import java.util.*;
 import java.util.concurrent.*;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import javax.management.JMException;
+import javax.management.ObjectName;
 import org.anycl.*;
 import org.anycl.AnyclException.Kind;
 import org.anycl.example.Classifier;
@@ -16,6 +22,8 @@ public final class Client {
     static File models, folder;
 
     public static void main(String[] args) throws Exception {
+        String handlers = signalHandlers();
+        same(handlers.contains("SIGSEGV"), true);
         models = new File(args[0]);
         folder = new File(args[2]);
         List<String> types = new ArrayList<>();
@@ -29,8 +37,17 @@ public final class Client {
             threads(engine);
         }
         closed(args[1]);
+        unreachable(args[1]);
         app();
+        same(signalHandlers(), handlers);
         System.out.println("passes on " + args[1]);
+    }
+
+    /** The JVM's own list of the handlers that are installed for its signals. */
+    static String signalHandlers() throws JMException {
+        ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
+        String info = (String) ManagementFactory.getPlatformMBeanServer().invoke(commands, "vmInfo", null, null);
+        return info.lines().filter(line -> line.matches(" *SIG\\w+: .*")).collect(Collectors.joining("\n"));
     }
 
     static void same(Object found, Object wanted) {
@@ -133,6 +150,7 @@ public final class Client {
             fails(Kind.INVALID_ARGUMENT, "c=F32[3]", () -> model.run(Map.of("a", A, "c", B)));
             fails(Kind.INVALID_ARGUMENT, "b", () -> model.run(A, NdArray.of(new int[3], 3)));
             fails(NullPointerException.class, "", () -> model.run(A, null));
+            fails(NullPointerException.class, "", () -> model.runOnDevice(null, null));
         }
     }
 
@@ -195,6 +213,37 @@ public final class Client {
         fails(IllegalStateException.class, "Engine is closed", () -> engine.loadModel(file("difference.onnx")));
         tensor.close();
         fails(IllegalStateException.class, "Tensor is closed", tensor::read);
+    }
+
+    /** Objects that nobody closes are freed, but not while something can still use them. */
+    static void unreachable(String device) throws Exception {
+        Engine engine = Engine.builder().device(device).open();
+        Tensor kept = engine.tensor(A);
+        ModelLoader loader = engine.modelLoader();
+        awaitFreeing(probe(engine.tensor(B), engine.tensor(B)), Tensor::getShape);
+        awaitFreeing(probe(loader.load(bytes("difference.onnx")), loader.load(bytes("difference.onnx"))), model -> model.run(A, B));
+        engine = null;
+        awaitFreeing(probe(Engine.builder().device(device).open(), Engine.builder().device(device).open()), Engine::getDevice);
+        holds(loader.load(bytes("difference.onnx")).runOnDevice(kept, kept).get(0).read(), 0, 0, 0);
+    }
+
+    /** Makes `spare` stand for the native object of `dropped`, which it does not keep reachable. */
+    static <R extends Resource> R probe(R dropped, R spare) throws ReflectiveOperationException {
+        Field handle = Resource.class.getDeclaredField("handle");
+        handle.setAccessible(true);
+        handle.setLong(spare, handle.getLong(dropped));
+        return spare;
+    }
+
+    static <R> void awaitFreeing(R probe, Consumer<R> use) {
+        fails(IllegalStateException.class, "is closed", () -> {
+            for (int round = 0; round < 1000; round++) {
+                System.gc();
+                Thread.sleep(20);
+                use.accept(probe);
+            }
+            return "an object that is never freed";
+        });
     }
 
     /** The Android example, but for its screen, with a stand-in for Android's Context. */

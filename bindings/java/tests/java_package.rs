@@ -53,7 +53,10 @@ fn java() -> Command {
 fn run_client(driver: Driver, device: &str) {
     let folder = tempfile::tempdir().unwrap();
     let types = common::TYPES.map(|element| format!("{element:?}:{}", element.bytes()));
+    // The JVM's periodic check of signal handlers can fall inside a driver's load, before anycl has
+    // put them back. So that check is off, and the client compares them before and after.
     let output = java()
+        .arg("-XX:+AllowUserSignalHandlers")
         .args(["Client", "../c/tests/models", device])
         .arg(folder.path())
         .arg(types.join(",").to_uppercase())
@@ -63,7 +66,7 @@ fn run_client(driver: Driver, device: &str) {
         .output()
         .unwrap();
     assert_passed(&output);
-    // The JVM's warnings, such as that of a replaced signal handler, come on this stream too.
+    // The JVM's warnings about JNI calls come on this stream too.
     assert_eq!(
         String::from_utf8_lossy(&output.stdout),
         format!("passes on {device}\n")

@@ -54,25 +54,25 @@ public final class Engine extends Resource {
         return devices;
     }
 
-    public Device getDevice() { return new Device(Native.deviceAndNotes(handle), 0); }
+    public Device getDevice() { return new Device(Native.deviceAndNotes(this), 0); }
 
     /** What a user should know about the opening, such as why a better device was passed over. */
     public List<String> getNotes() {
-        String[] fields = Native.deviceAndNotes(handle);
+        String[] fields = Native.deviceAndNotes(this);
         return Arrays.asList(fields).subList(Device.FIELDS, fields.length);
     }
 
     /** Copies an array to the device. */
-    public Tensor tensor(NdArray array) { return new Tensor(Native.tensor(handle, array.header, array.data)); }
+    public Tensor tensor(NdArray array) { return new Tensor(Native.tensor(this, array.header, array.data)); }
 
     /** Queues the product of two tensors of one floating-point type, by the rules of NumPy's matmul. */
-    public Tensor matmul(Tensor a, Tensor b) { return new Tensor(Native.matmul(handle, a.handle, b.handle)); }
+    public Tensor matmul(Tensor a, Tensor b) { return new Tensor(Native.matmul(this, a, b)); }
 
     /** Waits for everything that is queued. */
-    public void finish() { Native.finish(handle); }
+    public void finish() { Native.finish(this); }
 
     /** Loads an ONNX or Caffe file. {@link #modelLoader} has the other ways. */
     public Model loadModel(File file) { return modelLoader().load(file); }
 
-    public ModelLoader modelLoader() { return new ModelLoader(handle, false); }
+    public ModelLoader modelLoader() { return new ModelLoader(this, false); }
 }

@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 
 /** An ONNX or Caffe model, loaded on an engine. */
 public final class Model extends Resource {
@@ -11,8 +12,8 @@ public final class Model extends Resource {
 
     Model(long handle) {
         super(handle);
-        inputs = Port.list(Native.ports(handle, false));
-        outputs = Port.list(Native.ports(handle, true));
+        inputs = Port.list(Native.ports(this, false));
+        outputs = Port.list(Native.ports(this, true));
     }
 
     /** The inputs that a run must be given. */
@@ -30,7 +31,7 @@ public final class Model extends Resource {
             given[2 * i] = arrays[i].header;
             given[2 * i + 1] = arrays[i].data;
         }
-        Native.run(handle, given, found);
+        Native.run(this, given, found);
         List<NdArray> results = new ArrayList<>();
         for (int at = 0; at < found.length; at += 2) results.add(new NdArray((int[]) found[at], found[at + 1]));
         return results;
@@ -51,9 +52,8 @@ public final class Model extends Resource {
 
     /** The same, with inputs and outputs on the device. The caller closes the outputs. */
     public List<Tensor> runOnDevice(Tensor... tensors) {
-        long[] given = new long[tensors.length], found = new long[outputs.size()];
-        for (int i = 0; i < given.length; i++) given[i] = tensors[i].handle;
-        Native.runOnDevice(handle, given, found);
+        long[] found = new long[outputs.size()];
+        Native.runOnDevice(this, Objects.requireNonNull(tensors), found);
         List<Tensor> results = new ArrayList<>();
         for (long tensor : found) results.add(new Tensor(tensor));
         return results;

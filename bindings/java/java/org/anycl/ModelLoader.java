@@ -16,10 +16,10 @@ public final class ModelLoader {
         InputStream open(String name) throws IOException;
     }
 
-    private final long engine;
+    private final Engine engine;
     private final boolean half;
 
-    ModelLoader(long engine, boolean half) {
+    ModelLoader(Engine engine, boolean half) {
         this.engine = engine;
         this.half = half;
     }

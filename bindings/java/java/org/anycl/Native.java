@@ -12,22 +12,23 @@ final class Native {
 
     static native String[] devices();
     static native long open(String device, String cacheDir, String dataDir);
-    static native String[] deviceAndNotes(long engine);
-    static native void finish(long engine);
+    static native String[] deviceAndNotes(Engine engine);
+    static native void finish(Engine engine);
     static native void close(long handle);
-    static native long tensor(long engine, int[] header, Object data);
-    static native int[] tensorHeader(long tensor);
-    static native byte[] read(long tensor);
-    static native long matmul(long engine, long a, long b);
-    static native long load(long engine, boolean half, String path, String weights);
-    static native long parse(long engine, boolean half, Object model, boolean isDirect, byte[] weights);
-    static native String[] ports(long model, boolean outputs);
-    static native void run(long model, Object[] inputs, Object[] outputs);
-    static native void runOnDevice(long model, long[] inputs, long[] outputs);
+    static native long tensor(Engine engine, int[] header, Object data);
+    static native int[] tensorHeader(Tensor tensor);
+    static native byte[] read(Tensor tensor);
+    static native long matmul(Engine engine, Tensor a, Tensor b);
+    static native long load(Engine engine, boolean half, String path, String weights);
+    static native long parse(Engine engine, boolean half, Object model, boolean isDirect, byte[] weights);
+    static native String[] ports(Model model, boolean outputs);
+    static native void run(Model model, Object[] inputs, Object[] outputs);
+    static native void runOnDevice(Model model, Tensor[] inputs, long[] outputs);
 
     /** The native library calls this for the exception that it throws. */
     static RuntimeException exception(String kind, String message) {
         if (kind.equals("Closed")) return new IllegalStateException(message);
+        if (kind.equals("Null")) return new NullPointerException(message);
         return new AnyclException(constant(kind, AnyclException.Kind.INTERNAL), message);
     }
 

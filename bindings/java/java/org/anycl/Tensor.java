@@ -6,13 +6,13 @@ import java.util.Arrays;
 public final class Tensor extends Resource {
     Tensor(long handle) { super(handle); }
 
-    public ElementType getType() { return ElementType.numbered(Native.tensorHeader(handle)[0]); }
+    public ElementType getType() { return ElementType.numbered(Native.tensorHeader(this)[0]); }
 
     public int[] getShape() {
-        int[] header = Native.tensorHeader(handle);
+        int[] header = Native.tensorHeader(this);
         return Arrays.copyOfRange(header, 1, header.length);
     }
 
     /** Waits for the tensor, and copies it to the host's memory. */
-    public NdArray read() { return new NdArray(Native.tensorHeader(handle), Native.read(handle)); }
+    public NdArray read() { return new NdArray(Native.tensorHeader(this), Native.read(this)); }
 }
