@@ -30,15 +30,36 @@ class GraphOptimizationLevel(enum.IntEnum):
     ORT_DISABLE_ALL = 0
     ORT_ENABLE_BASIC = 1
     ORT_ENABLE_EXTENDED = 2
+    ORT_ENABLE_LAYOUT = 3
     ORT_ENABLE_ALL = 99
 
 
-class SessionOptions:
-    """Takes ONNX Runtime's settings as attributes. None of them has any effect."""
+class ExecutionMode(enum.IntEnum):
+    """ONNX Runtime's modes. anycl runs every model in the same way."""
 
+    ORT_SEQUENTIAL = 0
+    ORT_PARALLEL = 1
+
+
+class _Options:
     # This tells type checkers that any attribute may be set.
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
+
+
+class SessionOptions(_Options):
+    """Takes ONNX Runtime's settings as attributes. None of them has any effect."""
+
+    def add_session_config_entry(self, key: str, value: str) -> None:
+        """Has no effect."""
+
+
+class RunOptions(_Options):
+    """Takes ONNX Runtime's settings for a run as attributes. None of them has any effect."""
+
+
+def set_default_logger_severity(severity: int) -> None:
+    """Has no effect. anycl logs to the logger "anycl" of Python's `logging`."""
 
 
 def get_available_providers() -> list[str]:
@@ -82,7 +103,7 @@ def _source(model: File, weights: File | None) -> _Source:
 class InferenceSession:
     """An ONNX or Caffe model. Threads may share a session.
 
-    The file is checked at once, and the device is opened by the first run. A pickle holds the
+    The file is read at once, and the device is opened by the first run. A pickle holds the
     model's bytes or its path, whichever was given, and no device.
 
     Args:
@@ -92,6 +113,9 @@ class InferenceSession:
         weights: A Caffe model's `.caffemodel`, as a path or as bytes like the prototxt.
         half_precision: Whether to compute in float16. Inputs and outputs keep their types.
     """
+
+    # The model from when it is read until it is loaded. An unpickled session has not read it yet.
+    _graph: _native.Graph | None
 
     def __init__(
         self,
@@ -106,11 +130,17 @@ class InferenceSession:
     ) -> None:
         self._source = _source(path_or_bytes, weights)
         self._request, self._half = device, half_precision
-        self._inputs, self._outputs = _process.interruptible(_native.ports, self._source)
         self._unload()
+        self._graph = self._read()
+
+    def _read(self) -> _native.Graph:
+        graph = _process.interruptible(_native.Graph, self._source)
+        self._inputs, self._outputs = graph.ports
+        return graph
 
     def _unload(self) -> None:
         self._lock = threading.Lock()
+        self._graph = None
         self._loaded: tuple[_native.Model, Device] | None = None
         # The most input elements for which a run is known to be quick.
         self._quick_size = -1
@@ -129,8 +159,9 @@ class InferenceSession:
             device = get_device(self._request)
             with self._lock:
                 if self._loaded is None:
-                    arguments = device._engine, self._source, bool(self._half)
+                    arguments = device._engine, self._graph or self._read(), bool(self._half)
                     self._loaded = _process.interruptible(_native.Model, *arguments), device
+                    self._graph = None
         return self._loaded
 
     @property
@@ -199,5 +230,9 @@ class InferenceSession:
         return names.index(output)
 
     def _type(self, name: str) -> _host.DType | None:
-        declared = next((port[1] for port in self._inputs if port[0] == name), None)
-        return None if declared is None else _host.dtype_of(declared)
+        """The type for an input that is given as a list. The run reports a name that is unknown."""
+        types = {port[0]: port[1] for port in self._inputs}
+        if name in types and types[name] is None:
+            # ONNX Runtime takes such a list as a sequence, and NumPy would stack it into one array.
+            raise _native.Error(f"the input {name!r} must be an array: anycl takes no sequences")
+        return None if (declared := types.get(name)) is None else _host.dtype_of(declared)

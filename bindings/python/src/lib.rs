@@ -27,7 +27,7 @@ mod _native {
         blas::blas,
         call::{Error, abandon, check_process},
         engine::{Engine, devices, load_drivers},
-        model::{Model, ports},
+        model::{Graph, Model},
         program::{Kernel, Program},
         tensor::Tensor,
         timing::{time_call, time_host_matmul, time_run},

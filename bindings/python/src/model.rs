@@ -44,19 +44,35 @@ fn describe(port: &Port) -> Description {
     )
 }
 
-/// Reads a model with no device. Gives the inputs that a run must be given, and the outputs.
-#[pyfunction]
-pub fn ports(py: Python<'_>, source: Source) -> PyResult<(Vec<Description>, Vec<Description>)> {
-    call(py, || {
-        let graph = match &source {
-            Source::Paths(path, weights) => anycl_graph::read(path, weights.as_deref()),
-            Source::Bytes(bytes, None) => anycl_graph::onnx::from_bytes(bytes),
-            Source::Bytes(text, Some(weights)) => anycl_graph::caffe::from_bytes(text, weights),
-        }?;
+/// A model that has been read, with no device, and what errors call it.
+#[pyclass(frozen, module = "anycl._native")]
+pub struct Graph(anycl_graph::Graph, String);
+
+#[pymethods]
+impl Graph {
+    #[new]
+    fn new(py: Python<'_>, source: Source) -> PyResult<Self> {
+        call(py, || {
+            let graph = match &source {
+                Source::Paths(path, weights) => anycl_graph::read(path, weights.as_deref()),
+                Source::Bytes(bytes, None) => anycl_graph::onnx::from_bytes(bytes),
+                Source::Bytes(text, Some(weights)) => anycl_graph::caffe::from_bytes(text, weights),
+            }?;
+            Ok(match &source {
+                Source::Paths(path, _) => Self(graph, path.display().to_string()),
+                Source::Bytes(..) => Self(graph, "the model".into()),
+            })
+        })
+    }
+
+    /// The inputs that a run must be given, and the outputs.
+    #[getter]
+    fn ports(&self) -> (Vec<Description>, Vec<Description>) {
+        let graph = &self.0;
         let inputs = (graph.inputs.iter()).filter(|it| !graph.constants.contains_key(&it.name));
         let outputs = graph.outputs.iter().map(describe).collect();
-        Ok((inputs.map(describe).collect(), outputs))
-    })
+        (inputs.map(describe).collect(), outputs)
+    }
 }
 
 /// The inputs of a run, each with its name.
@@ -95,15 +111,10 @@ impl Model {
 #[pymethods]
 impl Model {
     #[new]
-    fn new(py: Python<'_>, engine: &Engine, source: Source, half: bool) -> PyResult<Self> {
+    fn new(py: Python<'_>, engine: &Engine, graph: &Graph, half: bool) -> PyResult<Self> {
         call(py, || {
-            let builder = engine.0.model_builder().half_precision(half);
-            let model = match &source {
-                Source::Paths(path, None) => builder.load(path),
-                Source::Paths(path, Some(weights)) => builder.weights(weights).load(path),
-                Source::Bytes(bytes, None) => builder.load_onnx(bytes),
-                Source::Bytes(text, Some(weights)) => builder.load_caffe(text, weights),
-            }?;
+            let model =
+                anycl::Model::new(engine.0.planner(), graph.0.clone(), graph.1.clone(), half)?;
             Ok(Self {
                 model: model.into(),
                 engine: anycl::Engine::clone(&engine.0).into(),

@@ -23,15 +23,27 @@ Y = np.maximum(Z, 0)
 def test_a_session_runs(model: Path) -> None:
     options = anycl.SessionOptions()
     options.graph_optimization_level = anycl.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.execution_mode = anycl.ExecutionMode.ORT_SEQUENTIAL
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    anycl.set_default_logger_severity(3)
     for source in (model, str(model), model.read_bytes()):
         session = InferenceSession(source, options, providers=["CPUExecutionProvider"])
         assert session.get_inputs() == [NodeArg("x", "tensor(float)", ["batch", 4])]
         assert [(it.name, it.shape) for it in session.get_outputs()][1] == ("z", [None, 3])
-        same(session.run(None, {"x": X}), [Y, Z])
+        same(session.run(None, {"x": X}, anycl.RunOptions()), [Y, Z])
     for x in (X.tolist(), np.asfortranarray(X), X.astype(">f"), anycl.asarray(X.T.copy()).T):
         same(session.run(["z", "y", "z"], {"x": x}), [Z, Y, Z])
     same(session.run(["y"], {"x": X[:0]}), [Y[:0]])
     same(pickle.loads(pickle.dumps(session)).run(["y"], {"x": X}), [Y])
+
+
+def test_a_session_keeps_the_model_that_it_was_made_from(model: Path) -> None:
+    first = InferenceSession(model)
+    model.write_bytes(model_bytes("g (float[5, 4] x) => (float[5, 4] y) {y = Neg(x)}"))
+    second = InferenceSession(model)
+    model.unlink()
+    same(first.run(["y"], {"x": X}), [Y])
+    same(second.run(["y"], {"x": X}), [-X])
 
 
 def test_outputs_belong_to_the_caller() -> None:
@@ -102,6 +114,12 @@ def test_errors_name_the_cause(model: Path) -> None:
     ]:
         with pytest.raises(ValueError, match=words):
             session.run(names, feed)
+
+
+def test_a_sequence_is_not_taken_for_a_tensor() -> None:
+    text = "g (seq(float[5, 4]) x) => (seq(float[5, 4]) y) {y = Identity(x)}"
+    with pytest.raises(anycl.Error, match="no sequences"):
+        InferenceSession(model_bytes(text)).run(None, {"x": [X, X]})
 
 
 def test_the_backend(model: Path) -> None:

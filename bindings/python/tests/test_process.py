@@ -42,6 +42,7 @@ def test_nothing_loads_a_driver_before_a_run(python: Python, model: Path) -> Non
         assert session.get_inputs() and not has_driver()
         session.run(None, {"x": [[1, 2, 3, 4]]})
         assert has_driver()
+        assert anycl.backend.supports_device("CPU")
     """)
 
 
