@@ -74,6 +74,8 @@ def small_calls(device: anycl.Device) -> None:
         peer = partial(pyclblast.gemm, queue, 16, 16, 16, x, x, y, a_ld=16, b_ld=16, c_ld=16)
         ours, theirs = race(SMALL_CALLS, timer(calls["blas.gemm"][1]), timer(peer))
         print(f"  {'blas.gemm':12} Python {ours:8.1f}  pyclblast {theirs:8.1f}")
+    else:
+        print("  The comparison with pyclblast needs that package, and an OpenCL device.")
 
 
 def compare(label: str, call: Callable[[], Any], rust: Timer) -> None:

@@ -179,6 +179,8 @@ class Array:
         view = _views.index(self._tensor, key)
         if view is None:
             return _on_host(self.device, "indexing by arrays", operator.getitem, self, key)
+        if not view.shape and all(it is not ... for it in (key if type(key) is tuple else [key])):
+            return ElementCopy(self._view(view).copy()._tensor, self.device)
         return self._view(view)
 
     def __setitem__(self, key: Any, values: Any) -> None:
@@ -243,7 +245,7 @@ class Array:
             if not options:
                 return _compute(function, self.device, *inputs)
             if list(options) == ["out"] and isinstance(out := options["out"][0], Array):
-                return _store(_compute(function, out.device, *inputs), out)
+                return _store(function, _compute(function, out.device, *inputs), out)
         what = function.__name__ if method == "__call__" else f"{function.__name__}.{method}"
         call = getattr(function, method)
         return _on_host(self.device, what, call, *inputs, writes=method == "at", **options)
@@ -272,12 +274,22 @@ class Array:
     __pos__ = copy
 
 
+class ElementCopy(Array):
+    """What `a[i]` gives for one element: a copy, as in NumPy. `a[i, ...]` is a view.
+
+    It has a class of its own so that BLAS can refuse it as an output, which would be lost.
+    """
+
+    __slots__ = ()
+
+
 def asarray(values: Any, dtype: DTypeLike | None = None, device: DeviceLike = None) -> Array:
     """Puts an array on a device.
 
     Args:
         values: Anything that NumPy or DLPack can read, which is copied; or an Array or a PyOpenCL
-            array, which is shared unless its type or device must change.
+            array, which is shared unless its type or device must change. A PyOpenCL array can go
+            only to a device in its own context.
         dtype: The type to convert it to.
         device: As for `get_device`. By default, an array that is on a device stays there.
     """
@@ -404,11 +416,11 @@ def _on_host(
     return array
 
 
-def _store(result: Array, out: Array) -> Array:
+def _store(function: np.ufunc, result: Array, out: Array) -> Array:
     """Puts a result in an existing array, if NumPy would."""
     if not np.can_cast(result.dtype, out.dtype, "same_kind"):
         raise TypeError(f"a result of {result.dtype} cannot be stored in an array of {out.dtype}")
-    if result.ndim > out.ndim:
+    if result.ndim > out.ndim or (function is np.matmul and result.shape != out.shape):
         raise ValueError(f"a result of shape {result.shape} does not fit the shape {out.shape}")
     out[...] = result
     return out

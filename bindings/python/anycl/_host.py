@@ -41,8 +41,10 @@ def read(values: Any, dtype: DTypeLike | None = None) -> Host:
         if hasattr(values, "mask") and np.ma.is_masked(values):
             raise TypeError("anycl has no masked arrays: pass array.filled(value)")
     elif hasattr(values, "__dlpack__"):
-        # PyTorch may hold a negation as a flag, which DLPack does not carry.
-        values = np.from_dlpack(values.resolve_neg() if hasattr(values, "resolve_neg") else values)
+        # PyTorch may hold a negation or a conjugation as a flag, which DLPack does not carry.
+        if hasattr(values, "resolve_neg"):
+            values = values.resolve_neg().resolve_conj()
+        values = np.from_dlpack(values)
     return np.asarray(values, dtype)
 
 

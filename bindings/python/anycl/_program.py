@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from . import _host, _native, _process
-from ._array import Array
+from . import _host, _native, _process, _pyopencl
+from ._array import Array, asarray
 from ._device import UNKNOWN_WORK, Device, DeviceLike, get_device
 from ._views import shape_of
 
@@ -79,6 +79,8 @@ class Kernel:
         self._device._queue(UNKNOWN_WORK, self._built.launch, shape_of(global_size), group, given)
 
     def _argument(self, at: int, argument: Any) -> Any:
+        if _pyopencl.is_array(argument):
+            argument = asarray(argument, device=self._device)
         if isinstance(argument, Array):
             return argument._tensor
         if isinstance(argument, LocalMemory):

@@ -2,7 +2,8 @@
 
 An output is an `Array` of floats or complex numbers. Inputs have the same type, and any that is on
 the host is copied to the device first. Operands may be any views, and an input may overlap the
-output. Transposes are views: `a.T`. Level 3 takes a batch as a first axis.
+output. Transposes are views: `a.T`. Level 3 takes a batch as a first axis. One element
+of an array is an output only as the view `a[i, ...]`, since `a[i]` is a copy.
 
 Only one triangle of a symmetric, Hermitian or triangular matrix is used: the upper one, unless
 `lower` is set. With `unit`, the diagonal is taken to be ones. With `right`, A multiplies from the
@@ -15,7 +16,7 @@ With `band=(below, above)`, row i of A holds the matrix's columns i - below to i
 from typing import Any, TypeAlias
 
 from . import _native
-from ._array import Array, asarray, zeros
+from ._array import Array, _check_device, asarray, zeros
 from ._device import PER_ELEMENT
 from ._host import FLOATS
 
@@ -66,8 +67,10 @@ def _call(
         _real(*factors)
     tensors, work = [], 0
     for at, operand in enumerate(inputs + outputs):
-        if type(operand) is not Array:
+        if not isinstance(operand, Array):
             operand = asarray(operand, None if hasattr(operand, "dtype") else element, device)
+        elif operand.device is not device:
+            _check_device(operand, device)
         tensor = _check(routine, operand, kinds[at], types[at] if types else element)
         tensors.append(tensor)
         work += tensor.size

@@ -4,6 +4,7 @@ import copy
 import logging
 import operator
 import pickle
+from types import SimpleNamespace
 from typing import Any
 
 import ml_dtypes
@@ -71,6 +72,11 @@ def test_dlpack_is_read() -> None:
         x = whole(3, 4).T
         __dlpack__, __dlpack_device__ = x.__dlpack__, x.__dlpack_device__
 
+    class Flagged(Foreign):
+        def resolve_neg(self) -> Any:
+            return SimpleNamespace(resolve_conj=lambda: -self.x)
+
+    same(asarray(Flagged()), -Foreign.x)
     same(asarray(Foreign()), Foreign.x)
     same(anycl.matmul(Foreign(), whole(3, 2)), Foreign.x @ whole(3, 2))
 
@@ -135,6 +141,19 @@ def test_views_share_their_elements() -> None:
         view(x)[...] *= 2
         same(array, x)
     same(array.T.reshape(4, 6), x.T.reshape(4, 6))
+
+
+def test_one_element_is_a_copy() -> None:
+    x = np.arange(1, 5, dtype="f")
+    array = asarray(x)
+    for it in (x, array):
+        it[0], it[1] = it[1], it[0]
+        total = it[2]
+        total += 10
+        it[3] += total
+        view = it[0, ...]
+        view *= 3
+    same(array, x)
 
 
 def test_assignment_may_overlap() -> None:
@@ -236,6 +255,7 @@ def test_conversions_to_python() -> None:
         (ValueError, "at least one axis", lambda a: a @ np.float32(2)),
         (ValueError, "broadcast", lambda a: a + a.T),
         (ValueError, "broadcast", lambda a: operator.setitem(a, 0, a)),
+        (ValueError, "does not fit", lambda a: operator.imatmul(a, whole(3, 1))),
         (ValueError, "size 6 into shape", lambda a: a.reshape(4, -1)),
         (ValueError, "axis 2", lambda a: a.sum(2)),
         (ValueError, "zero-size", lambda a: a[:0].max()),

@@ -88,10 +88,12 @@ def test_rotations_of_columns() -> None:
     blas.rot(2, 3, array[:, 2], array[:, 3])
     same(array[:, 2:], host[:, 2:] @ np.array([[2, -3], [3, 2]], "f"))
     numbers = asarray([3, 4, 0, 0], "f")
-    blas.rotg(*numbers)
+    with pytest.raises(TypeError, match="ElementCopy"):
+        blas.rotg(*numbers)
+    blas.rotg(*(numbers[at, ...] for at in range(4)))
     np.testing.assert_allclose(numbers.numpy()[[0, 2, 3]], [5, 0.6, 0.8], rtol=1e-6)
     param, pair = zeros(5, "f"), asarray([[4], [2]], "f")
-    blas.rotmg(*asarray([1, 1, 4, 2], "f"), param)
+    blas.rotmg(*(asarray(it, "f") for it in (1, 1, 4, 2)), param)
     blas.rotm(param, *pair)
     same(pair, np.array([[5], [0]], "f"))
 

@@ -32,6 +32,8 @@ def test_a_kernel_runs() -> None:
     shift(256, 8, x[1], (2, 0.5), 3, spare)
     shift((512,), (8,), x, np.ones(2, "f"), np.int32(0), spare)
     same(x, np.repeat(np.array([[101], [207.5]], "f"), 256, axis=1))
+    shift(512, 8, x.to_pyopencl(), (0, -99), 0, spare)
+    same(x[:, 0], np.array([102, 208.5], "f"))
     for error, words, arguments in [
         (ValueError, "takes 4 arguments", (x,)),
         (ValueError, "no gaps", (x.T, (1, 1), 1, spare)),
@@ -87,7 +89,11 @@ def test_pooled_memory_is_kept(queue: cl.CommandQueue) -> None:
 
 def test_devices_do_not_mix(queue: cl.CommandQueue) -> None:
     here, there = anycl.asarray(whole(2, 2)), anycl.asarray(whole(2, 2), device="native")
-    for call in (np.add, np.matmul, np.arctan2):
+
+    def axpy(x: anycl.Array, y: anycl.Array) -> None:
+        anycl.blas.axpy(1, x[0, ::-1], y[0])
+
+    for call in (np.add, np.matmul, np.arctan2, axpy):
         with pytest.raises(ValueError, match="different devices"):
             call(here, there)
     same(here + anycl.asarray(there, device=here.device), 2 * whole(2, 2))
