@@ -81,6 +81,7 @@ float2 unpair(uint bits) {
                : "r"(CELL(tiles + stage * STAGE + warp * OUTLET, lane % 16, lane / 16 + {{ 2 * j }})) : "memory"); \
  {% for r in range(4) %} v{{ r % 2 }}_{{ 2 * j + r // 2 }} += unpair(r{{ r }});{% endfor %} \
 {% endfor %}
+  FENCE_ASYNC(); /* The reads above must come before TMA's next write. */ \
   SYNC_WARP(); \
   release(EMPTY(stage), lane); \
   ADVANCE() \

@@ -39,7 +39,7 @@ fn a_bad_model_is_refused() {
         for (bytes, cause) in [
             (&whole[..whole.len() / 2], "cut short"),
             (b"", "empty"),
-            (&sandbox.read("x.npy"), "not an ONNX model"),
+            (&sandbox.read("x.npy"), "a NumPy array, not a model"),
             (b"version https://git-lfs.github.com/spec/v1\n", "LFS"),
         ] {
             sandbox.write("bad.onnx", bytes);

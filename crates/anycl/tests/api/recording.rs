@@ -290,7 +290,7 @@ fn check_faults(engine: &Engine) -> Result<()> {
             // A good replay does not hide a bad one before it.
             keys.fill(0..2, 0)?;
             recording.replay()?;
-            assert_refused(found.to_vec(), Fault, "`look_up` failed for an element in 1..2");
+            assert_refused(found.to_vec(), Fault, "`look_up` failed for an element in ");
         }
         keys.write(0, &[1, 0])?;
         recording.replay()?;

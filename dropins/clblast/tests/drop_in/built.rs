@@ -30,7 +30,9 @@ pub fn prefix() -> &'static Path {
             name.starts_with("libanycl_clblast-") && name.ends_with(".a")
         });
         let newest = archives.max_by_key(|file| file.metadata().unwrap().modified().unwrap());
-        let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join("clblast");
+        // cargo-nextest runs several tests at once, each in a process of its own.
+        let slot = env::var("NEXTEST_TEST_GLOBAL_SLOT").unwrap_or_default();
+        let prefix = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("clblast{slot}"));
         succeed(
             Command::new("./install")
                 .arg(newest.expect("no static library").path())
