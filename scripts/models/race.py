@@ -43,9 +43,11 @@ def opencl_variables(device: Report, folder: Path) -> dict[str, str]:
     """Returns the variables under which tinygrad and OpenCV see only anycl's driver."""
     vendors = folder / "vendors"
     vendors.mkdir(exist_ok=True)
-    (vendors / "only.icd").write_text(device["opencl"]["driver"] if device["opencl"] else "")
+    driver = device["opencl"]["driver"] if device["opencl"] else ""
+    (vendors / "only.icd").write_text(driver)
     variables = {
         "OCL_ICD_VENDORS": f"{vendors}/",
+        "OCL_ICD_FILENAMES": driver,
         "DEV": "CL",
         "OPENCV_DNN_OPENCL_ALLOW_ALL_DEVICES": "1",
         "OPENCV_OPENCL_DEVICE": f":{device['kind'].upper()}:",
@@ -151,7 +153,9 @@ class Race:
                     if isinstance(ours := contestants[name], Ours):
                         ours.task = task
                     else:
-                        results[name]["how"] = ours.ask(task)["how"]
+                        how = results[name]["how"] = ours.ask(task)["how"]
+                        if name in THROUGH_OPENCL and how.strip() != self.device["name"]:
+                            raise RuntimeError(f"it runs on {how}, and not on anycl's device")
             for _ in range(self.arguments.rounds):
                 for name in running():
                     with noting_failure(task, name, results[name]):

@@ -26,6 +26,14 @@ pub struct Executor {
     pending: Mutex<Vec<Pending>>,
     /// Counts launches, on a GPU whose queue is flushed at intervals.
     launches: AtomicUsize,
+    /// Images that queued launches may still read.
+    images: Mutex<Vec<runtime::Image>>,
+}
+
+impl Drop for Executor {
+    fn drop(&mut self) {
+        let _ = self.release_images();
+    }
 }
 
 /// What one call on the host's matrices leaves for the next.
@@ -99,6 +107,7 @@ impl Executor {
             staging: Mutex::default(),
             pending: Mutex::default(),
             launches: AtomicUsize::new(0),
+            images: Mutex::default(),
         }
     }
 
@@ -261,6 +270,7 @@ impl Executor {
     pub fn wait<'a, R>(&'a self, call: impl FnOnce(&'a Queue) -> runtime::Result<R>) -> Result<R> {
         Capture::forbid_waiting(self.id())?;
         drop(self.surplus_workspaces());
+        self.release_images()?;
         let mut pending = lock(&self.pending);
         if pending.is_empty() {
             drop(pending);
@@ -282,6 +292,27 @@ impl Executor {
             }
         }
         fault.map_or(Ok(result), Err)
+    }
+
+    /// Keeps images that a launch reads until the next wait. A driver should do that itself, but
+    /// PoCL does not for an image that is a view of a buffer, and then crashes.
+    pub fn keep(&self, images: impl Iterator<Item = runtime::Image>) -> Result<()> {
+        const MOST: usize = 1024;
+        for image in images {
+            if lock(&self.images).len() >= MOST {
+                self.release_images()?;
+            }
+            lock(&self.images).push(image);
+        }
+        Ok(())
+    }
+
+    fn release_images(&self) -> Result<()> {
+        let images = std::mem::take(&mut *lock(&self.images));
+        match images.is_empty() {
+            true => Ok(()),
+            false => Ok(self.queue.finish()?),
+        }
     }
 
     /// Takes out the workspaces that were made because threads queued work at the same moment. That

@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anycl_runtime::Corner;
+use anycl_runtime::{Corner, Device};
 
 use crate::layout::overlap;
 use crate::stream::claimed;
-use crate::{Buffer, ElementType, Error, Layout, Number, Result, Stream, TensorMut, TensorRef};
+use crate::{
+    Buffer, ElementType, Error, Layout, Number, Result, Stream, TensorMut, TensorRef, cut,
+};
 
 /// A buffer that is made during a recording gets its first values again in each replay.
 impl Stream {
@@ -47,7 +49,17 @@ impl<T: Number> Buffer<T> {
 
     /// Queues the setting of each element in `range` to `value`.
     pub fn fill(&mut self, range: Range<usize>, value: T) -> Result<()> {
-        let (range, all) = (self.range(range.start, range.len())?, *self.whole_mut());
+        let range = self.range(range.start, range.len())?;
+        if self.stream.is_recording() && self.stream.device().is_some_and(Device::emulates_fill) {
+            // The shim would make a buffer of the value in every replay, so the recording keeps one.
+            let len = range.len().clamp(1, (1 << 20) / size_of::<T>());
+            let values = self.stream.constant(&vec![value; len])?;
+            return cut(range, len).try_for_each(|part| {
+                let row = Layout::row_major(1, part.len());
+                self.copy_rect(row.offset(part.start), &values, row)
+            });
+        }
+        let all = *self.whole_mut();
         let fill = |(all, range, value): &(TensorRef<'_>, Range<usize>, T)| {
             let Some(buffer) = all.device_buffer() else {
                 // SAFETY: the buffer is this job's to write.

@@ -82,7 +82,8 @@ pub(crate) unsafe fn submit(
         };
         // SAFETY: the plan has the arguments that the kernel declares, and keeps it inside the
         // operands and the scratch memory.
-        unsafe { list.launch_for(kernel, groups, launch.seconds) }?;
+        let launched = unsafe { list.launch_for(kernel, groups, launch.seconds) };
+        launched.and(executor.keep(images.into_iter().flatten()))?;
     }
     Ok(())
 }

@@ -37,8 +37,34 @@ impl<T: Pod> Buffer<T> {
         Self::placed(context, len, context.device().profile().unified_memory)
     }
 
+    /// A copy of `values`, which must not be empty. It waits for no queue.
+    pub fn holding(context: &Context, values: &[T]) -> Result<Self> {
+        assert!(size_of_val(values) > 0);
+        // SAFETY: the driver only reads the values, during the call.
+        unsafe {
+            Self::create(
+                context,
+                values.len(),
+                sys::CL_MEM_COPY_HOST_PTR,
+                values.as_ptr().cast_mut(),
+            )
+        }
+    }
+
     /// As [`new`](Self::new), in the host's memory or in the device's.
     pub(crate) fn placed(context: &Context, len: usize, on_host: bool) -> Result<Self> {
+        let flags = if on_host {
+            sys::CL_MEM_ALLOC_HOST_PTR
+        } else {
+            0
+        };
+        // SAFETY: these flags take no host pointer.
+        unsafe { Self::create(context, len, flags, null_mut()) }
+    }
+
+    /// # Safety
+    /// `host` must be what `clCreateBuffer` needs with these flags.
+    unsafe fn create(context: &Context, len: usize, flags: u64, host: *mut T) -> Result<Self> {
         let device = context.device();
         let profile = device.profile();
         // A mapped buffer is a slice, and no slice is longer than `isize::MAX` bytes.
@@ -53,18 +79,13 @@ impl<T: Pod> Buffer<T> {
         }
         // OpenCL has no empty buffers.
         let size = (bytes as usize).max(1);
-        let placement = if on_host {
-            sys::CL_MEM_ALLOC_HOST_PTR
-        } else {
-            0
-        };
-        let flags = sys::CL_MEM_READ_WRITE | placement;
-        // SAFETY: the context is alive, and these flags take no host pointer.
+        let flags = sys::CL_MEM_READ_WRITE | flags;
+        // SAFETY: the context is alive, and the caller answers for the pointer.
         let id = device.create(
             "clCreateBuffer",
             &format!("{size} bytes"),
             |status| unsafe {
-                (context.api().clCreateBuffer)(context.id(), flags, size, null_mut(), status)
+                (context.api().clCreateBuffer)(context.id(), flags, size, host.cast(), status)
             },
         )?;
         Ok(Self::over(Allocation::adopt(context, id), len))

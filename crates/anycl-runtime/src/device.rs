@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::fmt;
 use std::sync::Arc;
 
-use anycl_driver::{Api, DeviceId, Object, Platform, PlatformId, Status, info};
+use anycl_driver::{Api, DeviceId, Function, Object, Platform, PlatformId, Status, info};
 
 use crate::{Error, Profile, Result, callback};
 
@@ -65,6 +65,11 @@ impl Device {
 
     pub(crate) fn api(&self) -> &Api {
         &self.0.platform.api
+    }
+
+    /// Whether a shim stands in for the driver's `clEnqueueFillBuffer`.
+    pub fn emulates_fill(&self) -> bool {
+        self.api().emulates(Function::clEnqueueFillBuffer)
     }
 
     /// A property that the profile does not keep.

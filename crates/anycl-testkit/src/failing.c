@@ -135,11 +135,6 @@ int clRetainEvent(ptr event) {
     return queued(NEXT(clRetainEvent)(event), &event);
 }
 
-int clEnqueueFillBuffer(ptr a, ptr b, ptr c, size_t d, size_t e, size_t f, COMMAND) {
-    MAY_FAIL;
-    return queued(NEXT(clEnqueueFillBuffer)(a, b, c, d, e, f, PASS_COMMAND), event);
-}
-
 int clEnqueueWriteBuffer(ptr a, ptr b, u32 c, size_t d, size_t e, ptr f, COMMAND) {
     MAY_FAIL;
     return queued(NEXT(clEnqueueWriteBuffer)(a, b, c, d, e, f, PASS_COMMAND), event);

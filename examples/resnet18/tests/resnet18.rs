@@ -78,7 +78,7 @@ fn a_replay_waits_once_and_gives_the_bits_of_a_direct_pass() {
             calls.count("argument"),
             calls.objects_made(),
         ];
-        assert_eq!(counts, [1, 0, 0], "{:?}", calls.0);
+        assert_eq!(counts, [1, 0, 0]);
         assert_eq!(output.to_vec::<f32>()?, direct);
         anyhow::Ok(())
     };

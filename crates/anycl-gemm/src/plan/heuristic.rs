@@ -82,7 +82,13 @@ fn vector(target: &Target, problem: &Problem) -> String {
         Style::Cpu => cpu_width(target, problem.input),
         _ => 16 / problem.input.bytes(),
     };
+    let is_narrow = problem.input.bytes() == 2;
     let shape = match (target.style, problem.a.major) {
+        // A row of 16-bit numbers is too short to keep more loads than these in flight.
+        (Style::Desktop, Major::Depth) if is_narrow => {
+            let across = if problem.k >= 8192 { 64 } else { 32 };
+            return format!("gemv across={across} down=2 fill=4 slice=2048 width={width} unroll=2");
+        }
         (Style::Cpu, Major::Depth) => "across=1 down=1 fill=2 slice=2048",
         (Style::Cpu, Major::Edge) => "across=1 down=1 fill=2 slice=256",
         (Style::Desktop, Major::Depth) if problem.k >= 16384 / u64::from(problem.input.bytes()) => {

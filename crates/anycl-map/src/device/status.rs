@@ -14,11 +14,7 @@ pub(super) const ALL_WELL: [u32; 3] = [u32::MAX; 3];
 
 /// A new status. It does not wait for the queue.
 pub(super) fn all_well(executor: &Executor) -> Result<Buffer<u32>> {
-    let status = Buffer::new(executor.queue().context(), ALL_WELL.len())?;
-    executor
-        .queue()
-        .fill(&status, 0, ALL_WELL.len(), ALL_WELL[0])?;
-    Ok(status)
+    Ok(Buffer::holding(executor.queue().context(), &ALL_WELL)?)
 }
 
 /// What is needed to read a launch's status.

@@ -1,6 +1,6 @@
 //! The suite for a real GPU, which `scripts/gpu-check` runs. The `nvidia` tests need Hopper.
 
-use anycl::{Element, Engine, F32Mode, Layout, Output};
+use anycl::{Element, Engine, F32Mode, Layout, Output, OutputStage};
 use half::f16;
 
 use crate::convolution::check_random;
@@ -50,6 +50,29 @@ fn updates(streams: &[&str]) {
         stream.check_sizes(&engine, &sizes);
         stream.fused().check_sizes(&engine, &sizes[..16]);
     }
+}
+
+/// A tall, thin layer, in which each work-group goes through many residuals. Its sums are exact.
+fn many_residuals(streams: &[&str]) -> anycl::Result<()> {
+    let (engine, [m, n, k]) = (open("gpu"), [100_352, 24, 144]);
+    let whole =
+        |len, period| Vec::from_iter((0..len).map(|at| f16::from_f32((at % period) as f32)));
+    let (residual, ones) = (whole(m * n, 1021), vec![f16::ONE; m * k]);
+    let expected = Vec::from_iter(residual.iter().map(|&it| it + f16::from_f32(k as f32)));
+    let (a, b) = (
+        engine.matrix(m, k, &ones)?,
+        engine.matrix(n, k, &ones[..n * k])?,
+    );
+    let (residual, mut c) = (engine.matrix(m, n, &residual)?, engine.zeros::<f16>(m, n)?);
+    for text in streams.repeat(20) {
+        let (engine, stage) = (
+            Stream::new(text).method.on(&engine),
+            OutputStage::new().residual(residual.view()),
+        );
+        engine.gemm_fused(1.0, a.view(), b.view().t(), 0.0, stage, c.view_mut())?;
+        assert!(c.to_vec()? == expected, "{text}");
+    }
+    Ok(())
 }
 
 fn convolutions(streams: &[&str]) {
@@ -199,6 +222,7 @@ suite! {
     nvidia_stages_wgmma: stages(&["f16 nn aligned wgmma", "bf16>f32 nt odd wgmma m=64 n=64", "split nn aligned wgmma n=128 stages=3"]);
     nvidia_updates_16: updates(&["f16 nn aligned wgmma n=256", "bf16 nn aligned wgmma m=64 n=64", "f16 nn aligned mma"]);
     nvidia_updates_wide: updates(&["f16>f32 nn aligned wgmma", "split nn aligned wgmma n=128 stages=3", "f64 nn aligned mma n=64 k=16 step=4"]);
+    nvidia_many_residuals: many_residuals(&["f16 nt aligned wgmma m=128 n=64 stages=3", "f16 nt aligned wgmma m=64 n=128"]).unwrap();
     mobile_products: edges(mobile::PRODUCTS);
     mobile_patches: channels_last(mobile::LAYERS);
     coop_emulated: edges(matrix_units::PRODUCTS);
