@@ -1,6 +1,6 @@
 """Times the Python package beside the same calls from Rust, and beside pyclblast if it is there.
 
-    python benchmark.py [--model MODEL.onnx]
+    python speed.py [--model MODEL.onnx]
 
 The contestants take turns in one process, on the default device. Each figure is the least of many
 rounds. It takes about 20 seconds, and needs a release build.
