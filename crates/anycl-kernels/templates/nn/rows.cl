@@ -99,10 +99,18 @@ __kernel void anycl_rows(GRID_ARGUMENTS, const uint rows, const int share, const
 {% for t, type in [("x", "const in_t"), ("y", "uint2" if kind in ["arg_max", "arg_min"] else "out_t")] %}
     __global {{ type }} *{{ t }} = {{ t }}_all + {{ t }}_at + (position0 * {{ t }}_stride0 + position1 * {{ t }}_stride1 + position2 * {{ t }}_stride2);
 {% endfor %}
-{% if kind in ["softmax", "log_softmax"] %}
+{% if kind == "softmax" %}
 {{ fold("top", "LARGER", "-INFINITY", "v") }}{{ fold("total", "SUM", "0", "exp_" ~ W ~ "(v - top)") -}}
-    total = {{ "1.0f / total" if kind == "softmax" else "(sum" ~ W ~ ")(log(total" ~ (".s0" if along else "") ~ "))" }};
-{{ each("exp_" ~ W ~ "(v - top) * total" if kind == "softmax" else "v - top - total") -}}
+    total = 1.0f / total;
+{{ each("exp_" ~ W ~ "(v - top) * total") -}}
+{% elif kind == "log_softmax" %}
+{% set zero = "(sum" ~ W ~ ")(0)" %}
+    // The largest element's own term is 1. It stays out of the sum, where it would swallow small ones.
+{{ fold("top", "LARGER", "-INFINITY", "v") }}{{ fold("ties", "SUM", "0", "v - top == 0.0f ? " ~ zero ~ " + 1.0f : " ~ zero) -}}
+{{ fold("total", "SUM", "0", "v - top == 0.0f ? " ~ zero ~ " : exp_" ~ W ~ "(v - top)") -}}
+    total += ties - 1.0f;
+    total = (sum{{ W }})(log1p(total{{ ".s0" if along else "" }}));
+{{ each("v - top - total") -}}
 {% elif kind in ["layer_norm", "rms_norm"] %}
 {% if kind == "layer_norm" %}
 {{ fold("mean", "SUM", "0", "v") }}    mean /= (float)length;

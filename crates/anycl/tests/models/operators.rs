@@ -113,3 +113,20 @@ fn other_types_empty_tensors_and_bad_arguments() {
         Ok(())
     });
 }
+
+#[test]
+fn a_log_softmax_keeps_a_probability_that_is_nearly_one() {
+    on_all(|engine| {
+        let mut rows = [[-18.0f32; 40]; 2];
+        (rows[0][3], rows[1][0], rows[1][39]) = (0.0, 0.0, 0.0);
+        let x = engine.tensor(&[2, 40], rows.as_flattened())?;
+        let y = engine
+            .apply("LogSoftmax", &[], &[x.into()])?
+            .to_vec::<f32>()?;
+        let expected = [(3, -39.0 * (-18f32).exp()), (40, -std::f32::consts::LN_2)];
+        for (at, wanted) in expected {
+            assert!((y[at] / wanted - 1.0).abs() < 1e-4, "{y:?} on {engine:?}");
+        }
+        Ok(())
+    });
+}
