@@ -40,13 +40,15 @@ impl<'a> Location<'a> {
     /// Splits at the colon after the extension. Paths and names may hold other colons.
     pub fn new(whole: &'a Path) -> Self {
         let text = whole.to_str().unwrap_or_default();
+        let mut previous = 0;
         let split = text.match_indices(':').find_map(|(at, _)| {
-            let path = Path::new(&text[..at]);
+            // Looking back only to the colon before keeps the search linear.
+            let end = Path::new(&text[std::mem::replace(&mut previous, at)..at]);
             let holds_several = matches!(
-                Format::of(path),
+                Format::of(end),
                 Some(Format::Npz | Format::Safetensors | Format::Index)
             );
-            holds_several.then(|| (path, Some(&text[at + 1..])))
+            holds_several.then(|| (Path::new(&text[..at]), Some(&text[at + 1..])))
         });
         let (path, name) = split.unwrap_or((whole, None));
         let format = Format::of(path);

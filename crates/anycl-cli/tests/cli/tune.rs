@@ -34,7 +34,7 @@ struct Running {
 impl Running {
     fn start(sandbox: &Sandbox, flags: &str) -> Self {
         let mut command = sandbox.command(&format!("tune {flags}"));
-        command.env("ANYCL_LOG", "anycl::tune=info");
+        command.env("ANYCL_LOG", "anycl_cli::tune=info");
         command.stdout(Stdio::null()).stderr(Stdio::piped());
         let mut process = command.spawn().unwrap();
         Self {
