@@ -95,7 +95,7 @@ pub fn discover_watched(settings: &Settings, watch: &mut dyn FnMut(&str)) -> Dis
     let mut host = None;
     let mut watch = |library: &str| {
         // What the last library changed is put back before the state is saved again.
-        host = None;
+        drop(host.take());
         watch(library);
         host = Some(HostState::before_loading());
     };

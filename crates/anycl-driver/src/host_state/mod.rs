@@ -54,8 +54,8 @@ pub struct FloatEnvironment {
 
 #[cfg(unix)]
 unsafe extern "C" {
-    fn feholdexcept(saved: *mut [u128; 16]) -> std::ffi::c_int;
-    fn fesetenv(saved: *const [u128; 16]) -> std::ffi::c_int;
+    fn feholdexcept(saved: *mut std::ffi::c_void) -> std::ffi::c_int;
+    fn fesetenv(saved: *const std::ffi::c_void) -> std::ffi::c_int;
 }
 
 impl FloatEnvironment {
@@ -68,7 +68,7 @@ impl FloatEnvironment {
         // SAFETY: there is room for an `fenv_t`.
         #[cfg(unix)]
         unsafe {
-            feholdexcept(&raw mut held._saved.0)
+            feholdexcept(held._saved.0.as_mut_ptr().cast())
         };
         held
     }
@@ -79,7 +79,7 @@ impl Drop for FloatEnvironment {
         // SAFETY: `feholdexcept` wrote it.
         #[cfg(unix)]
         unsafe {
-            fesetenv(&raw const self._saved.0)
+            fesetenv(self._saved.0.as_ptr().cast())
         };
     }
 }
