@@ -6,6 +6,7 @@
 use anycl_core::{Style, Target};
 use anycl_kernels::{Math, Setting};
 
+use super::heuristic::parse;
 use super::occupancy;
 use crate::Problem;
 
@@ -55,13 +56,12 @@ pub(crate) fn setting(target: &Target, problem: &Problem) -> Option<Setting> {
     if !problem.gathered || !on_gpu {
         return None;
     }
-    let parse = |text: &str| text.parse().expect("the defaults are legal settings");
     // So few filters, as in a depthwise layer, do not repay a trip through local memory.
     if problem.m <= 8 {
         let rows = problem.m.next_power_of_two();
         let cols = if rows == 8 { 2 } else { 4 };
         let block = format!("rows={rows} cols={cols} width=4 down=1 across=32");
-        return Some(parse(&format!("blocked {block} fill=4 slice=512")));
+        return Some(parse(format!("blocked {block} fill=4 slice=512")));
     }
     target.ptx?;
     let choices = match (problem.input.bytes(), problem.math) {

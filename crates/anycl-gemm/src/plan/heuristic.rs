@@ -40,7 +40,7 @@ pub(crate) fn settings(target: &Target, problem: &Problem) -> Vec<Setting> {
     texts.iter().map(parse).collect()
 }
 
-fn parse(text: impl AsRef<str>) -> Setting {
+pub(super) fn parse(text: impl AsRef<str>) -> Setting {
     (text.as_ref().parse()).expect("the defaults are legal settings")
 }
 

@@ -7,6 +7,7 @@
 use anycl_core::Target;
 use anycl_kernels::{Major, Math, Setting};
 
+use super::heuristic::parse;
 use super::kernel_set::jobs;
 use crate::Problem;
 
@@ -65,10 +66,6 @@ fn microseconds(
     }
     // Among those that the host cannot keep up with, the quickest is still the best.
     Some(time.max(QUEUEING[usize::from(slices > 1)]) + 0.1 * time)
-}
-
-fn parse(text: &str) -> Setting {
-    text.parse().expect("the defaults are legal settings")
 }
 
 /// The settings that are known for a layer, from the fastest by estimate to the slowest.

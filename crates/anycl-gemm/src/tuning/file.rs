@@ -60,6 +60,11 @@ impl Entry {
         apart + if self.transposes.is_some() { 0.0 } else { 1e-3 }
     }
 
+    /// Whether it was measured on this device, with this version of its driver.
+    pub(super) fn is_for(&self, Target { profile, .. }: &Target) -> bool {
+        self.device == profile.name && self.driver == profile.driver_version
+    }
+
     /// A value that would keep the entry from ever being used.
     fn flaw(&self) -> Option<&'static str> {
         match self.transposes.as_deref() {
@@ -169,7 +174,7 @@ impl Store {
     /// family, and in order. Fails if there are none.
     pub fn export(&self, target: &Target) -> Result<String> {
         let (mut entries, profile) = (self.load()?, &target.profile);
-        entries.retain(|it| it.device == profile.name && it.driver == profile.driver_version);
+        entries.retain(|it| it.is_for(target));
         if entries.is_empty() {
             let (name, driver) = (&profile.name, &profile.driver_version);
             let why =

@@ -52,7 +52,7 @@ impl Tuning {
     /// The user's setting for this very layer of a model.
     pub(crate) fn layer(&self, target: &Target, problem: &Problem) -> Option<(Setting, Origin)> {
         let layer = (Some(problem.taps()?), [problem.m, problem.n, problem.k]);
-        let timed = |entry: &Entry| is_for(entry, target) && (entry.taps, entry.shape) == layer;
+        let timed = |entry: &Entry| entry.is_for(target) && (entry.taps, entry.shape) == layer;
         let setting = nearest(target, &self.user, &timed, problem, Class::of(problem))?;
         Some((setting, Origin::User))
     }
@@ -60,7 +60,7 @@ impl Tuning {
     /// The setting for a problem from each source that has one, in order of preference.
     pub(crate) fn settings(&self, target: &Target, problem: &Problem) -> Vec<(Setting, Origin)> {
         let class = Class::of(problem);
-        let user = |entry: &Entry| is_for(entry, target) && entry.taps.is_none();
+        let user = |entry: &Entry| entry.is_for(target) && entry.taps.is_none();
         let timed = |entry: &Entry| user(entry) && entry.shape == [problem.m, problem.n, problem.k];
         let own = nearest(target, &self.user, &timed, problem, class)
             .or_else(|| nearest(target, &self.user, &user, problem, class));
@@ -110,10 +110,6 @@ impl Tuning {
         let related = find(&is_related, Origin::ShippedFamily);
         named.into_iter().chain(related)
     }
-}
-
-fn is_for(entry: &Entry, Target { profile, .. }: &Target) -> bool {
-    entry.device == profile.name && entry.driver == profile.driver_version
 }
 
 /// Of the entries for a problem's type and a class, the one that was measured on a similar shape and
