@@ -239,14 +239,6 @@ def her2(alpha: complex, x: Any, y: Any, a: Array, *, lower: bool = False) -> No
 
 def gemm(alpha: complex, a: Any, b: Any, beta: complex, c: Array) -> None:
     """C = alpha·A·B + beta·C. C may be float32 where A and B are 16-bit floats."""
-    if type(a) is type(b) is type(c) is Array and type(alpha) is type(beta) is float:
-        # The usual call skips the general checks, which take longer than queuing a small product.
-        x, y, z, device = a._tensor, b._tensor, c._tensor, c.device
-        is_plain = a.device is b.device is device and x.element == y.element == z.element in FLOATS
-        if is_plain and len(x.shape) == len(y.shape) == len(z.shape) == 2:
-            call = device._engine, "gemm", (alpha, beta), [x, y], [z], 0, None
-            device._queue(x.size * z.shape[1], _native.blas, *call)
-            return
     half = a._tensor.element if type(a) is type(c) is Array else ""
     is_mixed = half in ("float16", "bfloat16") and c._tensor.element == "float32"
     types = (half, half, "float32") if is_mixed else None
