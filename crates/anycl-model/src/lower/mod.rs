@@ -9,6 +9,7 @@ mod products;
 mod resize;
 mod rows;
 mod site;
+mod transposed;
 mod windows;
 
 use anycl_core::Result;
@@ -88,7 +89,7 @@ fn row(node: &Node) -> Option<(Lowering, usize)> {
         "LRN" => plain(rows::local_response),
         "MaxPool" | "AveragePool" => plain(windows::pool),
         "Conv" => plain(windows::conv),
-        "ConvTranspose" => plain(windows::conv_transpose),
+        "ConvTranspose" => plain(transposed::conv_transpose),
         "MatMul" => plain(products::matmul),
         "Gemm" => plain(products::gemm),
         "Attention" => plain(attention::attention),

@@ -179,13 +179,18 @@ pub fn resize(s: &mut Site) -> Result<Id> {
                         .map(|step| weight(place, step))
                         .sum::<f32>()
             };
-            let weights = s.array(Array::new(
-                &shape,
-                Vec::from_iter(places.iter().map(share)),
-            )?)?;
+            let shares = Vec::from_iter(places.iter().map(share));
+            let has_zero = shares.contains(&0.0);
+            let weights = s.array(Array::new(&shape, shares)?)?;
             s.require_float(taken)?;
             let taken = s.cast(taken, anycl_core::ElementType::F32)?;
-            let term = s.map(Function::Mul, &[taken, weights])?;
+            let mut term = s.map(Function::Mul, &[taken, weights])?;
+            // A neighbour with no weight adds nothing, even if it is an infinity or a NaN.
+            if has_zero {
+                let is_unused = s.with(Function::Equal, weights, 0.0)?;
+                let zero = s.zero(term)?;
+                term = s.map(Function::Where, &[is_unused, zero, term])?;
+            }
             total = Some(total.map_or(Ok(term), |total| s.map(Function::Add, &[total, term]))?);
         }
         let element = s[x].element;

@@ -9,15 +9,20 @@ use crate::code::{Code, Id, Layer, Op};
 use crate::refusal;
 
 /// Kernels find a tap in 32 bits, so sizes, strides and padding stay far below that.
-const LARGEST: usize = 1 << 28;
+pub(super) const LARGEST: usize = 1 << 28;
 
 /// The distance from a window's first tap to just past its last.
-fn reach(slide: &Slide) -> usize {
+pub(super) fn reach(slide: &Slide) -> usize {
     (slide.taps - 1) * slide.dilation + 1
 }
 
 /// An attribute with `count` sizes, each at least `least`, which is also their default.
-fn list(s: &mut Site, name: &'static str, count: usize, least: usize) -> Result<Vec<usize>> {
+pub(super) fn list(
+    s: &mut Site,
+    name: &'static str,
+    count: usize,
+    least: usize,
+) -> Result<Vec<usize>> {
     let list = s.ints(name)?.map_or(Ok(vec![least; count]), sizes)?;
     require!(
         list.len() == count && list.iter().all(|size| (least..LARGEST).contains(size)),
@@ -66,7 +71,7 @@ fn slides(s: &mut Site, x: Id, taps: &[usize]) -> Result<Vec<Slide>> {
 }
 
 /// Shares out padding as `auto_pad` says, or as it does for `SAME_LOWER`.
-fn halves(total: usize, mode: &str) -> [usize; 2] {
+pub(super) fn halves(total: usize, mode: &str) -> [usize; 2] {
     let before = if mode == "SAME_UPPER" {
         total / 2
     } else {
@@ -118,7 +123,7 @@ fn output_shape(
 }
 
 /// A single axis is the second of two.
-fn pair(slides: &[Slide]) -> [Slide; 2] {
+pub(super) fn pair(slides: &[Slide]) -> [Slide; 2] {
     slides.try_into().unwrap_or([Slide::POINT, slides[0]])
 }
 
@@ -156,7 +161,13 @@ pub fn pool(s: &mut Site) -> Result<Id> {
 
 impl Code<'_> {
     /// A convolution whose input and weights have the same rank and type.
-    fn convolve(&mut self, x: Id, weights: Id, slides: &[Slide], groups: usize) -> Result<Id> {
+    pub(super) fn convolve(
+        &mut self,
+        x: Id,
+        weights: Id,
+        slides: &[Slide],
+        groups: usize,
+    ) -> Result<Id> {
         let (input, [filters, channels]) =
             (self.shape(x), [0, 1].map(|axis| self[weights].shape[axis]));
         require!(
@@ -185,7 +196,7 @@ impl Code<'_> {
 }
 
 /// A convolution's input, weights, windows and groups.
-fn operands(s: &mut Site) -> Result<(Id, Id, Vec<Slide>, usize)> {
+pub(super) fn operands(s: &mut Site) -> Result<(Id, Id, Vec<Slide>, usize)> {
     let (x, weights) = (s.floats(0, 3)?, s.floats(1, 3)?);
     let taps = s[weights].shape[2..].to_vec();
     let listed = s.ints("kernel_shape")?.map(sizes).transpose()?;
@@ -196,7 +207,7 @@ fn operands(s: &mut Site) -> Result<(Id, Id, Vec<Slide>, usize)> {
     Ok((x, weights, slides(s, x, &taps)?, s.count("group", 1)?))
 }
 
-fn add_bias(s: &mut Site, y: Id) -> Result<Id> {
+pub(super) fn add_bias(s: &mut Site, y: Id) -> Result<Id> {
     if s.known(2).is_none() {
         return Ok(y);
     }
@@ -208,115 +219,5 @@ pub fn conv(s: &mut Site) -> Result<Id> {
     let (x, weights, mut slides, groups) = operands(s)?;
     auto_pad(s, x, &mut slides)?;
     let y = s.convolve(x, weights, &slides, groups)?;
-    add_bias(s, y)
-}
-
-/// The outputs whose positions leave one remainder by the stride come from one plain convolution,
-/// with every stride-th tap. All of those run as one, and their results are then interleaved.
-pub fn conv_transpose(s: &mut Site) -> Result<Id> {
-    let (x, weights, slides, groups) = operands(s)?;
-    let (count, mode, input) = (slides.len(), s.text("auto_pad", "NOTSET")?, s.shape(x));
-    let (extra, wanted) = (
-        list(s, "output_padding", count, 0)?,
-        s.ints("output_shape")?.map(sizes).transpose()?,
-    );
-    let ([channels, filters], lone) = ([0, 1].map(|axis| s[weights].shape[axis]), 2 - count);
-    require!(
-        channels % groups == 0 && wanted.as_ref().is_none_or(|it| it.len() == count),
-        "its settings do not agree"
-    );
-    let widened = |shape: &[usize]| [&shape[..2], &[1][..lone], &shape[2..]].concat();
-    let weights_shape = widened(&s[weights].shape);
-    let (x, mut weights, zero) = (
-        s.reshape(x, &widened(&input))?,
-        s.reshape(weights, &weights_shape)?,
-        s.zero(x)?,
-    );
-
-    let (mut plain, mut crops, strides) = (
-        [Slide::POINT; 2],
-        [(0, 1); 2],
-        pair(&slides).map(|slide| slide.stride),
-    );
-    for (at, slide) in slides.iter().enumerate() {
-        let (axis, size, stride) = (2 + lone + at, input[2 + at], slide.stride);
-        require!(
-            size.saturating_mul(stride) < LARGEST,
-            "its output is very large"
-        );
-        let full = (size - 1) * stride + reach(slide) + extra[at];
-        let (before, outputs) = match (wanted.as_ref().map(|it| it[at]), mode) {
-            (None, "NOTSET") => (
-                slide.padding[0],
-                full.saturating_sub(slide.padding[0] + slide.padding[1]),
-            ),
-            (None, "VALID") => (0, full),
-            (outputs, _) => {
-                let modes = ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"];
-                require!(modes.contains(&mode), "its padding is unusual");
-                let outputs = outputs.unwrap_or(size * stride);
-                require!(outputs <= full, "its output is larger than its taps reach");
-                (halves(full - outputs, mode)[0], outputs)
-            }
-        };
-        // Zeros fill the gaps of a dilated filter, and make its length a multiple of the stride.
-        let (mut shape, taps) = (s.shape(weights), reach(slide).div_ceil(stride));
-        let spaced = s.reshape(
-            weights,
-            &[&shape[..=axis], &[1], &shape[axis + 1..]].concat(),
-        )?;
-        let spaced = s.pad(spaced, axis + 1, [0, slide.dilation - 1], zero)?;
-        shape[axis] *= slide.dilation;
-        let spaced = s.reshape(spaced, &shape)?;
-        let spaced = s.slice(spaced, axis, 0, 1, reach(slide))?;
-        weights = s.pad(spaced, axis, [0, taps * stride - reach(slide)], zero)?;
-        let padding = [
-            taps - 1,
-            (before + outputs).div_ceil(stride).saturating_sub(size),
-        ];
-        (plain[lone + at], crops[lone + at]) = (
-            Slide {
-                taps,
-                padding,
-                ..Slide::POINT
-            },
-            (before, outputs),
-        );
-    }
-
-    let ([down, across], [step_y, step_x]) = (plain.map(|slide| slide.taps), strides);
-    let split = [
-        groups,
-        channels / groups,
-        filters,
-        down,
-        step_y,
-        across,
-        step_x,
-    ];
-    weights = s.reshape(weights, &split)?;
-    weights = s.slice(weights, 3, down - 1, -1, down)?;
-    weights = s.slice(weights, 5, across - 1, -1, across)?;
-    let phases = [
-        groups * step_y * step_x * filters,
-        channels / groups,
-        down,
-        across,
-    ];
-    weights = s.rearrange(weights, &split, &[0, 4, 6, 2, 1, 3, 5], &phases)?;
-    let y = s.convolve(x, weights, &plain, groups)?;
-    let [batch, height, width] = [0, 2, 3].map(|axis| s[y].shape[axis]);
-    let joined = [batch, groups * filters, height * step_y, width * step_x];
-    let mut y = s.rearrange(
-        y,
-        &[batch, groups, step_y, step_x, filters, height, width],
-        &[0, 1, 4, 5, 2, 6, 3],
-        &joined,
-    )?;
-    for (axis, (before, outputs)) in (2..).zip(crops) {
-        y = s.slice(y, axis, before, 1, outputs)?;
-    }
-    let shape = [&joined[..2], &s[y].shape[2 + lone..]].concat();
-    let y = s.reshape(y, &shape)?;
     add_bias(s, y)
 }

@@ -3,7 +3,7 @@
 use anycl_core::{Axis, ElementType, Result, Style, TensorLayout};
 use anycl_graph::Array;
 use anycl_nn::operators::{
-    Attention, Dense, MAX_SPAN, Operator, Packing, Rows, Slide, Stencil, StencilOp, batches,
+    Attention, Dense, MAX_SPAN, Operator, Packing, Rows, Slide, Stencil, StencilOp, Widen, batches,
     is_aligned,
 };
 
@@ -238,40 +238,50 @@ impl Scheduler<'_> {
         if from.axes.len() == 3 {
             from.axes.insert(1, Axis::ONE);
         }
-        let [count, height, width, channels] = [0, 1, 2, 3].map(|axis| from.axes[axis].size);
+        let [count, height, channels] = [0, 1, 3].map(|axis| from.axes[axis].size);
         // On a GPU each window starts and ends on a whole vector.
         let vector = if self.target.style == Style::Cpu {
             1
         } else {
             16 / element.bytes()
         };
+        let Slide { taps, stride, .. } = *across;
         let pixel = (channels..)
-            .find(|pixel| (pixel * (across.stride % vector)).is_multiple_of(vector))
+            .find(|pixel| (pixel * (stride % vector)).is_multiple_of(vector))
             .expect("a vector will do");
-        let (run, before) = (
-            (across.taps * pixel).next_multiple_of(vector),
-            across.padding[0],
-        );
-        let padded = ((outputs - 1) * across.stride + run.div_ceil(pixel))
-            .max(before + width)
-            .next_multiple_of(vector);
-        let shape = [count, height, padded, pixel];
+        // A window that ran on into its neighbour's pixels would multiply an infinity there by 0. So
+        // windows that need filling do not overlap, and each ends with zeros of its own.
+        let overlap = (taps * pixel).is_multiple_of(vector);
+        let pixel = if overlap {
+            pixel
+        } else {
+            channels.next_power_of_two()
+        };
+        let (run, before) = ((taps * pixel).next_multiple_of(vector), across.padding[0]);
+        let line = ((outputs - 1) * stride + taps).next_multiple_of(vector);
+        let ([pieces, slots, filled], step) = match overlap {
+            true => ([1, line, line], stride * pixel),
+            false => ([outputs, run / pixel, taps], run),
+        };
+        let shape = [count, height, pieces, slots, pixel];
         let room = self.target.profile.max_allocation / element.bytes() as u64 / 16 * 15;
         if Array::count(&shape).is_none_or(|len| len > MAX_SPAN || len as u64 > room) {
             return Ok(None);
         }
         let whole = self.block(element, row_major(&shape));
         self.step(
-            Operator::Widen(before),
+            Operator::Widen(Widen {
+                before,
+                stride,
+                filled,
+            }),
             vec![Some(x.with(from))],
             whole.clone(),
             &[],
         )?;
         let mut windows = whole.layout.clone();
-        windows.axes[2..].copy_from_slice(&[
-            Axis::new(outputs, (across.stride * pixel) as isize),
-            Axis::new(run, 1),
-        ]);
+        windows.axes.pop();
+        windows.axes[2..].copy_from_slice(&[Axis::new(outputs, step as isize), Axis::new(run, 1)]);
         *across = Slide::POINT;
         Ok(Some((whole.with(windows), [run, pixel, 1])))
     }

@@ -29,6 +29,7 @@ pub use matmul::batches;
 pub use packing::Packing;
 pub use rows::Rows;
 pub use stencil::Stencil;
+pub use widen::Widen;
 
 /// The most elements between the ends of one tensor.
 pub const MAX_SPAN: usize = anycl_core::MAX_SIZE;
@@ -44,9 +45,7 @@ pub enum Operator {
     /// The product of two tensors whose layouts [`batches`] accepts.
     MatMul,
     Attention(Attention),
-    /// Copies images with any strides to the start of a block with no gaps, whose pixels have at most
-    /// 8 channels. Each line starts this many pixels in, and the rest of the block becomes 0.
-    Widen(usize),
+    Widen(Widen),
 }
 
 /// One use of an operator.
@@ -92,7 +91,7 @@ impl Operator {
                 Self::Rows(rows) => rows.launch(call),
                 Self::Stencil(stencil) => stencil.launch(call),
                 Self::Dense(dense) => dense.launch(call),
-                &Self::Widen(before) => widen::launch(call, before),
+                Self::Widen(widen) => widen.launch(call),
                 Self::MatMul => matmul::launch(call),
                 Self::Attention(attention) => attention.launch(call),
             }

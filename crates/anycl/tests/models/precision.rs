@@ -4,7 +4,7 @@ use anycl::{ElementType, ErrorKind};
 use anycl_testkit::{Driver, Faulty};
 
 use crate::layers::spelt_norm;
-use crate::net::Net;
+use crate::net::{NONE, Net};
 use crate::{open, refused};
 
 #[test]
@@ -142,4 +142,28 @@ fn infinities_and_nan_pass_as_on_the_host() {
             n.check(&open("0"), false);
         });
     }
+}
+
+#[test]
+fn an_infinity_reaches_only_the_outputs_that_depend_on_it() {
+    let check = || {
+        let n = Net::new();
+        let odd = |at| [1.0, f32::INFINITY][usize::from(at == 4 * 12 + 6)];
+        let x = n.given(n.floats(&[1, 2, 8, 12], odd));
+        let weights = |taps| n.fixed(n.floats(&[2, 2, taps, taps], |_| 0.5));
+        for (text, taps) in [
+            ("Conv; strides=[2, 2]; pads=[1, 1, 1, 1]", 3),
+            ("ConvTranspose; strides=[2, 2]", 3),
+            ("ConvTranspose; strides=[1, 3]; dilations=[2, 2]", 2),
+        ] {
+            n.output(n.op(text, &[x, weights(taps)]));
+        }
+        for mode in ["linear", "cubic"] {
+            let text = format!("Resize; mode={mode}; coordinate_transformation_mode=asymmetric");
+            n.output(n.op(&text, &[x, NONE, NONE, n.list(&[1, 2, 8, 24])]));
+        }
+        n.check(&open("0"), false);
+    };
+    Faulty::new().run(check);
+    Faulty::new().discrete_gpu().run(check);
 }
