@@ -16,6 +16,7 @@ _Feed: TypeAlias = Sequence[tuple[str, Tensor | _Host]]
 
 __all__ = [
     "VERSION",
+    "BlasCall",
     "Engine",
     "Error",
     "Graph",
@@ -24,7 +25,6 @@ __all__ = [
     "Program",
     "Tensor",
     "abandon",
-    "blas",
     "check_process",
     "devices",
     "load_drivers",
@@ -114,16 +114,24 @@ class Kernel:
         arguments: Sequence[Tensor | _Host | tuple[int, str]],
     ) -> None: ...
 
+@final
+class BlasCall:
+    def __new__(
+        cls,
+        routine: str,
+        kinds: str,
+        factors: tuple[complex, ...],
+        operands: list[Tensor],
+        inputs: int,
+        flags: int,
+        band: tuple[int, int] | None,
+        types: Sequence[str] | None,
+    ) -> BlasCall: ...
+    @property
+    def work(self) -> int: ...
+    def run(self, engine: Engine) -> None: ...
+
 def abandon() -> None: ...
-def blas(
-    engine: Engine,
-    routine: str,
-    factors: Sequence[complex],
-    inputs: Sequence[Tensor],
-    outputs: Sequence[Tensor],
-    flags: int,
-    band: tuple[int, int] | None,
-) -> None: ...
 def check_process() -> None: ...
 def devices() -> list[_Description]: ...
 def load_drivers(child: Sequence[str]) -> list[str]: ...

@@ -17,30 +17,15 @@ from typing import Any, TypeAlias
 
 from . import _native
 from ._array import Array, _check_device, asarray, zeros
-from ._device import PER_ELEMENT
-from ._host import FLOATS
 
 Band: TypeAlias = tuple[int, int] | None
 
 # The flags of a call, as in blas.rs.
-_LOWER, _UNIT, _RIGHT, _HERMITIAN, _CONJUGATE_X, _CONJUGATE_Y, _PACKED = (1 << n for n in range(7))
-
-# The numbers of axes of a scalar, a vector, a matrix, one that may be packed, and a batch.
-_RANKS = {"s": (0,), "v": (1,), "m": (2,), "p": (1, 2), "b": (2, 3)}
+_LOWER, _UNIT, _RIGHT, _HERMITIAN, _CONJUGATE_X, _CONJUGATE_Y = (1 << n for n in range(6))
 
 
 def _flags(lower: bool, unit: bool = False, right: bool = False) -> int:
     return _LOWER * bool(lower) | _UNIT * bool(unit) | _RIGHT * bool(right)
-
-
-def _check(routine: str, array: Array, kind: str, element: str) -> _native.Tensor:
-    tensor = array._tensor
-    if tensor.element != element:
-        raise TypeError(f"{routine} needs an operand of {element}, not of {tensor.element}")
-    if len(tensor.shape) not in _RANKS[kind]:
-        ranks = " or ".join(map(str, _RANKS[kind]))
-        raise ValueError(f"{routine} needs an operand with {ranks} axes, not of {tensor.shape}")
-    return tensor
 
 
 def _call(
@@ -53,35 +38,20 @@ def _call(
     band: Band = None,
     types: tuple[str, ...] | None = None,
 ) -> None:
-    """Checks and queues a routine. `kinds` has a letter of `_RANKS` for each input and output.
-
-    All operands have the first output's type, unless `types` lists theirs.
-    """
+    """Checks and queues a routine. `BlasCall` explains the arguments."""
     for output in outputs:
         if type(output) is not Array:
             raise TypeError(f"{routine} writes to an anycl.Array, not to {type(output).__name__}")
-    device, element = outputs[0].device, types[0] if types else outputs[0]._tensor.element
-    if element not in FLOATS:
-        raise TypeError(f"{routine} computes in floats and complex numbers, not in {element}")
-    if element[0] != "c":
-        _real(*factors)
-    tensors, work = [], 0
-    for at, operand in enumerate(inputs + outputs):
+    device, tensors = outputs[0].device, []
+    for operand in inputs + outputs:
         if not isinstance(operand, Array):
+            element = types[0] if types else outputs[0]._tensor.element
             operand = asarray(operand, None if hasattr(operand, "dtype") else element, device)
         elif operand.device is not device:
             _check_device(operand, device)
-        tensor = _check(routine, operand, kinds[at], types[at] if types else element)
-        tensors.append(tensor)
-        work += tensor.size
-    if "p" in kinds and len(tensors[kinds.index("p")].shape) == 1:
-        if band is not None:
-            raise ValueError(f"{routine} needs a band with 2 axes")
-        flags |= _PACKED
-    # No product has more terms than this.
-    work = int((work / 3) ** 1.5) if kinds[0] == "b" else work * PER_ELEMENT
-    given, written = tensors[: len(inputs)], tensors[len(inputs) :]
-    device._queue(work, _native.blas, device._engine, routine, factors, given, written, flags, band)
+        tensors.append(operand._tensor)
+    call = _native.BlasCall(routine, kinds, factors, tensors, len(inputs), flags, band, types)
+    device._queue(call.work, call.run, device._engine)
 
 
 def _real(*factors: complex) -> tuple[complex, ...]:

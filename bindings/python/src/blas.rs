@@ -1,16 +1,18 @@
 //! BLAS on tensors with any strides, which may overlap.
-//!
-//! `blas.py` has checked the operands' types and their numbers of axes.
 
-use anycl::{BandLayout, Diagonal, Error, PackedLayout, Result, Side, Triangle};
+use anycl::{BandLayout, Diagonal, ElementType, Error, PackedLayout, Result, Side, Triangle};
 use anycl_blas::{self as routines, Elementwise, Extreme, Reduction};
 use anycl_blas::{StoredTriangle, Symmetry, TriangularOp};
 use anycl_core::layout::overlap;
 use anycl_core::{Complex64, Lines, TensorMut, TensorRef, VectorRef};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
+use pyo3::types::{PyFloat, PyList, PyTuple};
 
 use crate::call::call;
 use crate::engine::Engine;
+use crate::host::{name_of, named};
 use crate::tensor::{Tensor, as_vector, assign, copy, may_overlap};
 
 /// The bits of a call's flags, as in `blas.py`.
@@ -23,21 +25,132 @@ const CONJUGATE: [u8; 2] = [16, 32];
 /// The first matrix of level 2, which has one axis, is a triangle that is packed row after row.
 const PACKED: u8 = 64;
 
-/// Queues a routine. `band` gives the diagonals below and above the main one, if A holds only those.
-#[pyfunction]
-#[expect(clippy::too_many_arguments, reason = "they serve every routine")]
-pub fn blas(
-    py: Python<'_>,
-    engine: &Engine,
-    routine: &str,
+/// What it costs to pass over one element, as in `_device.py`.
+const PER_ELEMENT: f64 = 32.0;
+
+/// A call whose operands have the types and the numbers of axes that its routine needs.
+#[pyclass(frozen, module = "anycl._native")]
+pub struct BlasCall {
+    routine: PyBackedStr,
     factors: Vec<Complex64>,
-    inputs: Vec<Py<Tensor>>,
-    outputs: Vec<Py<Tensor>>,
+    operands: Vec<Py<Tensor>>,
+    inputs: usize,
     flags: u8,
     band: Option<[usize; 2]>,
-) -> PyResult<()> {
-    let engine = &*engine.0;
-    call(py, || {
+    /// An estimate of its multiplications.
+    #[pyo3(get)]
+    work: u64,
+}
+
+#[pymethods]
+impl BlasCall {
+    /// The first `inputs` operands are inputs, and the rest outputs. `kinds` has a letter for each:
+    /// `s` for a scalar, `v` for a vector, `m` for a matrix, `p` for one that may be packed, and `b`
+    /// for one that may be a batch. All have the first output's type, unless `types` lists theirs.
+    /// `band` gives the diagonals below and above the main one, if A holds only those.
+    #[new]
+    #[expect(clippy::too_many_arguments, reason = "they serve every routine")]
+    fn new(
+        routine: PyBackedStr,
+        kinds: &str,
+        factors: &Bound<'_, PyTuple>,
+        operands: &Bound<'_, PyList>,
+        inputs: usize,
+        mut flags: u8,
+        band: Option<[usize; 2]>,
+        types: Option<Vec<PyBackedStr>>,
+    ) -> PyResult<Self> {
+        let operands = operands
+            .iter()
+            .map(|it| Ok(it.cast_into::<Tensor>()?.unbind()));
+        let operands = operands.collect::<PyResult<Vec<_>>>()?;
+        let type_of = |at: usize| match &types {
+            Some(types) => named(&types[at]),
+            None => Ok(operands[inputs].get().0.element_type()),
+        };
+        let element = type_of(0)?;
+        if !element.is_float() {
+            return Err(PyTypeError::new_err(format!(
+                "{routine} computes in floats and complex numbers, not in {}",
+                name_of(element)
+            )));
+        }
+        let factors = factors.iter().map(|it| factor(&it, element.is_complex()));
+        let (factors, mut elements) = (factors.collect::<PyResult<_>>()?, 0.0);
+        for (at, (operand, kind)) in operands.iter().zip(kinds.bytes()).enumerate() {
+            let tensor = &*operand.get().0;
+            check(&routine, tensor, kind, type_of(at)?)?;
+            if kind == b'p' && tensor.rank() == 1 {
+                flags |= PACKED;
+            }
+            elements += tensor.len() as f64;
+        }
+        if flags & PACKED != 0 && band.is_some() {
+            let why = format!("{routine} needs a band with 2 axes");
+            return Err(PyValueError::new_err(why));
+        }
+        // No product has more terms than three square matrices of these elements give.
+        let work = match kinds.starts_with('b') {
+            true => elements / 3.0 * (elements / 3.0).sqrt(),
+            false => elements * PER_ELEMENT,
+        };
+        Ok(Self {
+            routine,
+            factors,
+            operands,
+            inputs,
+            flags,
+            band,
+            work: work as u64,
+        })
+    }
+
+    /// Queues it.
+    fn run(&self, py: Python<'_>, engine: &Engine) -> PyResult<()> {
+        call(py, || self.queue(&engine.0))
+    }
+}
+
+/// Python's floats are the usual factors, and its general conversion to a complex number is slow.
+fn factor(given: &Bound<'_, PyAny>, may_be_complex: bool) -> PyResult<Complex64> {
+    let value: Complex64 = match given.cast::<PyFloat>() {
+        Ok(real) => real.value().into(),
+        Err(_) => given.extract()?,
+    };
+    match may_be_complex || value.im == 0.0 {
+        true => Ok(value),
+        false => Err(PyTypeError::new_err(format!(
+            "the factor must be real, not {given}"
+        ))),
+    }
+}
+
+fn check(routine: &str, tensor: &anycl::Tensor, kind: u8, element: ElementType) -> PyResult<()> {
+    if tensor.element_type() != element {
+        let [wanted, found] = [element, tensor.element_type()].map(name_of);
+        let why = format!("{routine} needs an operand of {wanted}, not of {found}");
+        return Err(PyTypeError::new_err(why));
+    }
+    let (ranks, text) = match kind {
+        b's' => (0..=0, "0"),
+        b'v' => (1..=1, "1"),
+        b'm' => (2..=2, "2"),
+        b'p' => (1..=2, "1 or 2"),
+        _ => (2..=3, "2 or 3"),
+    };
+    match ranks.contains(&tensor.rank()) {
+        true => Ok(()),
+        false => Err(PyValueError::new_err(format!(
+            "{routine} needs an operand with {text} axes, not of the shape {:?}",
+            tensor.shape()
+        ))),
+    }
+}
+
+impl BlasCall {
+    fn queue(&self, engine: &anycl::Engine) -> Result<()> {
+        let (routine, flags, band) = (&*self.routine, self.flags, self.band);
+        let (inputs, outputs) = self.operands.split_at(self.inputs);
         let targets = Vec::from_iter(outputs.iter().map(|it| &*it.get().0));
         for (at, target) in targets.iter().enumerate() {
             if targets[..at].iter().any(|it| outputs_overlap(it, target)) {
@@ -69,11 +182,11 @@ pub fn blas(
         };
         // SAFETY: the outputs have no element twice, or in common with another operand. As with
         // NumPy's arrays, users keep their threads apart.
-        unsafe { call.run(engine, routine, &factors) }?;
+        unsafe { call.run(engine, routine, &self.factors) }?;
         (operands[inputs.len()..].iter())
             .filter_map(|(target, copy)| Some((target, copy.as_ref()?)))
             .try_for_each(|(target, copy)| assign(engine, target, copy))
-    })
+    }
 }
 
 /// Only vectors come in pairs of outputs. One that runs backwards has the same elements turned round.

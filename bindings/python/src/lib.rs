@@ -24,7 +24,7 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        blas::blas,
+        blas::BlasCall,
         call::{Error, abandon, check_process},
         engine::{Engine, devices, load_drivers},
         model::{Graph, Model},
