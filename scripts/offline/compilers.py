@@ -101,7 +101,11 @@ def intel(tools: Path, gpu: str, source: Path) -> Statistics:
 
 
 def mesa(root: Path, driver: str, loader: list[str], source: Path, **variables: str) -> str:
-    """Starts `build.c` with Debian unstable's own loader, on a made-up GPU."""
+    """Starts `build.c` with Debian unstable's own loader, on a made-up GPU.
+
+    Mesa prints nothing for a kernel in its cache, so the cache lies beside the sources, which are
+    new on each run. It saves building Mesa's own library again for each kernel.
+    """
     folder = next(root.glob("usr/lib/*-linux-gnu"))
     headers = next(root.glob("usr/lib/llvm-*/lib/clang/*/include"))
     command: list[str | Path] = [*loader, next(folder.glob("ld-linux*")), "--library-path", folder]
@@ -111,7 +115,7 @@ def mesa(root: Path, driver: str, loader: list[str], source: Path, **variables: 
         None,
         OCL_ICD_VENDORS=str(folder / "libRusticlOpenCL.so.1"),
         RUSTICL_ENABLE=driver,
-        MESA_SHADER_CACHE_DISABLE="true",
+        MESA_SHADER_CACHE_DIR=str(source.parent / "cache"),
         **variables,
     )
 

@@ -1,4 +1,4 @@
-"""Judges the compilers' statistics, for `scripts/offline-check`: check.py TOOLS PATTERN MAKER..."""
+"""Judges the compilers' statistics, for `scripts/offline-check`: report.py TOOLS PATTERN MAKER..."""
 
 import os
 import re

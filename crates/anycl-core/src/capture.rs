@@ -24,6 +24,8 @@ pub(crate) struct Capture {
     pub memory: Vec<(Arc<Memory>, bool)>,
     /// Workspaces of the recording's own, since other calls may be queued between its steps.
     pub spare: Vec<Arc<Memory>>,
+    /// Scratch images of its own, for the same reason.
+    pub spare_images: Vec<runtime::Image>,
     pub checks: Vec<Arc<FaultCheck>>,
 }
 

@@ -19,6 +19,8 @@ pub struct Executor {
     pub(crate) kernels: Arc<KernelCache>,
     /// Workspaces that no call is queueing work on.
     pub(crate) spare: Mutex<Vec<Arc<Memory>>>,
+    /// Scratch images that no call is queueing work on, from the least recently used.
+    pub(crate) spare_images: Mutex<Vec<runtime::Image>>,
     /// The most workspaces that one thread has held at once.
     pub(crate) most_nested: AtomicUsize,
     pub(crate) staging: Mutex<StagingMemory>,
@@ -103,6 +105,7 @@ impl Executor {
             queue,
             kernels,
             spare: Mutex::default(),
+            spare_images: Mutex::default(),
             most_nested: AtomicUsize::new(0),
             staging: Mutex::default(),
             pending: Mutex::default(),

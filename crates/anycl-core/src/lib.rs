@@ -6,8 +6,8 @@
 //!
 //! ```text
 //! error, element with value, field, layout, memory, target, kernel_cache, capture, executor, stream,
-//! tensor_ref, arguments, aliasing, workspace, staging, display, buffer, transfer, view,
-//! strided_copy, tensor, self_test, recording
+//! tensor_ref, arguments, aliasing, scratch_image, workspace, staging, display, buffer, transfer,
+//! view, strided_copy, tensor, self_test, recording
 //! ```
 
 mod aliasing;
@@ -23,6 +23,7 @@ mod kernel_cache;
 pub mod layout;
 mod memory;
 mod recording;
+mod scratch_image;
 mod self_test;
 mod staging;
 mod stream;
@@ -55,6 +56,7 @@ pub use layout::{
 pub use memory::{Access, Mapping, host_zeros};
 pub use num_complex::{Complex, Complex32, Complex64};
 pub use recording::Recording;
+pub use scratch_image::ScratchImage;
 pub use self_test::SelfTestFailure;
 pub use staging::StagingBuffers;
 pub use stream::{Stream, claimed};

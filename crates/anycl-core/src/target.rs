@@ -118,7 +118,8 @@ impl Target {
     pub fn meets(&self, requirement: Requirement, input: Scalar) -> bool {
         match requirement {
             Requirement::Portable => true,
-            Requirement::Images => self.image_pixels() > 0,
+            Requirement::Views => self.image_pixels() > 0,
+            Requirement::Images => self.profile.images.is_some(),
             Requirement::Ptx => self.ptx.is_some(),
             Requirement::Matrix(name) => self.matrix_units(input).any(|it| it.name == name),
         }
@@ -132,6 +133,11 @@ impl Target {
     /// Whether it is a phone's GPU of a known family.
     pub fn is_mobile(&self) -> bool {
         self.architecture.is_some_and(|row| row.mobile)
+    }
+
+    /// Whether it is a phone's GPU whose work-items have the registers for only 16 sums.
+    pub fn has_few_registers(&self) -> bool {
+        self.is_mobile() && matches!(self.gemm_default(), GemmDefault::Blocks { sums: ..=16, .. })
     }
 
     /// Whether its matrix units multiply this type at its full precision.

@@ -45,8 +45,8 @@ impl Stream {
         Ok(Workspace { stream, memory })
     }
 
-    /// Frees each spare workspace of more than `limit` bytes, and gives the bytes that remain. It
-    /// never waits for the device: queued work keeps its own memory alive.
+    /// Frees each spare workspace of more than `limit` bytes, and the spare images beyond that many.
+    /// Gives the bytes that remain. It never waits: queued work keeps its own memory alive.
     pub fn trim_workspaces(&self, limit: usize) -> usize {
         // The driver may call back as memory is freed, so that happens after the lock is released.
         let trimmed = self.with_spare(|spare| {
@@ -54,7 +54,8 @@ impl Stream {
             *spare = kept;
             (spare.iter().map(|it| it.bytes).sum(), freed)
         });
-        trimmed.map_or(0, |(remaining, _freed)| remaining)
+        let images = self.executor().map_or(0, |it| it.trim_images(limit));
+        images + trimmed.map_or(0, |(remaining, _freed)| remaining)
     }
 
     /// Shows `change` the spare workspaces. A thread that is ending may have lost its own.

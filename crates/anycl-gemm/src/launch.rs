@@ -31,13 +31,16 @@ pub(crate) unsafe fn submit(
     let executor = c.stream.executor().expect("a plan is for a device");
     let scratch = (plan.scratch_bytes > 0).then(|| c.stream.workspace(plan.scratch_bytes as usize));
     let scratch = scratch.transpose()?;
+    let float_bytes = product.operands[0].element.bytes();
+    let [of_a, of_b] =
+        (plan.images).map(|size| size.map(|size| executor.scratch_image(size, float_bytes)));
+    let images = [of_a.transpose()?, of_b.transpose()?];
     for (launch, kernel) in plan.launches.iter().zip(kernels) {
-        let mut images = [None, None];
+        let mut views = [None, None];
         for argument in &launch.arguments {
-            if let Argument::Image(position) = *argument {
+            if let Argument::View(position) = *argument {
                 let (operand, pixels) = (&product.operands[position], product.pixels(position));
-                images[position] =
-                    Some(Image::view(operand.mem(), pixels, operand.element.bytes())?);
+                views[position] = Some(Image::view(operand.mem(), pixels, float_bytes)?);
             }
         }
         let mut list = Arguments::new(executor, c.element.sum());
@@ -62,8 +65,12 @@ pub(crate) unsafe fn submit(
                     let images = product.images.map(|x| [x.window.pixels(), x.step]);
                     epilogue.push(&mut list, c, images.unwrap_or([cols as usize, 0]));
                 }
+                Argument::View(position) => {
+                    let view = views[position].as_ref().expect("it was made above");
+                    list.push(Arg::Mem(view.mem()));
+                }
                 Argument::Image(position) => {
-                    let image = images[position].as_ref().expect("it was made above");
+                    let image = images[position].as_ref().expect("the plan states its need");
                     list.push(Arg::Mem(image.mem()));
                 }
                 Argument::Window => match (product.images, product.patches) {
@@ -83,7 +90,7 @@ pub(crate) unsafe fn submit(
         // SAFETY: the plan has the arguments that the kernel declares, and keeps it inside the
         // operands and the scratch memory.
         let launched = unsafe { list.launch_for(kernel, groups, launch.seconds) };
-        launched.and(executor.keep(images.into_iter().flatten()))?;
+        launched.and(executor.keep(views.into_iter().flatten()))?;
     }
     Ok(())
 }

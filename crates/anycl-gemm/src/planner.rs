@@ -249,7 +249,7 @@ impl Planner {
             };
             // A plan that the driver refused has not touched C, so another may start afresh. What the
             // driver never saw, such as a lost operand, is no fault of the plan's.
-            if error.kind() == ErrorKind::OutOfMemory && plan.scratch_bytes > 0 {
+            if error.kind() == ErrorKind::OutOfMemory && plan.all_scratch_bytes() > 0 {
                 tracing::warn!("doing without scratch memory: {error}");
                 no_scratch = true;
             } else if error.kind() == ErrorKind::OutOfMemory || error.status().is_none() {
@@ -304,7 +304,7 @@ impl Planner {
         let mut last: Error = no_room.recast(ErrorKind::OutOfMemory);
         for candidate in candidates {
             let plan = match Plan::new(executor.target(), problem, candidate) {
-                Ok(plan) if no_scratch && plan.scratch_bytes > 0 => continue,
+                Ok(plan) if no_scratch && plan.all_scratch_bytes() > 0 => continue,
                 Ok(plan) => plan,
                 Err(reason) => {
                     tracing::debug!("{:?} does not suit: {reason}", candidate.setting);

@@ -100,6 +100,10 @@ pub struct Problem {
     pub(crate) window: [usize; 2],
     /// Whether A is patches of channels-last images. Its leading dimension is the distance between pixels.
     pub(crate) patches: bool,
+    /// The sizes of those images: their number, height, width and channels.
+    pub(crate) image_shape: [u64; 4],
+    /// The distances between those images, and between their lines.
+    pub(crate) image_strides: [u64; 2],
     /// Whether C has an epilogue.
     pub(crate) fused: bool,
     /// The curve in that epilogue.
@@ -160,6 +164,8 @@ impl Problem {
             gathered: false,
             window: [0; 2],
             patches: false,
+            image_shape: [0; 4],
+            image_strides: [0; 2],
             fused: false,
             curve: None,
         };
@@ -201,6 +207,8 @@ impl Problem {
             gathered: true,
             window,
             patches: false,
+            image_shape: [0; 4],
+            image_strides: [0; 2],
             fused: true,
             curve: None,
         }
@@ -214,7 +222,8 @@ impl Problem {
         [a, b, c]: [Layout; 3],
         patches: &Patches,
     ) -> Self {
-        let [image, line, pixel] = patches.strides;
+        let ([image, line, pixel], [height, width]) = (patches.strides, patches.window.size);
+        let count = c.rows() / patches.window.pixels();
         Self {
             k: b.rows() as u64,
             m: c.rows() as u64,
@@ -228,6 +237,8 @@ impl Problem {
             b: Storage::new(b.t()),
             gathered: false,
             patches: true,
+            image_shape: [count, height, width, patches.channels].map(|size| size as u64),
+            image_strides: [image as u64, line as u64],
             ..Self::convolution(types, mode, [a, b, c], [0; 2], c.cols())
         }
     }

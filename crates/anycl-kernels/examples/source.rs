@@ -38,6 +38,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         fused: has("fused"),
         wide: true,
         hopper: true,
+        fp16: false,
     };
     print!(
         "{}",

@@ -5,7 +5,8 @@ use std::fmt;
 use minijinja::context;
 
 use crate::{
-    CopyKernel, Curve, Footprint, Form, Invalid, Major, Math, Params, PtxEdit, Scalar, render,
+    CopyKernel, Curve, Footprint, Form, ImageKernel, Invalid, Major, Math, Params, PtxEdit, Scalar,
+    render,
 };
 
 /// A kernel's text, and how to turn it into a program.
@@ -56,6 +57,8 @@ pub enum KernelSpec {
     Reduce(ReduceKernel),
     /// A copy or transposition.
     Copy(CopyKernel),
+    /// A copy into an image.
+    Image(ImageKernel),
 }
 
 impl KernelSpec {
@@ -79,6 +82,7 @@ impl KernelSpec {
                 registers: 48,
             }),
             Self::Copy(copy) => Ok(copy.footprint()),
+            Self::Image(_) => Ok(ImageKernel::FOOTPRINT),
         }
     }
 
@@ -98,6 +102,7 @@ impl KernelSpec {
                 render::kernel("reduce.cl", "anycl_reduce", values)?
             }
             Self::Copy(copy) => copy.source()?,
+            Self::Image(image) => image.source()?,
         };
         source.text.insert_str(0, &format!("// anycl: {self}\n"));
         Ok(source)
@@ -146,6 +151,7 @@ impl fmt::Display for KernelSpec {
                 let name = if copy.transpose { "transpose" } else { "copy" };
                 write!(f, "{name}{} ({} bytes)", solo(copy.solo), copy.bytes)
             }
+            Self::Image(image) => write!(f, "copy to an image ({})", image.input),
         }
     }
 }

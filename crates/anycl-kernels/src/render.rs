@@ -46,6 +46,7 @@ static TEMPLATES: LazyLock<Result<Environment<'static>, minijinja::Error>> = Laz
         "wgmma.cl",
         "reduce.cl",
         "copy.cl",
+        "image.cl",
         "strided.cl",
         "level1/lanes.cl",
         "nn/attention.cl",

@@ -25,7 +25,7 @@ impl Source {
         let (pointers, scalars): (Vec<_>, Vec<_>) = signature
             .split(',')
             .map(str::trim)
-            .partition(|it| it.contains('*') || it.contains("__read_only"));
+            .partition(|it| it.contains('*') || it.contains("_only "));
         if scalars.len() < FEWEST_SCALARS || pointers.len() > Self::MOST_POINTERS {
             return None;
         }

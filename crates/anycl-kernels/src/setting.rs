@@ -138,6 +138,8 @@ families! {
         across = 8 in [1, 2, 4, 8, 16, 32, 64],
         /// The operands that are read through images: none, B, or both.
         images = 0 in [0, 1, 2],
+        /// The dimensions of those images: 1 for views of the buffers, and 2 for copies.
+        dims = 1 in [1, 2],
         /// Whether it multiplies in `f16`, which only a caller's permission allows.
         half = 0 in [0, 1],
     }

@@ -70,12 +70,17 @@ float{{ s }} {{ name }}_{{ w }}(float{{ s }} x) {
 #define HALF_LIMIT 65520.0f
 {% endmacro %}
 
+{# Whether a test holds in any of `w` elements. Mesa's compiler for Mali crashes on `any` of more than four. #}
+{% macro any(test, w) %}
+{{ any("(" ~ test ~ ").lo | (" ~ test ~ ").hi", w // 2) if w > 4 else ("any(" ~ test ~ ")" if w > 1 else "(" ~ test ~ ")") }}
+{%- endmacro %}
+
 {# Reports any of these vectors that f16 cannot hold. #}
 {% macro watch(vectors, w) %}
   if (tag != 0) {
     float{{ suffix(w) }} largest = 0;
    {% for v in vectors %} largest = fmax(largest, fabs({{ v }}));{% endfor %}
 
-    if ({{ "any" if w > 1 else "" }}(largest >= HALF_LIMIT)) REPORT(0);
+    if ({{ any("largest >= HALF_LIMIT", w) }}) REPORT(0);
   }
 {% endmacro %}

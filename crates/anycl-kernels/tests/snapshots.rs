@@ -4,7 +4,8 @@
 use anycl_kernels::Math::{Exact, SplitTf32};
 use anycl_kernels::Scalar::{Bf16, F16, F32, F64};
 use anycl_kernels::{
-    Access, Convert, CopyKernel, Form, KernelSpec, Major, Math, ReduceKernel, Scalar, Setting,
+    Access, Convert, CopyKernel, Form, ImageKernel, KernelSpec, Major, Math, ReduceKernel, Scalar,
+    Setting,
 };
 
 fn gemm(setting: &str, input: Scalar, math: Math, b: Major) -> KernelSpec {
@@ -22,6 +23,7 @@ fn gemm(setting: &str, input: Scalar, math: Math, b: Major) -> KernelSpec {
         fused: false,
         wide: true,
         hopper: true,
+        fp16: false,
     };
     KernelSpec::Gemm(setting.parse::<Setting>().unwrap().params, form)
 }
@@ -75,6 +77,13 @@ fn sources_are_as_reviewed() {
             fused(gemm("wgmma m=64 n=64", F16, Exact, edge)),
         ),
         ("copy", KernelSpec::Copy(copy)),
+        (
+            "image",
+            KernelSpec::Image(ImageKernel {
+                input: F16,
+                wide: false,
+            }),
+        ),
         ("reduce", KernelSpec::Reduce(reduce)),
     ] {
         kernel.footprint().unwrap();

@@ -105,7 +105,7 @@ static TABLE: &[Architecture] = {
     const APPLE: Row = desktop(&maker("Apple", 0x0102_7f00, "Apple"), Tiles(8), 2.0);
     // TFLite and MNN both read images on Adreno and PowerVR. On Mali, MNN reads buffers.
     const ADRENO: Row = Row { prefers_images: true, ..phone(&maker("Qualcomm", 0x5143, "QUALCOMM"), blocks(32, 128), None) };
-    const MALI: Row = phone(&maker("Arm", 0x13b5, "ARM"), blocks(32, 64), Some(24));
+    const MALI: Row = phone(&maker("Arm", 0x13b5, "ARM"), blocks(16, 64), Some(24));
     const POWERVR: Row = Row { prefers_images: true, ..phone(&maker("Imagination", 0x1010, "PowerVR"), blocks(16, 64), Some(16)) };
     const VIVANTE: Row = phone(&maker("VeriSilicon", 0x0056_4956, "Vivante"), blocks(16, 64), None);
     const VIDEOCORE: Row = phone(&maker("Broadcom", 0x14e4, "OpenCL for the Raspberry"), blocks(16, 64), None);
@@ -140,9 +140,9 @@ static TABLE: &[Architecture] = {
         // flushes up to the 630. Mesa names an Adreno 740 `FD740`.
         Row { name: "adreno-630", flush_interval: Some(16), marks: "adreno(tm) 3|adreno(tm) 4|adreno(tm) 5|adreno(tm) 60|adreno(tm) 61|adreno(tm) 62|adreno(tm) 630|fd3|fd4|fd5|fd60|fd61|fd62|fd630", ..ADRENO },
         Row { name: "adreno", marks: "adreno|qualcomm|fd6|fd7|fd8", ..ADRENO },
-        // CLBlast: 4 of 6 Malis are best with at least 32 sums. The T series has too few registers for
-        // them. TFLite flushes every 24 launches.
-        Row { name: "mali-midgard", marks: "mali-t|mali t", gemm: blocks(16, 64), ..MALI },
+        // CLBlast: 4 of 6 Malis are best with at least 32 sums. But a work-item has only 64 registers,
+        // and Mesa's compiler spills with more than 16 sums. TFLite flushes every 24 launches.
+        Row { name: "mali-midgard", marks: "mali-t|mali t", ..MALI },
         Row { name: "mali", marks: "mali|immortalis", ..MALI },
         // TFLite flushes a PowerVR every 4 or 16 launches. Nothing is known of these three's best blocks.
         Row { name: "powervr", marks: "powervr", ..POWERVR },

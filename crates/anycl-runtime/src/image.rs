@@ -118,6 +118,16 @@ impl Image {
         })
     }
 
+    /// Its width and height.
+    pub fn size(&self) -> [usize; 2] {
+        [self.region[0], self.region[1]]
+    }
+
+    /// The size of all its pixels.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// The image as a kernel takes it.
     pub fn mem(&self) -> Mem<'_> {
         Mem::new(&self.allocation)

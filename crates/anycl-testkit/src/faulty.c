@@ -247,6 +247,7 @@ handle clCreateBuffer(handle context, u64 flags, size_t size, void *host, int *s
 
 handle clCreateImage(handle context, u64 flags, const void *format, const void *shape, void *host,
                      int *status) {
+    record("create image");
     return POCL(clCreateImage, 96)(context, flags, format, shape, host, status);
 }
 

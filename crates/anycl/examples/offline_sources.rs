@@ -145,6 +145,7 @@ fn operators(target: &Target) -> Sources {
             #[rustfmt::skip]
             add(name, RowsKernel { kind, types, width, along: true, solo, items, wide }.source());
         }
+        let mobile = target.is_mobile();
         for (name, kind, [taps, stride, columns]) in [
             ("depthwise", StencilOp::Depthwise, [3, 1, 4]),
             ("max-pool", StencilOp::Max, [0, 0, 1]),
@@ -158,7 +159,7 @@ fn operators(target: &Target) -> Sources {
                 },
             );
             #[rustfmt::skip]
-            add(name, StencilKernel { kind, types, curve, width, taps, stride, columns, solo, items, wide }.source());
+            add(name, StencilKernel { kind, types, curve, width, taps, stride, columns, mobile, solo, items, wide }.source());
         }
         let operand = Operand {
             storage: storage(element).expect("it holds floats"),

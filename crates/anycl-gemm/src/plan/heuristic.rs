@@ -5,6 +5,7 @@ use anycl_kernels::{Coop, Major, Math, Scalar, Setting};
 use anycl_runtime::GemmDefault::{Blocks, Tiles};
 
 use super::Class;
+use super::kernel_set::WORTH_A_COPY;
 use crate::Problem;
 
 /// The last steps down, which ask less and less of a device.
@@ -183,8 +184,8 @@ fn blocked(sums: u32, items: u32, class: Class) -> Vec<String> {
     vec![format!("blocked {block} fill=4 slice=512")]
 }
 
-/// With `images`, a setting that reads both operands through them, one that reads B, and one that
-/// reads buffers.
+/// With `images`, settings that read both operands through views, that read B so, and that copy both
+/// to images if they are used often enough. Then a setting that reads buffers.
 fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec<String> {
     let half = match (problem.input, problem.math) {
         (Scalar::F64, _) | (_, Math::Tf32 | Math::SplitTf32) => return Vec::new(),
@@ -194,7 +195,14 @@ fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec
         Blocks { sums, items } => (sums, items),
         Tiles(_) => (32, 128),
     };
-    let (cols, k) = (sums / 4, 4 << half);
+    // With 16-bit numbers, a small block needs longer rounds to outweigh their conversions. It then
+    // lacks the registers for a B that runs along K, which is transposed first if that pays.
+    let is_long = problem.input.bytes() == 2 && target.has_few_registers();
+    let transposes = is_long && problem.b.major == Major::Depth;
+    if transposes && problem.m < WORTH_A_COPY {
+        return Vec::new();
+    }
+    let (cols, k) = (sums / 4, 4 << (half + u32::from(is_long)));
     let items = 1 << items.min(target.max_items() as u32).max(4).ilog2();
     let across = match class {
         Class::FewRows => items / 4,
@@ -205,9 +213,16 @@ fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec
         "rows=4 cols={cols} k={k} down={} across={across}",
         items / across
     );
-    let text =
-        |images| format!("mobile {block} images={images} half={half} fill=4 slice=512 repack=1");
-    (0..=2 * u32::from(images)).rev().map(text).collect()
+    let copies = images && problem.m.min(problem.n) >= WORTH_A_COPY;
+    let schedule = format!("fill=4 slice=512 repack={}", 1 + u32::from(transposes));
+    let sources = [
+        (images, "images=2"),
+        (images, "images=1"),
+        (copies, "images=2 dims=2"),
+        (true, "images=0"),
+    ];
+    let text = |(_, source)| format!("mobile {block} {source} half={half} {schedule}");
+    sources.into_iter().filter(|it| it.0).map(text).collect()
 }
 
 fn matrix_units(target: &Target, class: Class, problem: &Problem) -> Vec<String> {

@@ -2,17 +2,19 @@
 
 use anycl_core::{Style, Target};
 use anycl_kernels::{
-    Access, Convert, CopyKernel, Form, Invalid, KernelSpec, Major, Math, Params, ReduceKernel,
-    Repack, Requirement, Scalar, Setting,
+    Access, Convert, CopyKernel, Form, Invalid, KernelSpec, Major, Math, Memory, Params,
+    ReduceKernel, Repack, Requirement, Scalar, Setting,
 };
 
 use super::{Candidate, ensure, product_of};
 use crate::Problem;
-use crate::problem::{Operation, Storage};
+use crate::problem::Operation;
 
+/// A copy costs about as much as this many uses of each element.
+pub(super) const WORTH_A_COPY: u64 = 128;
 /// The uses of each element from which it pays to align a 16-bit operand, to align a wider one,
-/// and to transpose one. A copy costs about as much as 100 uses in `f32`.
-const WORTH_REPACKING: [u64; 3] = [128, 1024, 2560];
+/// and to transpose one.
+const WORTH_REPACKING: [u64; 3] = [WORTH_A_COPY, 1024, 2560];
 
 /// The most terms in one running total. Its rounding error grows with its length, and so does the
 /// time of one work-group, so a longer sum is cut into slices.
@@ -111,7 +113,12 @@ impl ProductKernels {
         } else {
             align_wide
         };
-        let repack = |uses| {
+        // The phone kernels gain much more from a transposed B.
+        let transpose_b = match params {
+            Params::Mobile(_) => align,
+            _ => transpose,
+        };
+        let repack = |uses, transpose| {
             schedule.repack().min(match uses {
                 _ if frugal || general || uses < align => Repack::Needed,
                 _ if uses < transpose => Repack::Misaligned,
@@ -133,12 +140,12 @@ impl ProductKernels {
                 },
                 None,
             ),
-            false => reader.access(&problem.a, problem.m, repack(problem.n)),
+            false => reader.access(0, repack(problem.n, transpose)),
         };
         let (major, aligned) = (Major::Edge, false);
         let (b, pack_b) = match problem.gathered {
             true => (Access { major, aligned }, None),
-            false => reader.access(&problem.b, problem.n, repack(problem.m)),
+            false => reader.access(1, repack(problem.m, transpose_b)),
         };
         let mut form = Form {
             input: problem.input,
@@ -151,6 +158,7 @@ impl ProductKernels {
             curve: problem.curve,
             fused: problem.fused,
             wide: target.wide(),
+            fp16: target.profile.fp16,
             hopper: target.meets(Requirement::Matrix("mma.m16"), Scalar::F64),
         };
 
@@ -226,13 +234,15 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// How the kernel reads an operand with `extent` rows or columns, and the copy that comes first.
-    fn access(
-        &self,
-        operand: &Storage,
-        extent: u64,
-        repack: Repack,
-    ) -> (Access, Option<CopyKernel>) {
+    /// How the kernel reads A or B, by `side`, and the copy to a buffer that comes first.
+    fn access(&self, side: usize, repack: Repack) -> (Access, Option<CopyKernel>) {
+        let Problem { a, b, m, n, .. } = *self.problem;
+        let (operand, extent) = [(a, m), (b, n)][side];
+        // The copy to an image takes any alignment.
+        if matches!(self.params, Params::Mobile(it) if it.sources()[side] == Memory::Image) {
+            let (major, aligned) = (operand.major, false);
+            return (Access { major, aligned }, None);
+        }
         let family = self.params.family();
         let alignment = family.alignment(self.problem.input);
         let whole_vectors = operand.major == Major::Depth

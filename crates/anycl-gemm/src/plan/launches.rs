@@ -2,12 +2,13 @@
 
 use anycl_core::{MAX_SIZE, Target};
 use anycl_kernels::{
-    Convert, CopyKernel, Footprint, Generated, Invalid, KernelSpec, Major, Params, ReduceKernel,
-    Wgmma,
+    Convert, CopyKernel, Footprint, Generated, ImageKernel, Invalid, KernelSpec, Major, Memory,
+    Params, ReduceKernel, Wgmma,
 };
 
 use self::Argument::{Alpha, Beta, Index, Int, Number, Operand, Scratch};
 use super::blocks::Blocks;
+use super::image::ImageLayout;
 use super::{Candidate, KernelSet, ProductKernels, ensure, product_of};
 use crate::Problem;
 use crate::problem::Storage;
@@ -22,6 +23,9 @@ pub struct Plan {
     pub(crate) kernels: KernelSet,
     pub(crate) launches: Vec<Launch>,
     pub(crate) scratch_bytes: u64,
+    /// The width and height of the scratch images for the caller's A and B.
+    pub(crate) images: [Option<[usize; 2]>; 2],
+    pub(crate) image_bytes: u64,
 }
 
 /// One kernel over a one-dimensional range.
@@ -58,6 +62,8 @@ pub(crate) enum Argument {
     /// The caller's window.
     Window,
     /// An image of the buffer of the caller's A or B, by position.
+    View(usize),
+    /// The scratch image for the caller's A or B, by position.
     Image(usize),
 }
 
@@ -93,6 +99,8 @@ impl Plan {
             kernels,
             launches: Vec::new(),
             scratch_bytes: 0,
+            images: [None; 2],
+            image_bytes: 0,
         };
         let mut builder = Builder {
             target,
@@ -111,6 +119,11 @@ impl Plan {
     pub fn main(&self) -> (KernelSpec, bool) {
         let as_row = matches!(self.kernels, KernelSet::Multiply(product) if product.as_row);
         (self.kernels.main(), as_row)
+    }
+
+    /// The bytes of its scratch buffer and scratch images.
+    pub(crate) fn all_scratch_bytes(&self) -> u64 {
+        self.scratch_bytes + self.image_bytes
     }
 
     /// The kernel of each launch.
@@ -173,13 +186,18 @@ impl Builder<'_> {
         arguments.extend(product.form.fused.then(|| self.epilogue()));
         arguments.extend(problem.convolves().then_some(Argument::Window));
         if let Params::Mobile(mobile) = product.params {
-            let storage = [problem.a, problem.b];
-            for side in (0..2).filter(|&side| mobile.reads_images()[side]) {
-                let is_viewable = storage[side].viewable && product.packs[side].is_none();
-                ensure(is_viewable, || {
-                    "an operand cannot be read through an image".into()
-                })?;
-                arguments.push(Argument::Image(side ^ first));
+            for (side, memory) in mobile.sources().into_iter().enumerate() {
+                let storage = [problem.a, problem.b][side];
+                arguments.extend(match memory {
+                    Memory::Buffer => None,
+                    Memory::View => {
+                        ensure(storage.viewable && product.packs[side].is_none(), || {
+                            "an operand cannot be read through an image".into()
+                        })?;
+                        Some(Argument::View(side ^ first))
+                    }
+                    Memory::Image => Some(self.copy_to_image(side, side ^ first)?),
+                });
             }
         }
 
@@ -276,6 +294,33 @@ impl Builder<'_> {
         let arguments = [&[int(rows), int(cols)][..], &from.0, &to.0].concat();
         let seconds = self.moving(&[2, rows, cols, count]);
         self.launch(kernel, groups, seconds, arguments)
+    }
+
+    /// Copies A or B, by `side`, to an image. It is the caller's operand at `position`.
+    fn copy_to_image(&mut self, side: usize, position: usize) -> Result<Argument, Invalid> {
+        let (layout, input) = (ImageLayout::new(self.problem, side), self.problem.input);
+        let ([width, height], pixels) = (layout.size, product_of(&layout.size));
+        let fits = self.target.profile.images.is_some_and(|most| {
+            pixels > 0 && width <= most.width as u64 && height <= most.height as u64
+        });
+        let bytes = pixels.saturating_mul(4 * u64::from(input.bytes()));
+        self.plan.image_bytes = self.plan.image_bytes.saturating_add(bytes);
+        ensure(
+            fits && self.plan.image_bytes <= self.target.scratch_limit(),
+            || format!("the device has no room for an image of {width}x{height}"),
+        )?;
+        self.plan.images[position] = Some(layout.size.map(|size| size as usize));
+
+        let mut arguments = [width, height, layout.length].map(int).to_vec();
+        arguments.extend(layout.inner_sizes.map(int));
+        arguments.push(Operand(position));
+        arguments.extend(layout.strides.map(Index));
+        arguments.push(Argument::Image(position));
+        let wide = self.target.wide();
+        let kernel = KernelSpec::Image(ImageKernel { input, wide });
+        let groups = pixels.div_ceil(kernel.footprint()?.items.into());
+        self.launch(kernel, groups, self.moving(&[8, pixels]), arguments)?;
+        Ok(Argument::Image(position))
     }
 
     fn reduce(

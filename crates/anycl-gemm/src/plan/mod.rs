@@ -8,6 +8,7 @@ mod candidate;
 mod class;
 pub(crate) mod convolution;
 pub(crate) mod heuristic;
+mod image;
 mod kernel_set;
 mod launches;
 pub(crate) mod layer;

@@ -59,7 +59,7 @@ impl Plan {
             },
             origin: Some(self.candidate.origin),
             launches: launches.collect(),
-            scratch_bytes: self.scratch_bytes,
+            scratch_bytes: self.all_scratch_bytes(),
             passed_over: Vec::new(),
         }
     }

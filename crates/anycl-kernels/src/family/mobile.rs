@@ -2,22 +2,40 @@
 //! at a time from buffers or images.
 
 use minijinja::context;
+use serde::Serialize;
 
 use super::{Family, Footprint, Invalid, Requirement, ensure};
 use crate::{Form, Math, Mobile, Scalar, Source, render};
 
+/// Where a kernel reads an operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Memory {
+    /// In its buffer.
+    Buffer,
+    /// Through a one-dimensional image that is a view of its buffer.
+    View,
+    /// In a two-dimensional image, which an [`ImageKernel`](crate::ImageKernel) has filled.
+    Image,
+}
+
 impl Mobile {
-    /// Whether A, and B, are read through images.
-    pub fn reads_images(&self) -> [bool; 2] {
-        [self.images == 2, self.images >= 1]
+    /// Where A, and B, are read.
+    pub fn sources(&self) -> [Memory; 2] {
+        [2, 1].map(|least| match self.dims {
+            _ if self.images < least => Memory::Buffer,
+            1 => Memory::View,
+            _ => Memory::Image,
+        })
     }
 }
 
 impl Family for Mobile {
     fn requirement(&self) -> Requirement {
-        match self.images {
-            0 => Requirement::Portable,
-            _ => Requirement::Images,
+        match self.sources()[1] {
+            Memory::Buffer => Requirement::Portable,
+            Memory::View => Requirement::Views,
+            Memory::Image => Requirement::Images,
         }
     }
 
@@ -41,10 +59,12 @@ impl Family for Mobile {
     }
 
     fn footprint(&self, form: &Form) -> Result<Footprint, Invalid> {
+        let [copies_a, copies_b] = self.sources().map(|it| it == Memory::Image);
         ensure(
-            form.a.aligned && form.b.aligned,
+            (form.a.aligned || copies_a && !form.patches) && (form.b.aligned || copies_b),
             "it reads only aligned operands",
         )?;
+        ensure(self.images > 0 || self.dims == 1, "dims needs images")?;
         ensure(
             self.images == 0 || form.input != Scalar::Bf16,
             "no image holds bf16",
@@ -59,7 +79,7 @@ impl Family for Mobile {
     }
 
     fn source(&self, form: &Form) -> Result<Source, Invalid> {
-        let values = context! { p => self, reads_images => self.reads_images() };
+        let values = context! { p => self, sources => self.sources() };
         render::gemm("mobile.cl", form, &[4], values)
     }
 }

@@ -10,6 +10,8 @@ mod tile_loader;
 mod tiled;
 mod wgmma;
 
+pub use mobile::Memory;
+
 use crate::{Form, Math, Scalar, Source};
 
 /// Why a configuration describes no kernel.
@@ -31,6 +33,8 @@ pub enum Requirement {
     /// Any with OpenCL C 1.1.
     Portable,
     /// Any that can read a buffer through an image.
+    Views,
+    /// Any that has two-dimensional images.
     Images,
     /// Any whose driver takes PTX.
     Ptx,

@@ -12,8 +12,9 @@ use crate::{Generated, Invalid, PtxEdit, Scalar, Source, render};
 pub enum AttentionTeam {
     /// One work-item of a CPU, with vectors of this width.
     Solo(u32),
-    /// A work-group, through local memory. The depth must be a multiple of 4.
-    Tiled,
+    /// A work-group, through local memory, in which each work-item has a share of this many queries.
+    /// The depth must be a multiple of 4.
+    Tiled(u32),
     /// Four warps on NVIDIA's matrix units. The type must be `f16`, and the depth a multiple of 16.
     Mma,
 }
@@ -38,7 +39,8 @@ impl AttentionKernel {
     pub fn queries(&self) -> u32 {
         match self.team {
             AttentionTeam::Solo(width) => 2 * width,
-            _ => self.items / 2,
+            AttentionTeam::Tiled(each) => self.items / 8 * each,
+            AttentionTeam::Mma => self.items / 2,
         }
     }
 
@@ -47,7 +49,7 @@ impl AttentionKernel {
         let (depth, queries) = (self.depth, self.queries());
         match self.team {
             AttentionTeam::Solo(_) => 4 * queries * (2 * depth + 128),
-            AttentionTeam::Tiled => 16 * ((queries + 64) * ((depth / 4) | 1) + 11 * queries),
+            AttentionTeam::Tiled(_) => 16 * ((queries + 64) * ((depth / 4) | 1) + 11 * queries),
             AttentionTeam::Mma => 256 * (2 * depth + 16),
         }
     }
@@ -61,7 +63,7 @@ impl Generated for AttentionKernel {
             AttentionTeam::Solo(width) => {
                 (include_str!("../../templates/nn/attention_solo.cl"), width)
             }
-            AttentionTeam::Tiled => (include_str!("../../templates/nn/attention_tiled.cl"), 4),
+            AttentionTeam::Tiled(_) => (include_str!("../../templates/nn/attention_tiled.cl"), 4),
             AttentionTeam::Mma => (include_str!("../../templates/nn/attention_mma.cl"), 2),
         };
         let values = context! { p => self, wide => self.wide, width };

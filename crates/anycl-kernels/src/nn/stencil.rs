@@ -34,6 +34,9 @@ pub struct StencilKernel {
     pub stride: u32,
     /// The output pixels that are computed at once with that filter, and else 1.
     pub columns: u32,
+    /// Whether it takes one line of the window at a time, with no branches. Otherwise a phone's
+    /// compiler puts off the arithmetic until all is loaded, and runs out of registers.
+    pub mobile: bool,
     /// Whether each work-item has a long run of work, as suits a CPU. If not, vectors must be aligned.
     pub solo: bool,
     /// The work-items in a work-group.

@@ -1,6 +1,6 @@
 {# The accessors named `in` are those of f32, and those named `out` are those of f16. #}
 {% include "types.cl" %}
-{% from "curves.cl" import alarm, define, exponential %}
+{% from "curves.cl" import alarm, any, define, exponential %}
 {% set W = p.width %}
 {% set s = suffix(W) %}
 {% set a = "" if p.solo else "a" %}
@@ -119,7 +119,7 @@ __kernel void anycl_map(GRID_ARGUMENTS, const uint total, const uint run, ALARM_
 {% set type = p.operands[0].storage %}
 {% set v = "v" ~ (terms | length - 1) %}
 {% if type == "f16" %}
-      if (tag != 0 && {{ "any" if W > 1 else "" }}((fabs({{ v }}) >= HALF_LIMIT) & (fabs({{ v }}) < INFINITY))) REPORT(0);
+      if (tag != 0 && {{ any("(fabs(" ~ v ~ ") >= HALF_LIMIT) & (fabs(" ~ v ~ ") < INFINITY)", W) }}) REPORT(0);
       out_store{{ a if W > 1 else "" }}{{ W }}({{ v }}, {{ place(0) }});
 {% else %}
 {% set value = v if type in ["f32", "i64"] else "convert_" ~ stored[type] ~ s ~ "(" ~ v ~ (" & 1)" if type == "bool" else ")") %}

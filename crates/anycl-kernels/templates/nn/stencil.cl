@@ -55,10 +55,11 @@ __kernel void anycl_stencil(GRID_ARGUMENTS, const uint total, const uint run, co
 {% for j in columns[1:] %}
       sum{{ W }} v0_{{ j }} = v0_0;
 {% endfor %}
-{% if p.taps %}
+{% set unrolled = p.taps and not p.mobile %}
+{% if unrolled %}
 #pragma unroll
 {% endif %}
-      for (int tap_y = 0; tap_y < {{ p.taps or "taps_y" }}; ++tap_y) {
+      for (int tap_y = 0; tap_y < {{ p.taps if unrolled else "taps_y" }}; ++tap_y) {
         const int y = top + tap_y * step_y;
 {% if p.solo or not p.taps %}
         if ((uint)y >= (uint)size_y) continue;
@@ -71,7 +72,14 @@ __kernel void anycl_stencil(GRID_ARGUMENTS, const uint total, const uint run, co
         const sum{{ W }} weight{{ tap }} = in_load{{ a }}{{ W }}(filter + {{ tap }} * channels);
 {% endfor %}
 {% for x in range((p.columns - 1) * p.stride + p.taps) %}
+{% if p.mobile %}
+{# A tap in the padding loads the first pixel, and drops it. #}
+        const int inside{{ x }} = -(((uint)y < (uint)size_y) & ((uint)(left + {{ x }}) < (uint)size_x));
+        {{ "sum" ~ W ~ " " if loop.first else "" }}pixel = in_load{{ a }}{{ W }}(pixels + ((y * from_line + channel + (left + {{ x }}) * from_pixel) & inside{{ x }}));
+        pixel = inside{{ x }} ? pixel : (sum{{ W }})(0);
+{% else %}
         {{ "sum" ~ W ~ " " if loop.first else "" }}pixel = {{ "" if p.solo else "(uint)y < (uint)size_y && " }}(uint)(left + {{ x }}) < (uint)size_x ? in_load{{ a }}{{ W }}(row + (left + {{ x }}) * from_pixel) : (sum{{ W }})(0);
+{% endif %}
        {% for j in columns if 0 <= x - j * p.stride and x - j * p.stride < p.taps %} v0_{{ j }} += pixel * weight{{ x - j * p.stride }};{% endfor %}
 
 {% endfor %}

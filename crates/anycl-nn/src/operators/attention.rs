@@ -55,7 +55,12 @@ impl Attention {
             if has_mma && element == ElementType::F16 && depth % 16 == 0 {
                 all.push(kernel(AttentionTeam::Mma, depth, 128));
             }
-            all.extend([128, 64, 32].map(|items| kernel(AttentionTeam::Tiled, depth, items)));
+            let team = AttentionTeam::Tiled(match depth {
+                _ if !target.has_few_registers() => 4,
+                ..=64 => 2,
+                _ => 1,
+            });
+            all.extend([128, 64, 32].map(|items| kernel(team, depth, items)));
         }
         all.retain(|it| {
             u64::from(it.local_bytes()) <= target.local_limit()
@@ -69,7 +74,7 @@ impl Attention {
     pub fn alignment(target: &Target, element: ElementType, depth: usize) -> Option<usize> {
         Some(match Self::kernels(target, element, depth).first()?.team {
             AttentionTeam::Solo(_) => 1,
-            AttentionTeam::Tiled => 4,
+            AttentionTeam::Tiled(_) => 4,
             AttentionTeam::Mma => 8,
         })
     }

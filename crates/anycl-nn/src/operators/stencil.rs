@@ -71,6 +71,7 @@ impl Stencil {
             taps: taps as u32,
             stride: stride as u32,
             columns: columns as u32,
+            mobile: target.is_mobile(),
             solo,
             items,
             wide: target.wide(),

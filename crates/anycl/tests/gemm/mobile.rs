@@ -9,6 +9,8 @@ use crate::{open, patches};
 
 pub const PRODUCTS: &[&str] = &[
     "f32 nn aligned mobile down=2 across=2",
+    "f32 tn odd mobile cols=4 down=2 across=2 images=2 dims=2 fill=16 slice=32",
+    "f16 nt odd mobile k=8 down=2 across=2 images=2 dims=2",
     "bf16 tt aligned mobile rows=8 cols=4 k=8 down=1 across=4 fill=16 slice=32",
     "f16>f32 nt aligned mobile cols=4 down=4 across=1 images=1",
     "f32 tn aligned mobile k=8 down=2 across=2 images=2",
@@ -16,6 +18,7 @@ pub const PRODUCTS: &[&str] = &[
 
 pub const LAYERS: &[&str] = &[
     "f32 nn aligned mobile k=8 down=2 across=2 fill=16 slice=32",
+    "f32 nn aligned mobile cols=4 down=2 across=2 images=2 dims=2 fill=16 slice=32",
     "f16 nt aligned mobile cols=4 down=2 across=2 images=2",
 ];
 
@@ -36,9 +39,9 @@ fn buffers_and_images_match_the_reference() {
 }
 
 #[test]
-fn nothing_strays_and_buffers_need_only_opencl_1_1() {
+fn nothing_strays_and_only_views_need_more_than_opencl_1_1() {
     Driver::Oclgrind.run(|| check(&open("0"), [PRODUCTS, LAYERS], 4, 3));
-    Driver::Mask.run(|| check(&open("0"), [&PRODUCTS[..1], &LAYERS[..1]], 4, 3));
+    Driver::Mask.run(|| check(&open("0"), [&PRODUCTS[..2], &LAYERS[..2]], 4, 3));
 }
 
 /// No driver of Debian's has `cl_khr_fp16`.
@@ -50,8 +53,11 @@ fn f16_arithmetic_is_right_and_survives_a_run_that_overflows() {
         "f16 nn aligned mobile k=8 down=2 across=2 half=1",
         "f16>f32 tt aligned mobile k=16 cols=4 down=2 across=2 half=1 fill=16 slice=32",
         "f16 nn aligned mobile k=8 down=2 across=2 half=1 images=2",
+        "f16 nn aligned mobile k=16 cols=4 down=2 across=2 half=1 images=2 dims=2",
+        "f16 nn aligned mobile k=8 cols=4 down=2 across=2",
     ];
-    check(&engine, [&products, &[products[0], products[2]]], 40, 9);
+    let layers = [0, 2, 3, 4].map(|at| products[at]);
+    check(&engine, [&products, &layers], 40, 9);
 
     // The first run of each sum is -131072, and the others bring it back.
     let (n, k) = (8, 32);
@@ -74,33 +80,57 @@ fn f16_arithmetic_is_right_and_survives_a_run_that_overflows() {
 
 #[test]
 fn images_step_down_to_buffers() {
+    const IMAGE2D_MAX_HEIGHT: u32 = 0x1012;
     const IMAGE_SUPPORT: u32 = 0x1016;
     const IMAGE_MAX_BUFFER_SIZE: u32 = 0x1040;
     let adreno = || Faulty::new().gpu().name("QUALCOMM Adreno(TM) 740");
-    // A has 2048 pixels, and B 1024.
+    // A has 256 lines and 8192 pixels, and B half as many.
     let limited = |pixels| adreno().device_u64(IMAGE_MAX_BUFFER_SIZE, pixels);
+    let no_views = |lines| limited(4095).device_u64(IMAGE2D_MAX_HEIGHT, lines);
     for (driver, images) in [
-        (limited(2048), "images=2"),
-        (limited(2047), "images=1"),
-        (limited(1023), "images=0"),
+        (limited(8192), "images=2 dims=1"),
+        (limited(8191), "images=1 dims=1"),
+        (no_views(256), "images=2 dims=2"),
+        (no_views(255), "images=0"),
         (adreno().device_u32(IMAGE_SUPPORT, 0), "images=0"),
-        (limited(2048).fail_builds("image1d_buffer_t"), "images=0"),
+        (limited(8192).fail_builds("__read_only"), "images=0"),
     ] {
         driver.run(|| {
-            let (engine, layout) = (open("gpu"), |rows| Layout::row_major(rows, 64));
-            let ones = |rows: usize| engine.upload(&vec![1f32; 64 * rows]).unwrap();
-            let (a, b, mut c) = (ones(128), ones(64), ones(128));
-            let (a, b) = (a.view(layout(128)).unwrap(), b.view(layout(64)).unwrap());
+            let (engine, layout) = (open("gpu"), |rows| Layout::row_major(rows, 128));
+            let ones = |rows: usize| engine.upload(&vec![1f32; 128 * rows]).unwrap();
+            let (a, b, mut c) = (ones(256), ones(128), ones(256));
+            let (a, b) = (a.view(layout(256)).unwrap(), b.view(layout(128)).unwrap());
             engine
-                .gemm(1.0, a, b, 1.0, c.view_mut(layout(128)).unwrap())
+                .gemm(1.0, a, b, 1.0, c.view_mut(layout(256)).unwrap())
                 .unwrap();
-            assert_eq!(c.to_vec().unwrap(), vec![65.0; 128 * 64]);
+            assert_eq!(c.to_vec().unwrap(), vec![129.0; 256 * 128]);
             let plan = engine
-                .plan(1.0, a, b, 1.0, c.view_mut(layout(128)).unwrap())
+                .plan(1.0, a, b, 1.0, c.view_mut(layout(256)).unwrap())
                 .unwrap();
             assert!(plan.kernel().contains(images), "{plan}");
         });
     }
+}
+
+#[test]
+fn scratch_images_are_reused_and_a_recording_keeps_its_own() {
+    let driver = Faulty::new().log_details();
+    driver.run(|| {
+        let engine = Stream::new("f32 nn odd mobile images=2 dims=2")
+            .method
+            .on(&open("0"));
+        // These are larger than the images that the self-test leaves.
+        let [one, two] = [1f32, 2.0].map(|x| engine.matrix(256, 256, &[x; 1 << 16]).unwrap());
+        let square = |x| engine.matmul(x, x);
+        let (mut recording, recorded) = engine.record(|| square(&one)).unwrap();
+        driver.clear_calls();
+        square(&two).unwrap();
+        let direct = square(&two).unwrap();
+        assert_eq!(driver.calls().count("create image"), 2);
+        recording.replay().unwrap();
+        assert_eq!(recorded.to_vec().unwrap(), [256.0; 1 << 16]);
+        assert_eq!(direct.to_vec().unwrap(), [1024.0; 1 << 16]);
+    });
 }
 
 #[test]

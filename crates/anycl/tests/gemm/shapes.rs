@@ -130,6 +130,7 @@ impl Stream {
             fused: false,
             wide: true,
             hopper: true,
+            fp16: false,
         };
         let footprint = setting.params.family().footprint(&form).unwrap();
         footprint.tile.map(|size| size as usize)

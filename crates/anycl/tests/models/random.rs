@@ -87,7 +87,17 @@ fn on_mesa() {
 
 #[test]
 fn on_a_phone() {
-    (Faulty::new().gpu()).run(|| run(&open("gpu"), 0, 6, [40, 1]));
+    let mali = Faulty::new().gpu().name("Mali-G610");
+    mali.run(|| {
+        let engine = open("gpu");
+        run(&engine, 0, 6, [40, 1]);
+        // These layers have kernels of their own on a phone.
+        let has_own =
+            |kind: &usize| ["attention", "depthwise convolution"].contains(&LAYERS[*kind].0);
+        for (kind, seed) in (0..LAYERS.len()).filter(has_own).cycle().zip(0..8) {
+            draw(kind, ElementType::F32, &mut Rng::with_seed(seed), [20, 0]).check(&engine, false);
+        }
+    });
 }
 
 #[test]

@@ -31,8 +31,8 @@ fn gpus_are_recognised_and_get_their_family_s_defaults() {
         (adreno(630), "adreno-630", images),
         (adreno(640), "adreno", images),
         (mesa(0, "FD740"), "adreno", sums_32),
-        (gpu(0x7212_0000, "ARM Platform", "Mali-G76 r0p0"), "mali", sums_32),
-        (mesa(0, "Mali-G610 (Panfrost)"), "mali", sums_32),
+        (gpu(0x7212_0000, "ARM Platform", "Mali-G76 r0p0"), "mali", sums_16),
+        (mesa(0, "Mali-G610 (Panfrost)"), "mali", sums_16),
         (phone(), "mali-midgard", sums_16),
         (gpu(0x1010, "PowerVR", "PowerVR Rogue GE8320"), "powervr", sums_16),
     ];

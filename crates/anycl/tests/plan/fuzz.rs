@@ -136,6 +136,7 @@ fn ptx_from_a_driver() {
         fused: false,
         wide: true,
         hopper: true,
+        fp16: false,
     };
     let params = "wgmma".parse::<Setting>().unwrap().params;
     let edit = KernelSpec::Gemm(params, form)
