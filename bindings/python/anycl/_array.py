@@ -299,7 +299,8 @@ def asarray(values: Any, dtype: DTypeLike | None = None, device: DeviceLike = No
     if isinstance(values, Array) and (device is None or get_device(device) is values.device):
         is_same = dtype is None or name_of(np.dtype(dtype)) == values._tensor.element
         return values if is_same or dtype is None else values.astype(dtype)
-    packed, transposed = _host.pack_either_order(_host.read(values, dtype))
+    array = _host.read(values, dtype)
+    packed, transposed = _host.pack_either_order(array, dtype_of(name_of(array.dtype)))
     place = get_device(device)
     tensor = place._wait(packed[1].size * PER_ELEMENT, place._engine.upload, packed)
     return Array(_views.transpose(tensor) if transposed else tensor, place)
@@ -325,18 +326,21 @@ def matmul(a: Any, b: Any, device: DeviceLike = None) -> Any:
     If either operand is on a device, so is the result. Otherwise it is a NumPy array, and two
     matrices may be larger than the device's memory.
     """
-    for operand in (a, b):
-        if isinstance(operand, Array) or _pyopencl.is_array(operand):
-            return _matmul(asarray(operand).device if device is None else get_device(device), a, b)
-    place, a, b = get_device(device), _host.read(a), _host.read(b)
-    dtype, name = promote(np.matmul, a.dtype, b.dtype)
-    if not (name in FLOATS and place._engine.supports(name)):
+    if not type(a) is type(b) is np.ndarray:
+        for operand in (a, b):
+            if isinstance(operand, Array) or _pyopencl.is_array(operand):
+                place = asarray(operand).device if device is None else get_device(device)
+                return _matmul(place, a, b)
+        a, b = _host.read(a), _host.read(b)
+    place, (dtype, name) = get_device(device), promote(np.matmul, a.dtype, b.dtype)
+    if not (name in _READY or (name in FLOATS and place._engine.supports(name))):
         if place.index is not None:
             _operators.log_fallback(f"matmul of {a.dtype} and {b.dtype}")
         return np.matmul(a, b)
     if a.ndim == b.ndim == 2 and a.size and b.size:
-        operands = [_host.pack_either_order(np.asarray(x, dtype)) for x in (a, b)]
-        return _host.unpack(place._wait(a.size * b.shape[1], place._engine.host_matmul, *operands))
+        left, right = _host.pack_either_order(a, dtype), _host.pack_either_order(b, dtype)
+        work = a.size * b.shape[1]
+        return _host.unpack(place._wait(work, place._engine.host_matmul, left, right))
     result = _matmul(place, a, b).numpy()
     return result if result.ndim else result[()]
 

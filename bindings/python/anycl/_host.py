@@ -54,11 +54,14 @@ def pack(array: Host) -> tuple[str, Host]:
     return name, np.asarray(array, dtype_of(name), order="C")
 
 
-def pack_either_order(array: Host) -> tuple[tuple[str, Host], bool]:
-    """As `pack`, but a column-major array gives its transpose, and True, to save a copy."""
-    flags = array.flags
-    transposed = flags.f_contiguous and not flags.c_contiguous
-    return pack(array.T if transposed else array), transposed
+def pack_either_order(array: Host, dtype: DType) -> tuple[tuple[str, Host], bool]:
+    """As `pack`, in this type. A column-major array gives its transpose, and True, to save a copy.
+
+    The type must be in the host's byte order.
+    """
+    transposed = array.flags.fnc
+    packed = np.asarray(array.T if transposed else array, dtype, "C")
+    return (name_of(dtype), packed), transposed
 
 
 def unpack(exported: tuple[str, Sequence[int], NDArray[np.uint8]]) -> Host:
