@@ -27,7 +27,7 @@ def faults(text: str, found: Statistics) -> list[str]:
 
 def examine(tools: Path, maker: str, source: Path) -> tuple[str, list[str]]:
     gpu, text = source.parent.name, source.read_text()
-    name = f"{gpu:11}{source.stem:18}"
+    name = f"{gpu:11}{source.stem:21}"
     try:
         found = COMPILERS[maker][0](tools, gpu, source)
     except CompileError as error:

@@ -55,7 +55,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         fs::create_dir_all(&folder)?;
         // The others share their portable kernels with one of these.
         let wants_all = !["gfx1201", "pvc", "sm_75"].contains(&name);
-        for (name, source) in products(&target).into_iter().chain(operators(&target)) {
+        let all = [
+            products(&target),
+            without_views(profile),
+            operators(&target),
+        ];
+        for (name, source) in all.into_iter().flatten() {
             let text = source?.text;
             if wants_all || text.starts_with("// anycl: coop") {
                 fs::write(folder.join(format!("{name}.cl")), text)?;
@@ -63,6 +68,15 @@ fn main() -> Result<(), Box<dyn Error>> {
         }
     }
     Ok(())
+}
+
+/// The products that the same GPU would read from 2-D images, if it had only OpenCL 1.1.
+fn without_views(mut profile: anycl_runtime::Profile) -> Sources {
+    profile.images.iter_mut().for_each(|it| it.buffer = 0);
+    let all = products(&Target::new(&profile)).into_iter();
+    all.filter(|it| it.1.as_ref().is_ok_and(|it| it.text.contains("dims=2")))
+        .map(|(name, source)| (format!("{name}-2d"), source))
+        .collect()
 }
 
 fn products(target: &Target) -> Sources {
