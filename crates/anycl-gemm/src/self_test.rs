@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anycl_core::layout::Extent;
 use anycl_core::{Axis, ElementType, Error, ErrorKind, Layout, Result, SelfTestFailure, Stream};
 use anycl_core::{TensorLayout, TensorRef};
-use anycl_kernels::{Access, KernelSpec, Major, Math, Params};
+use anycl_kernels::{Access, KernelSpec, Major, Math, Params, Scalar};
 
 use crate::plan::{KernelSet, ProductKernels};
 use crate::{
@@ -18,6 +18,8 @@ use crate::{
 const GUARD: f64 = -77.0;
 const BATCH: usize = 2;
 const IMAGES: usize = 2;
+/// Small whole multiples of this are subnormal in `f16`.
+const TINY: f64 = 1.0 / (1 << 20) as f64;
 
 /// Builds a plan's kernels, and tests them unless the disk has a verdict. One test has an aligned C
 /// that must not be read, and one a misaligned C that must. The kernels for matrix units get a
@@ -52,6 +54,8 @@ struct SelfTest {
     beta: f64,
     /// Whether the sums have room for a fraction, which TF32 would lose.
     fractions: bool,
+    /// Whether B holds subnormal `f16`, which OpenCL lets an image turn into zeros.
+    subnormal: bool,
 }
 
 /// A batch with `rows` and `cols`, with gaps all round it.
@@ -175,15 +179,19 @@ impl SelfTest {
         };
         let fractions = problem.input.bytes() >= 4
             && !matches!(kernels, KernelSet::Multiply(product) if product.form.math == Math::Tf32);
+        let reads_images = |it: &ProductKernels| matches!(it.params, Params::Mobile(mobile) if mobile.images > 0 && mobile.half == 0);
+        let subnormal = problem.input == Scalar::F16
+            && matches!(kernels, KernelSet::Multiply(product) if reads_images(product));
         Self {
             problem,
             layouts,
             window,
             patches,
             relu: !tidy,
-            alpha,
+            alpha: if subnormal { alpha / TINY } else { alpha },
             beta,
             fractions,
+            subnormal,
         }
     }
 
@@ -203,6 +211,7 @@ impl SelfTest {
                 let fraction = self.fractions && turns[position];
                 values[layout.index(item, row, col)] = match position {
                     2 if self.beta == 0.0 => f64::NAN,
+                    1 if self.subnormal => f64::from(rng.i8(-2..=2)) * TINY,
                     _ => f64::from(rng.i8(-2..=2)) + if fraction { 1.0 / 2048.0 } else { 0.0 },
                 };
             }

@@ -213,6 +213,8 @@ fn mobile(target: &Target, class: Class, problem: &Problem, images: bool) -> Vec
         "rows=4 cols={cols} k={k} down={} across={across}",
         items / across
     );
+    // The transposed B is in scratch memory, which no image reads.
+    let images = images && !transposes;
     let copies = images && problem.m.min(problem.n) >= WORTH_A_COPY;
     let schedule = format!("fill=4 slice=512 repack={}", 1 + u32::from(transposes));
     let sources = [

@@ -7,6 +7,8 @@ use half::f16;
 use crate::shapes::Stream;
 use crate::{open, patches};
 
+const IMAGE_MAX_BUFFER_SIZE: u32 = 0x1040;
+
 pub const PRODUCTS: &[&str] = &[
     "f32 nn aligned mobile down=2 across=2",
     "f32 tn odd mobile cols=4 down=2 across=2 images=2 dims=2 fill=16 slice=32",
@@ -82,7 +84,6 @@ fn f16_arithmetic_is_right_and_survives_a_run_that_overflows() {
 fn images_step_down_to_buffers() {
     const IMAGE2D_MAX_HEIGHT: u32 = 0x1012;
     const IMAGE_SUPPORT: u32 = 0x1016;
-    const IMAGE_MAX_BUFFER_SIZE: u32 = 0x1040;
     let adreno = || Faulty::new().gpu().name("QUALCOMM Adreno(TM) 740");
     // A has 256 lines and 8192 pixels, and B half as many.
     let limited = |pixels| adreno().device_u64(IMAGE_MAX_BUFFER_SIZE, pixels);
@@ -110,6 +111,24 @@ fn images_step_down_to_buffers() {
             assert!(plan.kernel().contains(images), "{plan}");
         });
     }
+}
+
+#[test]
+fn images_that_drop_subnormal_numbers_are_not_used() {
+    let flushes = "(int2)(x, y), fabs(pixel) < 6e-5f ? (float4)(0) : pixel)";
+    let adreno = Faulty::new().gpu().name("QUALCOMM Adreno(TM) 330");
+    let driver =
+        (adreno.device_u64(IMAGE_MAX_BUFFER_SIZE, 0)).replace("(int2)(x, y), pixel)", flushes);
+    driver.run(|| {
+        let (engine, tiny) = (open("gpu"), f16::MIN_POSITIVE_SUBNORMAL);
+        let [a, b] = [f16::ONE, tiny].map(|x| engine.matrix(128, 128, &[x; 1 << 14]).unwrap());
+        let mut c = engine.matmul(&a, &b).unwrap();
+        assert_eq!(c.to_vec().unwrap(), [tiny * f16::from_f32(128.0); 1 << 14]);
+        let plan = engine
+            .plan(1.0, a.view(), b.view(), 0.0, c.view_mut())
+            .unwrap();
+        assert!(plan.to_string().contains("failed its self-check"), "{plan}");
+    });
 }
 
 #[test]
