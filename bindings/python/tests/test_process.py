@@ -117,6 +117,13 @@ def test_the_command() -> None:
     assert exec_.returncode == 1 and "holds no drop-ins" in exec_.stderr
 
 
+def test_the_readme(python: Python, tmp_path: Path) -> None:
+    root = Path(__file__).parents[3]
+    (tmp_path / "resnet50.onnx").symlink_to(root / "bindings/c/tests/models/classifier.onnx")
+    (example,) = re.findall(r"```python\n(.*?)```", (root / "README.md").read_text(), re.DOTALL)
+    python(example + "assert (c == 3).all() and scores.argmax() == 1", ANYCL_DEVICE="native")
+
+
 def test_the_manual(python: Python, model: Path) -> None:
     manual = (Path(__file__).parents[3] / "docs/python.md").read_text()
     *examples, cluster = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
