@@ -179,9 +179,12 @@ impl SelfTest {
         };
         let fractions = problem.input.bytes() >= 4
             && !matches!(kernels, KernelSet::Multiply(product) if product.form.math == Math::Tf32);
-        let reads_images = |it: &ProductKernels| matches!(it.params, Params::Mobile(mobile) if mobile.images > 0 && mobile.half == 0);
-        let subnormal = problem.input == Scalar::F16
-            && matches!(kernels, KernelSet::Multiply(product) if reads_images(product));
+        let subnormal = match kernels.main() {
+            KernelSpec::Gemm(Params::Mobile(mobile), form) => {
+                form.input == Scalar::F16 && mobile.images > 0 && mobile.half == 0
+            }
+            _ => false,
+        };
         Self {
             problem,
             layouts,

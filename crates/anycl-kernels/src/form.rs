@@ -137,6 +137,6 @@ pub struct Form {
     pub wide: bool,
     /// Whether the larger `f64` instructions of compute capability 9.0 may be used.
     pub hopper: bool,
-    /// Whether the device has `cl_khr_fp16`. Some compilers define that macro although it has not.
+    /// Whether the device has `cl_khr_fp16`. Oclgrind defines that macro without having it.
     pub fp16: bool,
 }

@@ -60,18 +60,15 @@
 // A quad is four neighbouring elements. A cursor is the place of one, which QUAD moves to the next
 // in its line, and LINE to the next line. A matrix has one cursor, from which the rows or columns
 // of the block lie a fixed distance apart.
-{% if p.half %}
+{% if p.half or (input == "f16" and form.fp16) %}
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-typedef half4 quad_t;
-{% else %}
-typedef float4 quad_t;
 {% endif %}
+typedef {{ "half4" if p.half else "float4" }} quad_t;
 {% if p.half %}
 #define unpack as_half4
 {% elif input == "bf16" %}
 #define unpack(bits) as_float4(convert_uint4(as_ushort4(bits)) << 16)
 {% elif input == "f16" and form.fp16 %}
-#pragma OPENCL EXTENSION cl_khr_fp16 : enable
 #define unpack(bits) convert_float4(as_half4(bits))
 {% elif input == "f16" %}
 float4 unpack(const uint2 bits) { return vload_half4(0, (__private const half *)&bits); }
